@@ -1,0 +1,30 @@
+set(DK_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+option(DK_TESTS "Build the tests and the benchmark, and take warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
+                    -Wno-missing-field-initializers -fstack-protector-strong
+                    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # Messages are cut to fit on purpose.
+  add_compile_options(-Wno-format-truncation)
+endif()
+add_link_options(-Wl,--as-needed)
+if(DK_TESTS)
+  add_compile_options(-Werror)
+endif()
+if(DK_SANITIZE)
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(-fsanitize=${DK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${DK_SANITIZE})
+endif()

@@ -1,0 +1,51 @@
+/* Natural keys in their canonical form, which is stored and so never changes.
+ *
+ * A key of one text, nocase or bytes part is just that part's canonical bytes, so that most keys
+ * are borrowed from the request as they lie. Any other key is the ordered encoding of its parts. */
+#pragma once
+
+#include "base/column.h"
+#include "base/field.h"
+
+#define DK_KEY_MAX_PARTS 16
+#define DK_KEY_MAX_BYTES (16 * DK_KIB)
+
+typedef struct {
+  size_t part_count;
+  dk_field parts[DK_KEY_MAX_PARTS];
+  /* Spellings of NULL that are stored with the dimension. */
+  size_t null_count;
+  const char *const *nulls;
+} dk_key_schema;
+
+/* A row that was set aside. */
+typedef struct {
+  size_t row; /* from 0 */
+  dk_status status;
+  const char *message;
+} dk_reject;
+
+/* Gives each row of `parts` its key in `keys`, borrowed from `parts` or `arena`. A key that is
+ * NULL in every part has `data` NULL; no other has.
+ *
+ * A bad value fails the call, naming its part and cause, with `error->row` set. If `rejects` is
+ * not NULL, a dk_reject is pushed there instead, and the row's key is NULL. The wrong number of
+ * parts, or a column of the wrong type, always fails. */
+DK_MUST_CHECK dk_status dk_keys_canonicalize(const dk_key_schema *schema, const dk_column *parts,
+                                             size_t part_count, const dk_text_options *options,
+                                             dk_arena *arena, dk_bytes *keys, dk_buffer *rejects,
+                                             dk_error *error);
+
+/* Adds the key's parts, as a row, to `part_count` builders. Fails with DK_DAMAGED. */
+DK_MUST_CHECK dk_status dk_key_to_columns(const dk_key_schema *schema, dk_bytes key,
+                                          dk_column_builder *builders, dk_error *error);
+
+/* Appends the key as a row key of the multi-map: the ordered encoding of its parts. Row keys sort
+ * as their keys do by dk_bytes_compare, and none is a prefix of another. */
+void dk_key_to_row_key(const dk_key_schema *schema, dk_bytes key, dk_buffer *out);
+
+/* Appends the key for people: `"oak"`, or `("west", NULL, 7)`, with text as dk_quote gives it. */
+void dk_key_format(const dk_key_schema *schema, dk_bytes key, dk_buffer *out);
+
+/* Appends bytes that are equal for keys that differ only by case or leading zeros. */
+void dk_key_loosen(const dk_key_schema *schema, dk_bytes key, dk_buffer *out);

@@ -1,0 +1,14 @@
+/* The limits and metadata names that types.proto and keys.proto state. */
+#pragma once
+
+#include "base/memory.h"
+
+#define DK_MESSAGE_MAX_BYTES (16 * DK_MIB)
+/* So that a reply's ids fit gRPC's default limit of 4 MiB. */
+#define DK_MESSAGE_MAX_KEYS 500000
+/* What a sender that splits its rows aims for. */
+#define DK_MESSAGE_TARGET_BYTES DK_MIB
+
+#define DK_STORE_ID_HEADER "dimkey-store-id"
+#define DK_AUTHORIZATION_HEADER "authorization"
+#define DK_ERROR_TRAILER "dimkey-error-bin"

@@ -13,7 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
-                    -Wno-missing-field-initializers -fstack-protector-strong
+                    -Wno-missing-field-initializers -Wno-missing-braces -fstack-protector-strong
                     -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # Messages are cut to fit on purpose.

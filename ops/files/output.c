@@ -1,0 +1,165 @@
+#include "ops/files/output.h"
+
+#include "base/random.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WRITEBACK_BYTES (8 * DK_MIB)
+
+struct dk_output {
+  int descriptor;
+  char *path;
+  char *folder;
+  char *hidden_path; /* NULL when written directly, and once committed */
+  off_t written_bytes;
+  off_t flushed_bytes;
+};
+
+/* The hidden files that a signal must remove. */
+static _Atomic(char *) unfinished[8];
+
+static void remove_unfinished(int number) {
+  for (size_t i = 0; i < DK_LENGTH(unfinished); i++) {
+    const char *path = unfinished[i];
+    if (path != NULL) {
+      unlink(path);
+    }
+  }
+  raise(number);
+}
+
+static void catch_signals(void) {
+  static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ};
+  const struct sigaction action = {.sa_handler = remove_unfinished, .sa_flags = SA_RESETHAND};
+  for (size_t i = 0; i < DK_LENGTH(numbers); i++) {
+    struct sigaction old;
+    /* What nohup has us ignore stays ignored. */
+    if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL) {
+      sigaction(numbers[i], &action, NULL);
+    }
+  }
+}
+
+static void replace_unfinished(const char *old_path, char *new_path) {
+  size_t i = 0;
+  while (unfinished[i] != old_path) {
+    i++;
+    DK_ASSERT(i < DK_LENGTH(unfinished));
+  }
+  unfinished[i] = new_path;
+}
+
+static int open_hidden(dk_output *output, unsigned mode) {
+  DK_AUTO_FREE char *copy = dk_copy_string(output->path);
+  output->folder = dk_copy_string(dirname(copy));
+  output->hidden_path = dk_format("%s/.dimkey-%s.partial", output->folder, dk_uuid_new().text);
+  catch_signals();
+  replace_unfinished(NULL, output->hidden_path);
+  return open(output->hidden_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+static bool names_standard_output(const char *path) {
+  return path == NULL || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+/* Gives a descriptor, or -1 with errno set. */
+static int open_path(dk_output *output, const char *path, unsigned mode) {
+  if (names_standard_output(path)) {
+    output->path = dk_copy_string("standard output");
+    return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  }
+  struct stat old;
+  const bool exists = stat(path, &old) == 0;
+  if ((exists && !S_ISREG(old.st_mode)) || *path == '\0' || strcmp(path, "/dev/stderr") == 0) {
+    output->path = dk_copy_string(path);
+    return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+  }
+  char *target = exists ? realpath(path, NULL) : NULL;
+  output->path = target != NULL ? target : dk_copy_string(path);
+  const int descriptor = open_hidden(output, exists ? old.st_mode & mode : mode);
+  if (exists && descriptor >= 0) {
+    fchmod(descriptor, old.st_mode & mode);
+  }
+  return descriptor;
+}
+
+dk_status dk_output_open(const char *path, unsigned mode, dk_output **output, dk_error *error) {
+  *output = dk_allocate(1, sizeof **output);
+  (*output)->descriptor = open_path(*output, path, mode);
+  if ((*output)->descriptor < 0) {
+    const dk_status status = dk_fail_errno(error, errno, "cannot write %s", (*output)->path);
+    dk_output_close(output);
+    return status;
+  }
+  return DK_OK;
+}
+
+dk_status dk_write_fully(int descriptor, dk_bytes bytes, const char *name, dk_error *error) {
+  while (bytes.size > 0) {
+    const ssize_t count = write(descriptor, bytes.data, bytes.size);
+    if (count < 0 && errno != EINTR) {
+      return dk_fail_errno(error, errno, "cannot write %s", name);
+    }
+    bytes = dk_bytes_after(bytes, count < 0 ? 0 : (size_t)count);
+  }
+  return DK_OK;
+}
+
+dk_status dk_output_write(dk_output *output, dk_bytes bytes, dk_error *error) {
+  DK_TRY(dk_write_fully(output->descriptor, bytes, output->path, error));
+  output->written_bytes += (off_t)bytes.size;
+  const off_t waiting = output->written_bytes - output->flushed_bytes;
+  if (output->hidden_path != NULL && waiting >= (off_t)WRITEBACK_BYTES) {
+    /* The disk works while we do, and the final sync has little left. */
+    sync_file_range(output->descriptor, output->flushed_bytes, waiting, SYNC_FILE_RANGE_WRITE);
+    output->flushed_bytes = output->written_bytes;
+  }
+  return DK_OK;
+}
+
+static void forget_hidden(dk_output *output) {
+  replace_unfinished(output->hidden_path, NULL);
+  free(output->hidden_path);
+  output->hidden_path = NULL;
+}
+
+dk_status dk_output_commit(dk_output *output, dk_error *error) {
+  if (output->hidden_path == NULL) {
+    return DK_OK;
+  }
+  if (fdatasync(output->descriptor) != 0 || rename(output->hidden_path, output->path) != 0) {
+    return dk_fail_errno(error, errno, "cannot write %s", output->path);
+  }
+  forget_hidden(output);
+  const int folder = open(output->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) {
+    return DK_OK; /* a drop box: we may write to it, but not read it */
+  }
+  const int number = fsync(folder) == 0 ? 0 : errno;
+  close(folder);
+  return number == 0 ? DK_OK : dk_fail_errno(error, number, "cannot sync %s", output->folder);
+}
+
+void dk_output_close(dk_output **output) {
+  if (*output == NULL) {
+    return;
+  }
+  if ((*output)->hidden_path != NULL) {
+    unlink((*output)->hidden_path);
+    forget_hidden(*output);
+  }
+  if ((*output)->descriptor >= 0) {
+    close((*output)->descriptor);
+  }
+  free((*output)->path);
+  free((*output)->folder);
+  free(*output);
+  *output = NULL;
+}

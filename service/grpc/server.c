@@ -1,0 +1,104 @@
+#include "service/grpc/server.h"
+
+#include "base/log.h"
+#include "service/grpc/exchange.h"
+#include "service/grpc/workers.h"
+
+#include <grpc/grpc_security.h>
+#include <grpc/support/log.h>
+#include <unistd.h>
+
+/* What gRPC may buffer: this share of the memory budget, and always a few of the largest
+ * messages. It narrows the flow-control windows as it fills, and then cancels calls. */
+#define BUFFER_SHARE 8
+#define BUFFER_MIN_BYTES (3 * DK_MESSAGE_MAX_BYTES)
+
+#define NUMBER_SETTING(name, number)                                                               \
+  { .type = GRPC_ARG_INTEGER, .key = (name), .value.integer = (int)(number) }
+
+struct dk_server {
+  dk_address address;
+  grpc_server *handle;
+  grpc_completion_queue *arrivals;
+  dk_workers *workers;
+};
+
+static void log_for_grpc(gpr_log_func_args *line) {
+  dk_log(DK_LOG_WARNING, "grpc", "%s", line->message);
+}
+
+static grpc_server *create_handle(size_t memory_budget_bytes) {
+  grpc_resource_quota *quota = grpc_resource_quota_create("dimkey");
+  grpc_resource_quota_resize(quota, DK_MAX(memory_budget_bytes / BUFFER_SHARE, BUFFER_MIN_BYTES));
+  grpc_arg settings[] = {
+      /* Otherwise a second server shares the port in silence. */
+      NUMBER_SETTING(GRPC_ARG_ALLOW_REUSEPORT, 0),
+      NUMBER_SETTING(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, DK_MESSAGE_MAX_BYTES),
+      /* gRPC inflates without a limit. */
+      NUMBER_SETTING(GRPC_COMPRESSION_CHANNEL_ENABLED_ALGORITHMS_BITSET, 1 << GRPC_COMPRESS_NONE),
+      NUMBER_SETTING(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0),
+      NUMBER_SETTING(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20 * 1000),
+      NUMBER_SETTING(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 30 * 60 * 1000),
+      /* Clients ping to notice a dead server, and must not be sent away for it. */
+      NUMBER_SETTING(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1),
+      NUMBER_SETTING(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0),
+      NUMBER_SETTING(GRPC_ARG_ENABLE_CHANNELZ, 0),
+      {.type = GRPC_ARG_POINTER,
+       .key = GRPC_ARG_RESOURCE_QUOTA,
+       .value.pointer = {quota, grpc_resource_quota_arg_vtable()}},
+  };
+  grpc_server *handle =
+      grpc_server_create(&(grpc_channel_args){DK_LENGTH(settings), settings}, NULL);
+  grpc_resource_quota_unref(quota);
+  return handle;
+}
+
+static dk_status add_port(dk_server *server, dk_error *error) {
+  /* gRPC does not say why it cannot bind, so try first. */
+  dk_address trial = server->address;
+  int descriptor = -1;
+  DK_TRY(dk_address_listen(&trial, &descriptor, error));
+  close(descriptor);
+
+  const dk_address_text address = dk_address_format(&server->address);
+  grpc_server_credentials *credentials = grpc_insecure_server_credentials_create();
+  const int port = grpc_server_add_http2_port(server->handle, address.text, credentials);
+  grpc_server_credentials_release(credentials);
+  dk_address_set_port(&server->address, port);
+  return port > 0 ? DK_OK : dk_fail(error, DK_IO, "cannot listen on %s", address.text);
+}
+
+static void free_server(dk_server *server) {
+  grpc_server_destroy(server->handle);
+  dk_queue_destroy(server->arrivals);
+  free(server);
+  grpc_shutdown();
+}
+
+dk_status dk_server_start(dk_service *service, const dk_server_options *options, dk_server **server,
+                          dk_error *error) {
+  gpr_set_log_function(log_for_grpc);
+  grpc_init();
+  dk_server *made = dk_allocate(1, sizeof *made);
+  made->address = options->address;
+  made->handle = create_handle(dk_keystore_read_health(service->keystore).memory_budget_bytes);
+  made->arrivals = grpc_completion_queue_create_for_next(NULL);
+  grpc_server_register_completion_queue(made->handle, made->arrivals, NULL);
+  if (add_port(made, error) != DK_OK) {
+    free_server(made);
+    return error->status;
+  }
+  grpc_server_start(made->handle);
+  made->workers = dk_workers_start(service, &options->limits, made->handle, made->arrivals);
+  *server = made;
+  return DK_OK;
+}
+
+const dk_address *dk_server_address(const dk_server *server) {
+  return &server->address;
+}
+
+void dk_server_stop(dk_server *server) {
+  dk_workers_stop(server->workers);
+  free_server(server);
+}

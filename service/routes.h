@@ -4,7 +4,7 @@
 #include "service/call.h"
 
 typedef struct {
-  size_t index; /* in dk_routes */
+  size_t index;   /* in dk_routes */
   char path[128]; /* "/dimkey.v1.Keys/Assign" */
   const ProtobufCServiceDescriptor *service;
   const ProtobufCMethodDescriptor *descriptor;

@@ -122,7 +122,8 @@ static dk_status complete_receive(dk_exchange *exchange, dk_error *error) {
                                                                   : exchange->limits->stall_micros;
   DK_TRY(poll_while_serving(exchange, &call->receiving, patience, error));
   if (call->receiving.in_flight) {
-    return dk_fail(error, DK_UNAVAILABLE, "the call was dropped after %" PRId64 " s without a request",
+    return dk_fail(error, DK_UNAVAILABLE,
+                   "the call was dropped after %" PRId64 " s without a request",
                    patience / DK_SECOND);
   }
   return call->receiving.failed || is_cancelled(call) ? fail_as_gone(error) : DK_OK;

@@ -4,8 +4,7 @@
  * are borrowed from the request as they lie. Any other key is the ordered encoding of its parts. */
 #pragma once
 
-#include "base/column.h"
-#include "base/field.h"
+#include "keystore/codec/value.h"
 
 #define DK_KEY_MAX_PARTS 16
 #define DK_KEY_MAX_BYTES (16 * DK_KIB)
@@ -17,6 +16,11 @@ typedef struct {
   size_t null_count;
   const char *const *nulls;
 } dk_key_schema;
+
+/* Whether a key is the bytes of its one part. */
+static inline bool dk_key_is_bare(const dk_key_schema *schema) {
+  return schema->part_count == 1 && dk_type_is_string(schema->parts[0].type);
+}
 
 /* A row that was set aside. */
 typedef struct {
@@ -43,6 +47,9 @@ DK_MUST_CHECK dk_status dk_key_to_columns(const dk_key_schema *schema, dk_bytes 
 /* Appends the key as a row key of the multi-map: the ordered encoding of its parts. Row keys sort
  * as their keys do by dk_bytes_compare, and none is a prefix of another. */
 void dk_key_to_row_key(const dk_key_schema *schema, dk_bytes key, dk_buffer *out);
+
+/* Undoes that. The key is borrowed from `row_key` or `arena`, and is NULL if that is damaged. */
+dk_bytes dk_key_from_row_key(const dk_key_schema *schema, dk_bytes row_key, dk_arena *arena);
 
 /* Appends the key for people: `"oak"`, or `("west", NULL, 7)`, with text as dk_quote gives it. */
 void dk_key_format(const dk_key_schema *schema, dk_bytes key, dk_buffer *out);

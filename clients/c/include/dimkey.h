@@ -6,8 +6,8 @@
  * failure, unless the function says otherwise.
  *
  * Calls are retried, with backoff, until `timeout_seconds` pass without progress; they then give
- * DK_UNAVAILABLE. Threads may share a client. A process forked while a client was open cannot use
- * the library: its calls fail at once. */
+ * DK_UNAVAILABLE. Threads may share a client. A process forked after its parent has connected cannot
+ * use the library: its calls fail at once. */
 #ifndef DIMKEY_H
 #define DIMKEY_H
 
@@ -154,14 +154,14 @@ typedef struct {
   uint64_t row; /* counted from 1 within the batch */
   dk_status status;
   const char *message;
-} dk_reject;
+} dk_rejected_row;
 
 typedef struct {
   size_t rows;
   size_t count;
   const dk_ids *items; /* one for each dk_keys */
   size_t reject_count;
-  const dk_reject *rejects; /* in order of row */
+  const dk_rejected_row *rejects; /* in order of row */
 } dk_result;
 
 /* Gets each key's id, made on first sight: by row, then by `keys` within the row.

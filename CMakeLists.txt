@@ -15,6 +15,7 @@ dk_layer(dk_proto proto LINKS dk_base dk_messages grpc_core)
 dk_layer(dk_keystore keystore LINKS dk_base ${LEVELDB} PkgConfig::icu PkgConfig::xxhash
          PkgConfig::jansson PkgConfig::openssl m)
 dk_registry(mutations keystore _mutation)
+dk_registry(kinds keystore _kind)
 
 dk_layer(dk_service service LINKS dk_keystore dk_proto PkgConfig::microhttpd PkgConfig::rdkafka)
 dk_registry(handlers service _handlers)

@@ -55,6 +55,18 @@ void dk_message_pack(const void *message, dk_buffer *out) {
                           dk_buffer_extend(out, protobuf_c_message_get_packed_size(message)));
 }
 
+void *dk_message_copy(const void *message, dk_arena *arena) {
+  if (message == NULL) {
+    return NULL;
+  }
+  DK_AUTO_BUFFER packed = {0};
+  dk_message_pack(message, &packed);
+  capped_arena uncapped = {arena, SIZE_MAX, false};
+  ProtobufCAllocator allocator = {capped_take, keep, &uncapped};
+  return protobuf_c_message_unpack(((const ProtobufCMessage *)message)->descriptor, &allocator,
+                                   packed.size, packed.data);
+}
+
 /* The values that a field holds, and how many. */
 static const void *field_values(const ProtobufCMessage *message,
                                 const ProtobufCFieldDescriptor *field, size_t *count) {

@@ -17,6 +17,8 @@ DK_MUST_CHECK dk_status dk_message_unpack(const ProtobufCMessageDescriptor *desc
                                           dk_error *error);
 /* Appends the message's bytes. */
 void dk_message_pack(const void *message, dk_buffer *out);
+/* A deep copy in `arena`, of a message that was unpacked. Takes NULL. */
+void *dk_message_copy(const void *message, dk_arena *arena);
 /* Refuses an unknown field or enum value at any depth. */
 DK_MUST_CHECK dk_status dk_message_check_known(const void *message, dk_error *error);
 

@@ -1,0 +1,105 @@
+#include "keystore/budget.h"
+
+#include "keystore/engine.h"
+
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void dk_budget_init(dk_budget *budget, size_t total_bytes) {
+  budget->total_bytes = total_bytes;
+  pthread_mutex_init(&budget->mutex, NULL);
+  dk_condition_init(&budget->released);
+}
+
+static dk_status claim_more(dk_budget *budget, size_t held, size_t size, dk_error *error) {
+  const size_t share = budget->total_bytes / 4;
+  if (held + size > share) {
+    return dk_fail(error, DK_TOO_LARGE,
+                   "the call needs %zu MiB, and calls may hold %zu MiB: send less, or raise --memory",
+                   (held + size) / DK_MIB + 1, share / DK_MIB);
+  }
+  DK_LOCK(&budget->mutex);
+  int64_t deadline = 0;
+  while (budget->claimed_bytes + size > share) {
+    deadline = deadline == 0 ? dk_steady_micros() + DK_SECOND : deadline;
+    if (!dk_condition_wait_until(&budget->released, &budget->mutex, deadline)) {
+      return dk_fail(error, DK_UNAVAILABLE, "other calls hold all %zu MiB that --memory gives them",
+                     share / DK_MIB);
+    }
+  }
+  budget->claimed_bytes += size;
+  return DK_OK;
+}
+
+dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size, dk_error *error) {
+  return claim_more(&keystore->budget, 0, size, error);
+}
+
+dk_status dk_claim_raise(dk_claim *claim, size_t bytes, dk_error *error) {
+  if (bytes > claim->bytes) {
+    DK_TRY(claim_more(&claim->keystore->budget, claim->bytes, bytes - claim->bytes, error));
+    claim->bytes = bytes;
+  }
+  return DK_OK;
+}
+
+void dk_claim_release(dk_claim *claim) {
+  dk_keystore_release_memory(claim->keystore, claim->bytes);
+  claim->bytes = 0;
+}
+
+void dk_keystore_release_memory(dk_keystore *keystore, size_t size) {
+  DK_LOCK(&keystore->budget.mutex);
+  keystore->budget.claimed_bytes -= size;
+  pthread_cond_broadcast(&keystore->budget.released);
+}
+
+/* SIZE_MAX where the file is missing, or says "max". */
+static size_t read_limit(const char *root, const char *group, const char *name) {
+  DK_AUTO_FREE char *path = dk_format("%s%s/%s", root, group, name);
+  char text[32] = "";
+  FILE *file = fopen(path, "re");
+  if (file != NULL) {
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+  }
+  const size_t limit = strtoull(text, NULL, 10);
+  return limit == 0 ? SIZE_MAX : limit;
+}
+
+/* The tightest limit of a group and its parents, in either version of cgroups. */
+static size_t group_limit(char *group) {
+  size_t limit = SIZE_MAX;
+  for (;; group = dirname(group)) {
+    const size_t unified = read_limit("/sys/fs/cgroup", group, "memory.max");
+    const size_t legacy = read_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes");
+    limit = DK_MIN(limit, DK_MIN(unified, legacy));
+    if (strlen(group) <= 1) {
+      return limit;
+    }
+  }
+}
+
+static size_t cgroup_limit(void) {
+  size_t limit = SIZE_MAX;
+  FILE *groups = fopen("/proc/self/cgroup", "re");
+  if (groups == NULL) {
+    return limit;
+  }
+  for (char line[4096]; fgets(line, sizeof line, groups) != NULL;) {
+    line[strcspn(line, "\n")] = '\0';
+    if (strstr(line, "::/") != NULL || strstr(line, ":memory:/") != NULL) {
+      const size_t found = group_limit(strchr(line, '/'));
+      limit = DK_MIN(limit, found);
+    }
+  }
+  fclose(groups);
+  return limit;
+}
+
+size_t dk_default_memory_bytes(void) {
+  const size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  const size_t group = cgroup_limit();
+  return DK_MIN(machine / 2, group / 4 * 3);
+}

@@ -1,0 +1,47 @@
+/* How the memory budget is shared out: half for indexes, a quarter for requests, an eighth for
+ * sorting rows, and the rest for LevelDB and the program. */
+#pragma once
+
+#include "base/error.h"
+#include "base/thread.h"
+#include "keystore/keystore.h"
+
+#include <stdatomic.h>
+
+#define DK_MEMORY_MIN_BYTES (32 * DK_MIB)
+
+typedef struct {
+  size_t total_bytes;
+  atomic_size_t index_bytes; /* in use */
+  pthread_mutex_t mutex;
+  pthread_cond_t released;
+  size_t claimed_bytes;
+} dk_budget;
+
+void dk_budget_init(dk_budget *budget, size_t total_bytes);
+
+/* What the indexes would hold with `more_bytes` added, in hundredths of their share. */
+static inline size_t dk_budget_index_percent(dk_budget *budget, size_t more_bytes) {
+  /* One index can address 32 GiB of keys. */
+  const size_t share = DK_MIN(budget->total_bytes / 2, 30720 * DK_MIB);
+  return (atomic_load(&budget->index_bytes) + more_bytes) / (share / 100);
+}
+
+static inline size_t dk_budget_sort_bytes(const dk_budget *budget) {
+  return DK_MIN(budget->total_bytes / 8, 2048 * DK_MIB);
+}
+
+/* LevelDB holds up to two for each database. */
+static inline size_t dk_budget_write_buffer_bytes(const dk_budget *budget, size_t wanted) {
+  return DK_MIN(budget->total_bytes / 64, wanted);
+}
+
+/* The memory that a call claims as its input grows. Set `keystore`, and leave the rest zero. */
+typedef struct {
+  dk_keystore *keystore;
+  size_t bytes;
+} dk_claim;
+
+/* Raises the claim to `bytes` in all. */
+DK_MUST_CHECK dk_status dk_claim_raise(dk_claim *claim, size_t bytes, dk_error *error);
+void dk_claim_release(dk_claim *claim);

@@ -1,0 +1,247 @@
+#include "keystore/catalog.h"
+
+#include <strings.h>
+
+#define DK_ENTRY(kind) extern const dk_kind kind;
+#include "kinds.inc"
+#undef DK_ENTRY
+
+static const dk_kind *const kinds[] = {
+#define DK_ENTRY(kind) &(kind),
+#include "kinds.inc"
+#undef DK_ENTRY
+};
+
+struct dk_catalog {
+  pthread_rwlock_t lock; /* guards the next two, which hold dk_entry pointers */
+  dk_buffer by_name;
+  dk_buffer by_number; /* NULL for a dropped one */
+  /* The next two belong to whoever has the turn. */
+  dk_buffer opened; /* dropped ones too */
+  dk_arena arena;
+};
+
+const dk_kind *dk_kind_named(dk_bytes name) {
+  for (size_t i = 0; i < DK_LENGTH(kinds); i++) {
+    if (dk_bytes_equal(name, dk_bytes_of_string(kinds[i]->name))) {
+      return kinds[i];
+    }
+  }
+  return NULL;
+}
+
+/* Where the name is, or would go. */
+static size_t position_of(const struct dk_catalog *catalog, const char *name) {
+  size_t low = 0;
+  size_t high = DK_BUFFER_COUNT(&catalog->by_name, dk_entry *);
+  while (low < high) {
+    const size_t middle = (low + high) / 2;
+    if (strcasecmp(DK_BUFFER_ITEMS(&catalog->by_name, dk_entry *)[middle]->name, name) < 0) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+dk_entry *dk_catalog_find(dk_keystore *keystore, const char *name) {
+  struct dk_catalog *catalog = keystore->catalog;
+  DK_READ_LOCK(&catalog->lock);
+  const size_t position = position_of(catalog, name);
+  if (position == DK_BUFFER_COUNT(&catalog->by_name, dk_entry *)) {
+    return NULL;
+  }
+  dk_entry *entry = DK_BUFFER_ITEMS(&catalog->by_name, dk_entry *)[position];
+  return dk_name_equal(entry->name, name) ? entry : NULL;
+}
+
+dk_entry *dk_catalog_find_number(dk_keystore *keystore, uint32_t number) {
+  struct dk_catalog *catalog = keystore->catalog;
+  DK_READ_LOCK(&catalog->lock);
+  return number < DK_BUFFER_COUNT(&catalog->by_number, dk_entry *)
+             ? DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[number]
+             : NULL;
+}
+
+void dk_catalog_list(dk_keystore *keystore, dk_buffer *entries) {
+  DK_READ_LOCK(&keystore->catalog->lock);
+  dk_buffer_put(entries, dk_buffer_bytes(&keystore->catalog->by_name));
+}
+
+dk_status dk_catalog_resolve(const dk_mutation *mutation, uint32_t number, const dk_kind *kind,
+                             dk_entry **entry) {
+  *entry = dk_catalog_find_number(mutation->keystore, number);
+  if (*entry == NULL || (kind != NULL && (*entry)->kind != kind)) {
+    return dk_fail(mutation->error, DK_NOT_FOUND, "the %s was dropped meanwhile",
+                   kind == NULL ? "counter" : kind->name);
+  }
+  return DK_OK;
+}
+
+typedef struct {
+  struct dk_catalog *catalog;
+  dk_entry *entry;
+  const void *definition;
+} entry_change;
+
+static void show_entry(const void *argument) {
+  const entry_change *change = argument;
+  struct dk_catalog *catalog = change->catalog;
+  DK_WRITE_LOCK(&catalog->lock);
+  const size_t position = position_of(catalog, change->entry->name);
+  const size_t after = catalog->by_name.size - position * sizeof(dk_entry *);
+  dk_buffer_extend(&catalog->by_name, sizeof(dk_entry *));
+  dk_entry **place = DK_BUFFER_ITEMS(&catalog->by_name, dk_entry *) + position;
+  memmove(place + 1, place, after);
+  *place = change->entry;
+  while (DK_BUFFER_COUNT(&catalog->by_number, dk_entry *) <= change->entry->number) {
+    *DK_BUFFER_PUSH(&catalog->by_number, dk_entry *) = NULL;
+  }
+  DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[change->entry->number] = change->entry;
+}
+
+static void hide_entry(const void *argument) {
+  const entry_change *change = argument;
+  struct dk_catalog *catalog = change->catalog;
+  DK_WRITE_LOCK(&catalog->lock);
+  const size_t position = position_of(catalog, change->entry->name);
+  dk_entry **place = DK_BUFFER_ITEMS(&catalog->by_name, dk_entry *) + position;
+  catalog->by_name.size -= sizeof(dk_entry *);
+  memmove(place, place + 1, catalog->by_name.size - position * sizeof(dk_entry *));
+  DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[change->entry->number] = NULL;
+}
+
+static void show_definition(const void *argument) {
+  const entry_change *change = argument;
+  atomic_store(&change->entry->definition, change->definition);
+}
+
+static void encode_entry(const dk_kind *kind, const char *name, const dk_uuid *id,
+                         dk_bytes definition, dk_buffer *out) {
+  dk_buffer_put_sized(out, dk_bytes_of_string(kind->name));
+  dk_buffer_put_sized(out, dk_bytes_of_string(name));
+  dk_buffer_put_sized(out, dk_bytes_of_string(id->text));
+  dk_buffer_put(out, definition);
+}
+
+static const void *decode_definition(struct dk_catalog *catalog, const dk_kind *kind,
+                                     dk_reader *reader) {
+  if (kind->decode == NULL) {
+    return NULL;
+  }
+  /* A copy, so that the definition may borrow from it. */
+  reader->rest = dk_arena_copy(&catalog->arena, reader->rest);
+  return kind->decode(reader, &catalog->arena);
+}
+
+/* NULL if the record cannot be read. */
+static dk_entry *open_entry(dk_keystore *keystore, uint32_t number, dk_bytes record) {
+  struct dk_catalog *catalog = keystore->catalog;
+  dk_entry *entry = DK_ARENA_NEW(&catalog->arena, dk_entry, 1);
+  dk_reader reader = dk_reader_of(record);
+  entry->number = number;
+  entry->kind = dk_kind_named(dk_read_sized(&reader));
+  dk_read_string(&reader, entry->name, sizeof entry->name);
+  dk_read_string(&reader, entry->id.text, sizeof entry->id.text);
+  if (entry->kind == NULL) {
+    return NULL;
+  }
+  entry->definition = decode_definition(catalog, entry->kind, &reader);
+  if (!dk_reader_finished(&reader)) {
+    return NULL;
+  }
+  pthread_mutex_init(&entry->counter.mutex, NULL);
+  entry->state = entry->kind->open == NULL ? NULL : entry->kind->open(keystore, entry);
+  *DK_BUFFER_PUSH(&catalog->opened, dk_entry *) = entry;
+  return entry;
+}
+
+dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
+  keystore->catalog = dk_allocate(1, sizeof *keystore->catalog);
+  dk_rwlock_init(&keystore->catalog->lock);
+  const dk_record_key first = dk_record_of(DK_SPACE_ENTRY, 0);
+  DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
+  DK_AUTO_CURSOR counters = dk_cursor_open(keystore->db);
+  for (dk_cursor_seek(&cursor, dk_record_bytes(&first), 1); cursor.valid; dk_cursor_next(&cursor)) {
+    dk_reader key = dk_reader_of(dk_bytes_after(cursor.key, 1));
+    const uint32_t number = dk_read_uint32(&key);
+    dk_entry *entry =
+        number <= keystore->state.entries_made ? open_entry(keystore, number, cursor.value) : NULL;
+    if (entry == NULL) {
+      return dk_db_damaged(keystore->db, "the catalog cannot be read", error);
+    }
+    if (entry->kind->has_counter) {
+      DK_TRY(dk_counter_read(&counters, number, &entry->counter.pending, error));
+      entry->counter.durable = entry->counter.pending;
+    }
+    show_entry(&(entry_change){keystore->catalog, entry});
+  }
+  return dk_cursor_check(&cursor, error);
+}
+
+void dk_catalog_close(dk_keystore *keystore) {
+  struct dk_catalog *catalog = keystore->catalog;
+  if (catalog == NULL) {
+    return;
+  }
+  for (size_t i = 0; i < DK_BUFFER_COUNT(&catalog->opened, dk_entry *); i++) {
+    dk_entry *entry = DK_BUFFER_ITEMS(&catalog->opened, dk_entry *)[i];
+    if (entry->kind->close != NULL) {
+      entry->kind->close(entry->state);
+    }
+  }
+  dk_buffer_free(&catalog->by_name);
+  dk_buffer_free(&catalog->by_number);
+  dk_buffer_free(&catalog->opened);
+  dk_arena_free(&catalog->arena);
+  free(catalog);
+  keystore->catalog = NULL;
+}
+
+dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan) {
+  dk_keystore *keystore = mutation->keystore;
+  if (DK_BUFFER_COUNT(&keystore->catalog->by_name, dk_entry *) >= DK_CATALOG_MAX_ENTRIES) {
+    return dk_fail(mutation->error, DK_TOO_LARGE,
+                   "a store holds at most %d dimensions, sequences and tables",
+                   DK_CATALOG_MAX_ENTRIES);
+  }
+  dk_store_state state = dk_state_get(keystore);
+  DK_AUTO_BUFFER record = {0};
+  encode_entry(plan->kind, plan->name, &plan->id, plan->definition, &record);
+  dk_entry *entry = open_entry(keystore, ++state.entries_made, dk_buffer_bytes(&record));
+  if (entry == NULL) {
+    return dk_fail(mutation->error, DK_DAMAGED, "the definition of %s cannot be read", plan->name);
+  }
+  dk_transaction *transaction = &mutation->transaction;
+  const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
+  dk_batch_put(&transaction->batch, dk_record_bytes(&key), dk_buffer_bytes(&record));
+  dk_state_change(keystore, transaction, &state);
+  if (plan->kind->has_counter) {
+    entry->counter.pending = (dk_counter_value){.last_id = plan->start - 1, .max_id = plan->max_id};
+    dk_counter_skip(&entry->counter.pending, state.skipped_ids);
+    dk_counter_commit(mutation, entry);
+  }
+  const entry_change change = {keystore->catalog, entry};
+  dk_transaction_on_commit(transaction, show_entry, &change, sizeof change);
+  return DK_OK;
+}
+
+void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes definition) {
+  struct dk_catalog *catalog = mutation->keystore->catalog;
+  dk_reader reader = dk_reader_of(definition);
+  const entry_change change = {catalog, entry, decode_definition(catalog, entry->kind, &reader)};
+  DK_ASSERT(dk_reader_finished(&reader));
+  DK_AUTO_BUFFER record = {0};
+  encode_entry(entry->kind, entry->name, &entry->id, definition, &record);
+  const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
+  dk_batch_put(&mutation->transaction.batch, dk_record_bytes(&key), dk_buffer_bytes(&record));
+  dk_transaction_on_commit(&mutation->transaction, show_definition, &change, sizeof change);
+}
+
+void dk_catalog_remove(dk_mutation *mutation, dk_entry *entry) {
+  const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
+  dk_batch_delete(&mutation->transaction.batch, dk_record_bytes(&key));
+  const entry_change change = {mutation->keystore->catalog, entry};
+  dk_transaction_on_commit(&mutation->transaction, hide_entry, &change, sizeof change);
+}

@@ -1,0 +1,69 @@
+/* The named things of a store: dimensions, sequences and tables. It shows only what is on disk.
+ *
+ * An entry, and every definition that it has had, lives until its user leaves the keystore. Each
+ * keystore/.../NAME_kind.c defines `dk_NAME_kind`. */
+#pragma once
+
+#include "base/field.h"
+#include "keystore/counter.h"
+#include "keystore/mutation.h"
+
+#define DK_CATALOG_MAX_ENTRIES 100000
+
+typedef struct dk_entry dk_entry;
+
+typedef struct {
+  const char *name; /* stored */
+  bool has_counter;
+  /* The next three may be NULL. This one builds a definition in `arena`, or fails the reader. */
+  const void *(*decode)(dk_reader *reader, dk_arena *arena);
+  /* Makes and frees the entry's `state`, without reading the store. */
+  void *(*open)(dk_keystore *keystore, dk_entry *entry);
+  void (*close)(void *state);
+} dk_kind;
+
+struct dk_entry {
+  const dk_kind *kind;
+  uint32_t number;
+  char name[DK_NAME_MAX + 1];
+  dk_uuid id;
+  _Atomic(const void *) definition; /* never changed, only replaced */
+  dk_counter counter;
+  void *state;
+};
+
+DK_MUST_CHECK dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error);
+void dk_catalog_close(dk_keystore *keystore);
+
+/* Each gives NULL if there is none. */
+dk_entry *dk_catalog_find(dk_keystore *keystore, const char *name);
+dk_entry *dk_catalog_find_number(dk_keystore *keystore, uint32_t number);
+/* Appends a dk_entry pointer for each, in order of name. */
+void dk_catalog_list(dk_keystore *keystore, dk_buffer *entries);
+
+/* For `apply`: the entry that a payload names by number, unless it was dropped since. */
+DK_MUST_CHECK dk_status dk_catalog_resolve(const dk_mutation *mutation, uint32_t number,
+                                           const dk_kind *kind, dk_entry **entry);
+
+/* What a new entry is made from. Its submitter draws the id. */
+typedef struct {
+  const dk_kind *kind;
+  const char *name;
+  dk_uuid id;
+  dk_bytes definition;
+  int64_t start; /* of its counter */
+  int64_t max_id;
+} dk_entry_plan;
+
+/* Makes the entry unless one of that name exists, and gives whichever then has the name. */
+DK_MUST_CHECK dk_status dk_catalog_create(dk_keystore *keystore, const dk_entry_plan *plan,
+                                          dk_entry **entry, dk_error *error);
+
+/* The next three are for mutations that run alone, and take effect on commit. */
+DK_MUST_CHECK dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan);
+void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes definition);
+/* Leaves its other records. */
+void dk_catalog_remove(dk_mutation *mutation, dk_entry *entry);
+
+/* NULL if there is none. */
+const dk_kind *dk_kind_named(dk_bytes name);

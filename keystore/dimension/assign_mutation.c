@@ -1,0 +1,242 @@
+/* Creates the keys that lookups missed.
+ *
+ * The payload is a list of groups: the number of a request, a dimension, and its missed keys in
+ * order of first sight. Requests are applied in order, each whole or not at all, up to the first
+ * that is refused. For each group applied, the answer has the counter's last id before it, and the
+ * ids; then comes the refusal, if there is one. */
+#include "base/sort.h"
+#include "keystore/dimension/blocks.h"
+#include "keystore/dimension/keying.h"
+#include "keystore/dimension/members.h"
+
+typedef struct {
+  size_t request;
+  dk_entry *dimension;
+  size_t count;
+  dk_bytes *keys;
+  int64_t *ids;
+  size_t found;
+} group;
+
+/* Keys that were missed and are there now: another caller came first. */
+static uint64_t count_races(const group *keys, dk_arena *arena) {
+  dk_sort_item *ids = DK_ARENA_NEW(arena, dk_sort_item, keys->found);
+  size_t count = 0;
+  for (size_t i = 0; i < keys->count; i++) {
+    if (keys->ids[i] != DK_NO_ID) {
+      ids[count++].key = (uint64_t)keys->ids[i];
+    }
+  }
+  dk_sort(ids, count);
+  uint64_t distinct = 0;
+  for (size_t i = 0; i < count; i++) {
+    distinct += i == 0 || ids[i].key != ids[i - 1].key;
+  }
+  return distinct;
+}
+
+/* Reads a group, and checks its keys again: against all that is on disk or waiting to be. */
+static dk_status read_group(dk_mutation *mutation, group *keys) {
+  dk_reader *payload = &mutation->payload;
+  keys->request = dk_read_varint(payload);
+  const uint32_t number = (uint32_t)dk_read_varint(payload);
+  keys->count = dk_read_count(payload);
+  keys->keys = dk_arena_take(mutation->arena, keys->count * sizeof *keys->keys);
+  keys->ids = dk_arena_take(mutation->arena, keys->count * sizeof *keys->ids);
+  for (size_t i = 0; i < keys->count; i++) {
+    keys->keys[i] = dk_read_sized(payload);
+    if (keys->keys[i].size > DK_KEY_MAX_BYTES * 4) {
+      dk_reader_fail(payload);
+    }
+  }
+  DK_TRY(payload->failed ? dk_mutation_check_payload(mutation) : DK_OK);
+  DK_TRY(dk_catalog_resolve(mutation, number, &dk_dimension_kind, &keys->dimension));
+  if (dk_members_find(mutation->keystore, keys->dimension, keys->keys, keys->count, DK_VIEW_PENDING,
+                      keys->ids, &keys->found, mutation->error) != DK_OK) {
+    return dk_dimension_blame(keys->dimension->name, mutation->error);
+  }
+  return DK_OK;
+}
+
+/* Exactly: a key may come twice, or have been created by an earlier request. */
+static uint64_t count_new_keys(const group *keys, dk_arena *arena) {
+  int64_t *ids = DK_ARENA_NEW(arena, int64_t, keys->count);
+  dk_index_find(dk_members_of(keys->dimension)->index, keys->keys, keys->count, DK_VIEW_PENDING,
+                ids);
+  for (size_t i = 0; i < keys->count; i++) {
+    ids[i] = ids[i] >= DK_LOWEST_ID ? ids[i] : keys->ids[i];
+  }
+  DK_AUTO_INDEX *distinct = dk_index_new(keys->count, NULL);
+  int64_t count = 0;
+  dk_index_assign(distinct, keys->keys, keys->count, &count, ids);
+  return (uint64_t)count;
+}
+
+static dk_status check_room(dk_mutation *mutation, const group *keys) {
+  if (dk_counter_check_issue(mutation, keys->dimension, keys->count - keys->found) == DK_OK) {
+    return DK_OK;
+  }
+  return dk_counter_check_issue(mutation, keys->dimension, count_new_keys(keys, mutation->arena));
+}
+
+/* Ids rise with the rows, so a row created its key exactly if its id is the next one. */
+static bool is_first_sight(int64_t id, int64_t *last_id) {
+  const bool first = id > *last_id;
+  *last_id = first ? id : *last_id;
+  return first;
+}
+
+static void create_keys(dk_mutation *mutation, const group *keys) {
+  dk_members *members = dk_members_of(keys->dimension);
+  dk_counter_value *counter = &keys->dimension->counter.pending;
+  members->races += keys->found == 0 ? 0 : count_races(keys, mutation->arena);
+  int64_t last_id = counter->last_id;
+  dk_buffer_put_signed(mutation->answer, last_id);
+  dk_index_assign(members->index, keys->keys, keys->count, &counter->last_id, keys->ids);
+  dk_buffer_put(mutation->answer, dk_bytes_of(keys->ids, keys->count * sizeof *keys->ids));
+  const uint64_t created = (uint64_t)counter->last_id - (uint64_t)last_id;
+  if (created == 0) {
+    return;
+  }
+  dk_block_writer writer = {&mutation->transaction.batch, keys->dimension->number};
+  for (size_t i = 0; i < keys->count; i++) {
+    if (is_first_sight(keys->ids[i], &last_id)) {
+      dk_block_writer_add(&writer, &(dk_slot){last_id, DK_SLOT_MEMBER, keys->keys[i]});
+      counter->key_bytes += keys->keys[i].size;
+    }
+  }
+  dk_block_writer_finish(&writer);
+  counter->members += created;
+  counter->slots += created;
+  counter->revision += created;
+  dk_members_commit(mutation, keys->dimension);
+}
+
+static dk_status apply_request(dk_mutation *mutation, const group *first, const group *end) {
+  for (const group *keys = first; keys < end; keys++) {
+    DK_TRY(check_room(mutation, keys));
+  }
+  for (const group *keys = first; keys < end; keys++) {
+    dk_buffer_put_byte(mutation->answer, DK_OK);
+    create_keys(mutation, keys);
+  }
+  return DK_OK;
+}
+
+static dk_status apply(dk_mutation *mutation) {
+  DK_AUTO_BUFFER groups = {0};
+  while (mutation->payload.rest.size > 0) {
+    DK_TRY(read_group(mutation, DK_BUFFER_PUSH(&groups, group)));
+  }
+  const group *all = DK_BUFFER_ITEMS(&groups, group);
+  const size_t count = DK_BUFFER_COUNT(&groups, group);
+  for (size_t first = 0, end = 1; first < count; first = end++) {
+    while (end < count && all[end].request == all[first].request) {
+      end++;
+    }
+    if (apply_request(mutation, all + first, all + end) != DK_OK) {
+      dk_buffer_put_byte(mutation->answer, (uint8_t)mutation->error->status);
+      dk_buffer_put(mutation->answer, dk_bytes_of_string(mutation->error->message));
+      break;
+    }
+  }
+  return DK_OK;
+}
+
+const dk_mutation_type dk_assign_mutation = {"assign", apply};
+
+/* The batches of one request that missed keys of one dimension. */
+typedef struct {
+  size_t request;
+  size_t batch_count;
+  dk_key_batch **batches;
+} missed;
+
+static void collect_misses(dk_key_request *request, size_t number, dk_arena *arena,
+                           dk_buffer *groups) {
+  const size_t first = DK_BUFFER_COUNT(groups, missed);
+  for (dk_key_batch *batch = request->batches; batch < request->batches + request->batch_count;
+       batch++) {
+    if (batch->missing == 0) {
+      continue;
+    }
+    size_t place = first;
+    while (place < DK_BUFFER_COUNT(groups, missed) &&
+           DK_BUFFER_ITEMS(groups, missed)[place].batches[0]->dimension != batch->dimension) {
+      place++;
+    }
+    if (place == DK_BUFFER_COUNT(groups, missed)) {
+      *DK_BUFFER_PUSH(groups, missed) =
+          (missed){number, 0, DK_ARENA_NEW(arena, dk_key_batch *, request->batch_count)};
+    }
+    missed *misses = &DK_BUFFER_ITEMS(groups, missed)[place];
+    misses->batches[misses->batch_count++] = batch;
+  }
+}
+
+static void encode_group(const missed *misses, size_t rows, dk_buffer *payload) {
+  size_t count = 0;
+  for (size_t i = 0; i < misses->batch_count; i++) {
+    count += misses->batches[i]->missing;
+  }
+  dk_buffer_put_varint(payload, misses->request);
+  dk_buffer_put_varint(payload, misses->batches[0]->dimension->number);
+  dk_buffer_put_varint(payload, count);
+  for (size_t row = 0; row < rows; row++) {
+    for (size_t i = 0; i < misses->batch_count; i++) {
+      if (dk_batch_misses(misses->batches[i], row)) {
+        dk_buffer_put_sized(payload, misses->batches[i]->keys[row]);
+      }
+    }
+  }
+}
+
+static dk_status read_answer(const missed *misses, size_t rows, dk_reader *answer, dk_error *error) {
+  const dk_status status = (dk_status)dk_read_byte(answer);
+  if (status != DK_OK) {
+    return dk_fail(error, status, "%.*s", (int)answer->rest.size, (const char *)answer->rest.data);
+  }
+  int64_t last_id = dk_read_signed(answer);
+  for (size_t row = 0; row < rows; row++) {
+    for (size_t i = 0; i < misses->batch_count; i++) {
+      dk_key_batch *batch = misses->batches[i];
+      if (dk_batch_misses(batch, row)) {
+        dk_read_into(answer, &batch->ids[row], sizeof *batch->ids);
+        const bool created = is_first_sight(batch->ids[row], &last_id);
+        batch->created += created;
+        batch->found += !created;
+        batch->missing--;
+      }
+    }
+  }
+  DK_ASSERT(!answer->failed);
+  return DK_OK;
+}
+
+dk_status dk_keying_create(dk_keystore *keystore, dk_key_request *requests, size_t count,
+                           size_t *completed, dk_error *error) {
+  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_BUFFER groups = {0};
+  for (size_t i = 0; i < count; i++) {
+    collect_misses(&requests[i], i, &arena, &groups);
+  }
+  const missed *all = DK_BUFFER_ITEMS(&groups, missed);
+  const size_t group_count = DK_BUFFER_COUNT(&groups, missed);
+  DK_AUTO_BUFFER payload = {0};
+  for (size_t i = 0; i < group_count; i++) {
+    encode_group(&all[i], requests[all[i].request].rows, &payload);
+  }
+  DK_AUTO_BUFFER answer = {0};
+  if (group_count > 0) {
+    *completed = all[0].request;
+    DK_TRY(dk_mutation_submit(keystore, &dk_assign_mutation, dk_buffer_bytes(&payload),
+                              DK_NO_REQUEST_ID, &answer, error));
+  }
+  dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
+  for (size_t i = 0; i < group_count; i++) {
+    *completed = all[i].request;
+    DK_TRY(read_answer(&all[i], requests[all[i].request].rows, &reader, error));
+  }
+  *completed = count;
+  return DK_OK;
+}

@@ -1,0 +1,320 @@
+/* Entries lie end to end in chunks: a varint of the key's size and of whether the id is wide, the
+ * key, and an id of four or eight bytes. Each of eight shards is a table with linear probing, whose
+ * slots hold 29 bits of the hash and an entry's position. Those bits alone say where a slot
+ * belongs, in the same order at any capacity, so a shard grows in one sequential pass. */
+#include "keystore/dimension/index.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define SHARD_BITS 3
+#define SHARDS (1 << SHARD_BITS)
+#define POSITION_BITS 35
+#define POSITION_MASK (((uint64_t)1 << POSITION_BITS) - 1)
+#define CHUNK_BYTES DK_HUGE_PAGE
+/* Just too small for a huge page, so that a small dimension stays small. */
+#define FIRST_CHUNK_BYTES (CHUNK_BYTES - 64 * DK_KIB)
+#define SMALL_TABLE_BYTES (64 * DK_KIB)
+/* Keys whose memory is fetched together. */
+#define GROUP 64
+
+typedef _Atomic uint64_t slot;
+
+typedef struct {
+  slot *slots;
+  size_t capacity;
+} table;
+
+struct dk_index {
+  pthread_rwlock_t lock; /* held to read, and to replace `chunks` or a table */
+  uint64_t seed;
+  table tables[SHARDS];
+  uint8_t **chunks;
+  _Atomic uint64_t published;
+  atomic_size_t bytes;
+  atomic_size_t *account;
+  /* The writer's own. */
+  size_t room[SHARDS];
+  size_t chunk_count;
+  uint64_t position;
+  uint64_t chunk_end;
+};
+
+static void add_bytes(dk_index *index, size_t difference) {
+  atomic_fetch_add(&index->bytes, difference);
+  if (index->account != NULL) {
+    atomic_fetch_add(index->account, difference);
+  }
+}
+
+static size_t keys_that_fit(size_t capacity) {
+  return capacity / 5 * 4;
+}
+
+static table new_table(dk_index *index, size_t capacity) {
+  const size_t size = capacity * sizeof(slot);
+  add_bytes(index, size);
+  return (table){size < SMALL_TABLE_BYTES ? dk_allocate(1, size) : dk_map_pages(size), capacity};
+}
+
+static void free_table(dk_index *index, table old) {
+  const size_t size = old.capacity * sizeof(slot);
+  add_bytes(index, -size);
+  if (size < SMALL_TABLE_BYTES) {
+    free(old.slots);
+  } else {
+    dk_unmap_pages(old.slots, size);
+  }
+}
+
+dk_index *dk_index_new(size_t expected_keys, atomic_size_t *account) {
+  dk_index *index = dk_allocate(1, sizeof *index);
+  dk_rwlock_init(&index->lock);
+  dk_random_fill(&index->seed, sizeof index->seed);
+  index->account = account;
+  for (size_t shard = 0; shard < SHARDS; shard++) {
+    index->tables[shard] = new_table(index, expected_keys / SHARDS * 7 / 5 + 10);
+    index->room[shard] = keys_that_fit(index->tables[shard].capacity);
+  }
+  return index;
+}
+
+static size_t chunk_bytes(size_t chunk) {
+  return chunk == 0 ? FIRST_CHUNK_BYTES : CHUNK_BYTES;
+}
+
+void dk_index_free(dk_index *index) {
+  if (index == NULL) {
+    return;
+  }
+  for (size_t shard = 0; shard < SHARDS; shard++) {
+    free_table(index, index->tables[shard]);
+  }
+  for (size_t chunk = 0; chunk < index->chunk_count; chunk++) {
+    dk_unmap_pages(index->chunks[chunk], chunk_bytes(chunk));
+  }
+  add_bytes(index, -atomic_load(&index->bytes));
+  free(index->chunks);
+  free(index);
+}
+
+size_t dk_index_bytes(const dk_index *index) {
+  return atomic_load(&index->bytes);
+}
+
+size_t dk_index_estimate_bytes(uint64_t keys, uint64_t key_bytes) {
+  return keys * 17 + key_bytes;
+}
+
+/* The low bits of a hash pick its shard, and the high bits are those that its slot keeps. */
+static inline size_t shard_of(uint64_t hash) {
+  return hash % SHARDS;
+}
+
+static inline size_t home_of(const table *shard, uint64_t hash) {
+  return ((hash >> POSITION_BITS) * shard->capacity) >> (64 - POSITION_BITS);
+}
+
+static inline size_t following(const table *shard, size_t place) {
+  return place + 1 == shard->capacity ? 0 : place + 1;
+}
+
+static inline const uint8_t *entry_of(const dk_index *index, uint64_t content) {
+  const uint64_t position = content & POSITION_MASK;
+  return index->chunks[position / CHUNK_BYTES] + position % CHUNK_BYTES;
+}
+
+/* Moves `*place` on to the first slot that is empty or agrees with the hash, and returns that. */
+static inline uint64_t next_candidate(const table *shard, uint64_t hash, size_t *place) {
+  for (;; *place = following(shard, *place)) {
+    const uint64_t content = atomic_load_explicit(&shard->slots[*place], memory_order_acquire);
+    if (content == 0 || (content ^ hash) <= POSITION_MASK) {
+      return content;
+    }
+  }
+}
+
+/* The entry's id if it holds `key`, else DK_NO_ID. */
+static inline int64_t match(const uint8_t *entry, dk_bytes key) {
+  size_t header = *entry & 0x7f;
+  for (unsigned shift = 7; *entry++ >= 0x80; shift += 7) {
+    header |= (size_t)(*entry & 0x7f) << shift;
+  }
+  if (header / 2 != key.size || memcmp(entry, key.data, key.size) != 0) {
+    return DK_NO_ID;
+  }
+  if (header % 2 == 0) {
+    uint32_t narrow;
+    memcpy(&narrow, entry + key.size, sizeof narrow);
+    return narrow;
+  }
+  int64_t wide;
+  memcpy(&wide, entry + key.size, sizeof wide);
+  return wide;
+}
+
+/* Moves `*place` on to the key's slot, or to the empty one that it would take. */
+static inline int64_t probe(const dk_index *index, dk_bytes key, uint64_t hash, size_t *place,
+                            uint64_t *content) {
+  const table *shard = &index->tables[shard_of(hash)];
+  for (; (*content = next_candidate(shard, hash, place)) != 0; *place = following(shard, *place)) {
+    const int64_t id = match(entry_of(index, *content), key);
+    if (id != DK_NO_ID) {
+      return id;
+    }
+  }
+  return DK_NO_ID;
+}
+
+static inline void hash_group(const dk_index *index, const dk_bytes *keys, size_t count,
+                              uint64_t *hashes) {
+  for (size_t i = 0; i < count; i++) {
+    hashes[i] = XXH3_64bits_withSeed(keys[i].data, keys[i].size, index->seed);
+    const table *shard = &index->tables[shard_of(hashes[i])];
+    const slot *home = &shard->slots[home_of(shard, hashes[i])];
+    __builtin_prefetch(home);
+    __builtin_prefetch(home + 3);
+  }
+}
+
+static size_t find_group(const dk_index *index, const dk_bytes *keys, size_t count, uint64_t end,
+                         int64_t *ids) {
+  uint64_t hashes[GROUP];
+  size_t places[GROUP];
+  hash_group(index, keys, count, hashes);
+  for (size_t i = 0; i < count; i++) {
+    const table *shard = &index->tables[shard_of(hashes[i])];
+    places[i] = home_of(shard, hashes[i]);
+    const uint64_t content = next_candidate(shard, hashes[i], &places[i]);
+    if (content != 0) {
+      __builtin_prefetch(entry_of(index, content));
+      __builtin_prefetch(entry_of(index, content) + keys[i].size + sizeof(uint32_t));
+    }
+  }
+  size_t found = 0;
+  for (size_t i = 0; i < count; i++) {
+    uint64_t content = 0;
+    const int64_t id =
+        keys[i].data == NULL ? DK_NO_ID : probe(index, keys[i], hashes[i], &places[i], &content);
+    ids[i] = (content & POSITION_MASK) < end ? id : DK_NO_ID;
+    found += ids[i] >= DK_LOWEST_ID;
+  }
+  return found;
+}
+
+size_t dk_index_find(dk_index *index, const dk_bytes *keys, size_t count, dk_view view,
+                     int64_t *ids) {
+  DK_READ_LOCK(&index->lock);
+  const uint64_t end = view == DK_VIEW_PENDING ? UINT64_MAX : atomic_load(&index->published);
+  size_t found = 0;
+  for (size_t start = 0; start < count; start += GROUP) {
+    found += find_group(index, keys + start, DK_MIN(count - start, GROUP), end, ids + start);
+  }
+  return found;
+}
+
+static void grow(dk_index *index, size_t shard) {
+  const table old = index->tables[shard];
+  /* Fast while memory is cheap, then in steps that waste little. */
+  const size_t step = old.capacity < DK_MIB / 16 ? old.capacity
+                      : old.capacity < DK_MIB    ? old.capacity / 2
+                                                 : old.capacity / 4;
+  const table larger = new_table(index, old.capacity + step);
+  for (size_t from = 0; from < old.capacity; from++) {
+    const uint64_t content = atomic_load_explicit(&old.slots[from], memory_order_relaxed);
+    if (content != 0) {
+      size_t place = home_of(&larger, content);
+      while (atomic_load_explicit(&larger.slots[place], memory_order_relaxed) != 0) {
+        place = following(&larger, place);
+      }
+      atomic_store_explicit(&larger.slots[place], content, memory_order_relaxed);
+    }
+  }
+  index->room[shard] += keys_that_fit(larger.capacity) - keys_that_fit(old.capacity);
+  {
+    DK_WRITE_LOCK(&index->lock);
+    index->tables[shard] = larger;
+  }
+  free_table(index, old);
+}
+
+static void add_chunk(dk_index *index) {
+  const size_t chunk = index->chunk_count++;
+  DK_ASSERT(index->chunk_count * CHUNK_BYTES <= POSITION_MASK);
+  uint8_t *memory = dk_map_pages(chunk_bytes(chunk));
+  index->position = chunk * CHUNK_BYTES + 1; /* so that no slot in use is 0 */
+  index->chunk_end = chunk * CHUNK_BYTES + chunk_bytes(chunk);
+  DK_WRITE_LOCK(&index->lock);
+  index->chunks = dk_reallocate(index->chunks, index->chunk_count * sizeof *index->chunks);
+  index->chunks[chunk] = memory;
+}
+
+/* Returns the new entry's position. */
+static inline uint64_t append_entry(dk_index *index, dk_bytes key, int64_t id) {
+  if (index->position + DK_VARINT_MAX_BYTES + key.size + sizeof id > index->chunk_end) {
+    add_chunk(index);
+  }
+  const bool wide = (uint64_t)id > UINT32_MAX;
+  const uint64_t position = index->position;
+  uint8_t *start = (uint8_t *)entry_of(index, position);
+  uint8_t *out = dk_write_varint(start, key.size * 2 + wide);
+  memcpy(out, key.data, key.size);
+  memcpy(out + key.size, &id, sizeof id);
+  index->position += (size_t)(out - start) + key.size + (wide ? sizeof id : sizeof(uint32_t));
+  return position;
+}
+
+/* Gives the key `id`, but with `keep` returns the id that it has, if any. */
+static inline int64_t insert(dk_index *index, dk_bytes key, uint64_t hash, int64_t id, bool keep) {
+  const size_t shard = shard_of(hash);
+  if (index->room[shard] == 0) {
+    grow(index, shard);
+  }
+  size_t place = home_of(&index->tables[shard], hash);
+  uint64_t content = 0;
+  const int64_t present = probe(index, key, hash, &place, &content);
+  if (keep && present >= DK_LOWEST_ID) {
+    return present;
+  }
+  index->room[shard] -= content == 0;
+  content = (hash & ~POSITION_MASK) | append_entry(index, key, id);
+  atomic_store_explicit(&index->tables[shard].slots[place], content, memory_order_release);
+  return id;
+}
+
+void dk_index_assign(dk_index *index, const dk_bytes *keys, size_t count, int64_t *last_id,
+                     int64_t *ids) {
+  const uint64_t before = index->position;
+  uint64_t hashes[GROUP];
+  for (size_t i = 0; i < count; i++) {
+    if (i % GROUP == 0) {
+      hash_group(index, keys + i, DK_MIN(count - i, GROUP), hashes);
+    }
+    if (ids[i] == DK_NO_ID) {
+      const int64_t next = (int64_t)((uint64_t)*last_id + 1);
+      ids[i] = insert(index, keys[i], hashes[i % GROUP], next, true);
+      *last_id = ids[i] == next ? next : *last_id;
+    }
+  }
+  add_bytes(index, index->position - before);
+}
+
+void dk_index_put(dk_index *index, const dk_bytes *keys, const int64_t *ids, size_t count) {
+  const uint64_t before = index->position;
+  uint64_t hashes[GROUP];
+  for (size_t i = 0; i < count; i++) {
+    if (i % GROUP == 0) {
+      hash_group(index, keys + i, DK_MIN(count - i, GROUP), hashes);
+    }
+    insert(index, keys[i], hashes[i % GROUP], ids[i], false);
+  }
+  add_bytes(index, index->position - before);
+}
+
+uint64_t dk_index_position(const dk_index *index) {
+  return index->position;
+}
+
+void dk_index_publish(dk_index *index, uint64_t position) {
+  atomic_store(&index->published, position);
+}

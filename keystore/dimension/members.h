@@ -1,0 +1,52 @@
+/* Which id each key of a dimension has.
+ *
+ * The index is loaded on first use. Usually it is whole. Where memory is short, or a large
+ * dimension has been little used, it holds only what lies above the watermark of the sorted rows,
+ * and the rows answer for the rest, through a cache. */
+#pragma once
+
+#include "keystore/dimension/dimension.h"
+#include "keystore/dimension/index.h"
+
+typedef struct {
+  pthread_mutex_t loading;
+  /* Held to use the next three. Replacing `index` also takes the turn, so whoever has the turn may
+   * use that without the lock. */
+  pthread_rwlock_t lock;
+  _Atomic(dk_index *) index;
+  bool partial;
+  dk_index *cache;
+  pthread_mutex_t cache_writer;
+  _Atomic uint64_t row_reads; /* since the cache was last emptied */
+
+  _Atomic uint64_t lookups;
+  _Atomic uint64_t hits;
+  _Atomic uint64_t races;
+} dk_members;
+
+static inline dk_members *dk_members_of(const dk_entry *dimension) {
+  return dimension->state;
+}
+
+void *dk_members_open(dk_keystore *keystore, dk_entry *dimension);
+void dk_members_close(void *state);
+
+/* Does nothing if it is loaded. */
+DK_MUST_CHECK dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimension,
+                                        dk_error *error);
+
+/* Gives each key its id or DK_NO_ID, and says how many were found. DK_VIEW_PENDING is for whoever
+ * has the turn, and DK_VIEW_DURABLE for all others. A key whose `data` is NULL is not found. */
+DK_MUST_CHECK dk_status dk_members_find(dk_keystore *keystore, dk_entry *dimension,
+                                        const dk_bytes *keys, size_t count, dk_view view,
+                                        int64_t *ids, size_t *found, dk_error *error);
+
+/* Writes the counter with the mutation, and shows what was added to the index once it commits. */
+void dk_members_commit(dk_mutation *mutation, dk_entry *dimension);
+
+/* Of the index and the cache. */
+size_t dk_members_bytes(dk_entry *dimension);
+void dk_members_empty_cache(dk_keystore *keystore, dk_entry *dimension);
+/* Builds the sorted rows, and drops from the index all that they hold. */
+DK_MUST_CHECK dk_status dk_members_spill(dk_keystore *keystore, dk_entry *dimension,
+                                         dk_error *error);

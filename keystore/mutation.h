@@ -1,0 +1,43 @@
+/* The one way to change a store.
+ *
+ * A mutation is a value: its bytes hold its time and anything random, and applying the same
+ * mutations in the same order gives the same store and the same answers on any machine. Each
+ * keystore/.../NAME_mutation.c defines `dk_NAME_mutation`, and the encoding of its payload. */
+#pragma once
+
+#include "keystore/engine.h"
+#include "keystore/store/record.h"
+
+/* So that a mutation always fits a record of a shared log. */
+#define DK_MUTATION_MAX_BYTES (48 * DK_MIB)
+
+typedef struct {
+  dk_keystore *keystore;
+  dk_transaction transaction;
+  int64_t time_micros; /* when it was submitted; use no other clock */
+  dk_reader payload;
+  dk_arena *arena;
+  dk_buffer *answer;
+  dk_error *error;
+} dk_mutation;
+
+typedef struct {
+  const char *name; /* part of the encoding */
+  /* Runs with the turn. It may fail only before it changes anything in memory; its batch and hooks
+   * are then dropped. The database shows earlier mutations only after dk_transaction_settle. */
+  dk_status (*apply)(dk_mutation *mutation);
+  /* For rare changes, as to the catalog: all earlier mutations are on disk before it is applied,
+   * and its hooks have run before the next is. */
+  bool alone;
+} dk_mutation_type;
+
+/* Puts a mutation in order, and returns once it is on disk. Its answer replaces the contents of
+ * `answer`, which may be NULL. `request_id` is empty, or a dk_request_id's bytes: a repeat then
+ * gets the first answer, and is not applied. */
+DK_MUST_CHECK dk_status dk_mutation_submit(dk_keystore *keystore, const dk_mutation_type *type,
+                                           dk_bytes payload, dk_bytes request_id, dk_buffer *answer,
+                                           dk_error *error);
+#define DK_NO_REQUEST_ID ((dk_bytes){0})
+
+/* For `apply`, once it has read its whole payload. */
+DK_MUST_CHECK dk_status dk_mutation_check_payload(const dk_mutation *mutation);

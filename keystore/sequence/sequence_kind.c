@@ -1,0 +1,3 @@
+#include "keystore/sequence/sequence.h"
+
+const dk_kind dk_sequence_kind = {"sequence", .has_counter = true};

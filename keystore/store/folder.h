@@ -1,0 +1,34 @@
+/* A store's folder:
+ *   main/  the database; the store exists once this does
+ *   mark   the number of a recent commit, which main/ must have reached
+ *   rows/  a database derived from main/, which can be deleted while the store is closed */
+#pragma once
+
+#include "keystore/store/db.h"
+
+typedef struct {
+  char *path;
+  int descriptor; /* holds the lock */
+} dk_folder;
+
+/* Locks the folder against other processes. With `make`, a missing one is made, private. */
+DK_MUST_CHECK dk_status dk_folder_open(dk_folder *folder, const char *path, bool make,
+                                       dk_error *error);
+/* Takes a zeroed one. */
+void dk_folder_close(dk_folder *folder);
+
+bool dk_folder_has(const dk_folder *folder, const char *name);
+bool dk_folder_has_store(const dk_folder *folder);
+
+/* Writes the first records of a new store, and syncs them. */
+typedef dk_status dk_folder_filler(dk_db *db, void *context, dk_error *error);
+/* Makes main/, whole or not at all. Refuses a folder that holds anything. */
+DK_MUST_CHECK dk_status dk_folder_create_store(const dk_folder *folder, dk_folder_filler *fill,
+                                               void *context, dk_error *error);
+
+DK_MUST_CHECK dk_status dk_folder_open_main(const dk_folder *folder, size_t write_buffer_bytes,
+                                            dk_db **db, dk_error *error);
+
+uint64_t dk_folder_free_bytes(const dk_folder *folder);
+/* Fails with DK_DISK_FULL while there is still room to compact and to reopen. */
+DK_MUST_CHECK dk_status dk_folder_check_room(const dk_folder *folder, dk_error *error);

@@ -1,0 +1,27 @@
+/* Finds commits that LevelDB lost in silence.
+ *
+ * Every write replaces the head record of the write before it, so a lost write leaves two. A lost
+ * tail is found by the mark, a file that gets the commit's number after each sync. */
+#pragma once
+
+#include "keystore/store/folder.h"
+
+typedef struct {
+  dk_db *db;
+  int mark;        /* a descriptor */
+  uint64_t commit; /* the last that was written */
+} dk_head;
+
+/* Fails with DK_DAMAGED if a commit is missing. */
+DK_MUST_CHECK dk_status dk_head_open(dk_head *head, const dk_folder *folder, dk_db *db,
+                                     dk_error *error);
+void dk_head_close(dk_head *head);
+
+/* Writes and syncs the batch, which holds all commits up to `commit`. */
+DK_MUST_CHECK dk_status dk_head_write(dk_head *head, dk_batch *batch, uint64_t commit,
+                                      dk_error *error);
+
+/* For a new store: the one head record that it starts with. */
+void dk_head_put(dk_batch *batch, uint64_t commit);
+/* The last commit that the cursor's view holds. */
+DK_MUST_CHECK dk_status dk_head_read(dk_cursor *cursor, uint64_t *commit, dk_error *error);

@@ -1,0 +1,183 @@
+#include "keystore/upkeep.h"
+
+#include "base/log.h"
+#include "keystore/dimension/members.h"
+#include "keystore/dimension/rows.h"
+
+#include <malloc.h>
+
+#define TICK (100 * DK_MILLISECOND)
+#define IDLE_AFTER (300 * DK_MILLISECOND)
+#define RETRY_AFTER DK_SECOND
+#define THROTTLE_PATIENCE (10 * DK_SECOND)
+/* Of the indexes' share of memory. */
+#define SPILL_FROM_PERCENT 85
+#define SPILL_TO_PERCENT 70
+/* At the limit, a writer is slowed to about a quarter of the speed at which rows are built. */
+#define THROTTLED_BYTES_PER_MICRO 8
+
+struct dk_upkeep {
+  dk_keystore *keystore;
+  pthread_t thread;
+  pthread_mutex_t mutex;
+  pthread_cond_t wake;
+  atomic_bool stopping;
+  uint64_t built_commit; /* all rows were built as of this one */
+  dk_error last_error;   /* so that a lasting fault is logged once */
+};
+
+static size_t memory_percent(dk_keystore *keystore) {
+  return dk_budget_index_percent(&keystore->budget, 0);
+}
+
+static void list_dimensions(dk_keystore *keystore, dk_buffer *dimensions) {
+  dk_catalog_list(keystore, dimensions);
+  dk_entry **entries = DK_BUFFER_ITEMS(dimensions, dk_entry *);
+  size_t kept = 0;
+  for (size_t i = 0; i < DK_BUFFER_COUNT(dimensions, dk_entry *); i++) {
+    if (entries[i]->kind == &dk_dimension_kind) {
+      entries[kept++] = entries[i];
+    }
+  }
+  dimensions->size = kept * sizeof *entries;
+}
+
+static int by_falling_memory(const void *a, const void *b) {
+  const size_t first = dk_members_bytes(*(dk_entry *const *)a);
+  const size_t second = dk_members_bytes(*(dk_entry *const *)b);
+  return (first < second) - (first > second);
+}
+
+static dk_status free_memory(dk_keystore *keystore, dk_error *error) {
+  DK_AUTO_BUFFER listed = {0};
+  list_dimensions(keystore, &listed);
+  dk_entry **dimensions = DK_BUFFER_ITEMS(&listed, dk_entry *);
+  const size_t count = DK_BUFFER_COUNT(&listed, dk_entry *);
+  for (size_t i = 0; i < count; i++) {
+    dk_members_empty_cache(keystore, dimensions[i]);
+  }
+  if (count > 1) {
+    qsort(dimensions, count, sizeof *dimensions, by_falling_memory);
+  }
+  for (size_t i = 0; i < count && memory_percent(keystore) > SPILL_TO_PERCENT; i++) {
+    if (dk_members_bytes(dimensions[i]) > 0) {
+      DK_TRY(dk_members_spill(keystore, dimensions[i], error));
+      dk_log(DK_LOG_INFO, "index_spilled", "dimension %s now reads older keys from disk",
+             dimensions[i]->name);
+    }
+  }
+  return DK_OK;
+}
+
+static bool is_idle(dk_keystore *keystore) {
+  return dk_steady_micros() - keystore->last_mutation_micros > IDLE_AFTER;
+}
+
+static dk_status build_while_idle(struct dk_upkeep *upkeep, dk_error *error) {
+  dk_keystore *keystore = upkeep->keystore;
+  const uint64_t commit = dk_committer_durable(keystore->committer);
+  if (!keystore->build_when_idle || commit == upkeep->built_commit) {
+    return DK_OK;
+  }
+  DK_AUTO_BUFFER dimensions = {0};
+  list_dimensions(keystore, &dimensions);
+  for (size_t i = 0; i < DK_BUFFER_COUNT(&dimensions, dk_entry *); i++) {
+    if (!is_idle(keystore)) {
+      return DK_OK;
+    }
+    DK_TRY(dk_rows_build(keystore, DK_BUFFER_ITEMS(&dimensions, dk_entry *)[i], error));
+  }
+  upkeep->built_commit = commit;
+  malloc_trim(0); /* what the load and the sort left free */
+  return DK_OK;
+}
+
+/* Only this thread reopens the store, so it need not enter. */
+static dk_status work(struct dk_upkeep *upkeep, dk_error *error) {
+  dk_keystore *keystore = upkeep->keystore;
+  if (keystore->db == NULL || dk_committer_failed(keystore->committer) || keystore->rows->failed) {
+    DK_TRY(dk_folder_check_room(&keystore->folder, error));
+    return dk_keystore_reopen(keystore, error);
+  }
+  if (memory_percent(keystore) >= SPILL_FROM_PERCENT) {
+    return free_memory(keystore, error);
+  }
+  return build_while_idle(upkeep, error);
+}
+
+static void report(struct dk_upkeep *upkeep, const dk_error *error) {
+  if (error->status != DK_CANCELLED && strcmp(error->message, upkeep->last_error.message) != 0) {
+    dk_log(DK_LOG_ERROR, "upkeep_failed", "%s", error->message);
+  }
+  upkeep->last_error = *error;
+}
+
+/* Returns false once it must stop. */
+static bool rest(struct dk_upkeep *upkeep, int64_t micros) {
+  DK_LOCK(&upkeep->mutex);
+  if (!upkeep->stopping) {
+    dk_condition_wait_until(&upkeep->wake, &upkeep->mutex, dk_steady_micros() + micros);
+  }
+  return !upkeep->stopping;
+}
+
+static void *run(void *argument) {
+  struct dk_upkeep *upkeep = argument;
+  for (int64_t next_attempt = 0; rest(upkeep, TICK);) {
+    dk_error error;
+    if (dk_steady_micros() >= next_attempt && work(upkeep, &error) != DK_OK) {
+      report(upkeep, &error);
+      next_attempt = dk_steady_micros() + RETRY_AFTER;
+    }
+  }
+  return NULL;
+}
+
+void dk_upkeep_start(dk_keystore *keystore) {
+  struct dk_upkeep *upkeep = dk_allocate(1, sizeof *upkeep);
+  upkeep->keystore = keystore;
+  pthread_mutex_init(&upkeep->mutex, NULL);
+  dk_condition_init(&upkeep->wake);
+  keystore->upkeep = upkeep;
+  upkeep->thread = dk_thread_start("dimkey-upkeep", run, upkeep);
+}
+
+static void wake(struct dk_upkeep *upkeep) {
+  DK_LOCK(&upkeep->mutex);
+  pthread_cond_signal(&upkeep->wake);
+}
+
+void dk_upkeep_stop(dk_keystore *keystore) {
+  struct dk_upkeep *upkeep = keystore->upkeep;
+  if (upkeep != NULL) {
+    upkeep->stopping = true;
+    wake(upkeep);
+    pthread_join(upkeep->thread, NULL);
+    free(upkeep);
+    keystore->upkeep = NULL;
+  }
+}
+
+bool dk_upkeep_is_stopping(struct dk_upkeep *upkeep) {
+  return upkeep->stopping;
+}
+
+dk_status dk_upkeep_throttle(struct dk_upkeep *upkeep, size_t payload_bytes, dk_error *error) {
+  const size_t percent = memory_percent(upkeep->keystore);
+  if (percent < SPILL_FROM_PERCENT) {
+    return DK_OK;
+  }
+  wake(upkeep);
+  const size_t pressure = DK_MIN(percent, 100) - SPILL_FROM_PERCENT;
+  dk_sleep_micros((int64_t)(payload_bytes / THROTTLED_BYTES_PER_MICRO * pressure /
+                            (100 - SPILL_FROM_PERCENT)));
+  const int64_t deadline = dk_steady_micros() + THROTTLE_PATIENCE;
+  while (memory_percent(upkeep->keystore) >= 100) {
+    if (dk_steady_micros() > deadline) {
+      return dk_fail(error, DK_UNAVAILABLE,
+                     "the indexes fill their share of --memory, and are still being moved to disk");
+    }
+    dk_sleep_micros(5 * DK_MILLISECOND);
+  }
+  return DK_OK;
+}

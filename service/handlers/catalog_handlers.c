@@ -1,0 +1,129 @@
+#include "keystore/dimension/statistics.h"
+#include "service/handlers/entries.h"
+
+#include <inttypes.h>
+
+static Dimkey__V1__Counter *counter_to_wire(dk_call *call, dk_entry *entry) {
+  const dk_statistics figures = dk_statistics_of(call->keystore, entry);
+  Dimkey__V1__Counter *message = DK_MESSAGE_NEW(call->arena, counter);
+  message->name = dk_arena_copy_string(call->arena, entry->name);
+  message->kind = (char *)entry->kind->name;
+  message->members = figures.counter.members;
+  message->last_id = figures.counter.last_id;
+  message->max_id = figures.counter.max_id;
+  message->frozen = figures.counter.frozen;
+  message->lookups = figures.lookups;
+  message->hits = figures.hits;
+  message->races = figures.races;
+  message->memory_bytes = figures.memory_bytes;
+  message->backlog = figures.backlog;
+  return message;
+}
+
+static Dimkey__V1__OptionalId *id_to_wire(dk_call *call, int64_t id) {
+  Dimkey__V1__OptionalId *message = DK_MESSAGE_NEW(call->arena, optional_id);
+  message->value = id;
+  return message;
+}
+
+static void describe_entry(dk_call *call, dk_entry *entry, Dimkey__V1__Dimension *message) {
+  const dk_dimension *definition = dk_dimension_of(entry);
+  message->id = dk_arena_copy_string(call->arena, entry->id.text);
+  message->counter = counter_to_wire(call, entry);
+  Dimkey__V1__DimensionSpec *spec = message->spec = DK_MESSAGE_NEW(call->arena, dimension_spec);
+  spec->name = message->counter->name;
+  spec->n_key = definition->key.part_count;
+  spec->key = dk_fields_to_wire(definition->key.parts, spec->n_key, call->arena);
+  spec->start = id_to_wire(call, definition->start);
+  spec->max_id = id_to_wire(call, message->counter->max_id);
+  spec->unknown_id = id_to_wire(call, definition->unknown_id);
+  spec->n_nulls = definition->key.null_count;
+  spec->nulls = DK_ARENA_NEW(call->arena, char *, spec->n_nulls);
+  for (size_t i = 0; i < spec->n_nulls; i++) {
+    spec->nulls[i] = dk_arena_copy_string(call->arena, definition->key.nulls[i]);
+  }
+}
+
+static dk_status get_store(dk_call *call, const void *request, void *reply) {
+  (void)request;
+  *(Dimkey__V1__StoreIdentity *)reply = *dk_identity_to_wire(call);
+  return DK_OK;
+}
+
+static dk_status create(dk_call *call, const void *message, void *reply) {
+  const Dimkey__V1__CreateRequest *request = message;
+  dk_dimension_spec spec;
+  DK_TRY(dk_spec_from_wire(request->spec, &spec, call->error));
+  /* A job that says --create runs without admin rights once the dimension is there. */
+  DK_TRY(dk_call_require(call, DK_RIGHT_READ, spec.name));
+  const bool missing = dk_catalog_find(call->keystore, spec.name) == NULL;
+  DK_TRY(missing ? dk_call_require(call, DK_RIGHT_ADMIN, spec.name) : DK_OK);
+  dk_entry *entry = NULL;
+  DK_TRY(dk_dimension_create(call->keystore, &spec, request->if_missing, &entry, call->error));
+  if (missing) {
+    dk_call_audit(call, "created dimension %s", entry->name);
+  }
+  describe_entry(call, entry, reply);
+  return DK_OK;
+}
+
+static dk_status list(dk_call *call, const void *request, void *reply_message) {
+  (void)request;
+  Dimkey__V1__ListReply *reply = reply_message;
+  DK_AUTO_BUFFER entries = {0};
+  dk_call_list(call, &dk_dimension_kind, &entries);
+  reply->n_dimensions = DK_BUFFER_COUNT(&entries, dk_entry *);
+  reply->dimensions = DK_ARENA_NEW(call->arena, Dimkey__V1__Dimension *, reply->n_dimensions);
+  for (size_t i = 0; i < reply->n_dimensions; i++) {
+    reply->dimensions[i] = DK_MESSAGE_NEW(call->arena, dimension);
+    describe_entry(call, DK_BUFFER_ITEMS(&entries, dk_entry *)[i], reply->dimensions[i]);
+  }
+  return DK_OK;
+}
+
+static dk_status describe(dk_call *call, const void *message, void *reply) {
+  const Dimkey__V1__DescribeRequest *request = message;
+  dk_entry *entry = NULL;
+  DK_TRY(dk_call_find(call, &dk_dimension_kind, request->name, DK_RIGHT_READ, &entry));
+  describe_entry(call, entry, reply);
+  return DK_OK;
+}
+
+static dk_status alter(dk_call *call, const void *message, void *reply) {
+  const Dimkey__V1__AlterRequest *request = message;
+  dk_entry *entry = NULL;
+  DK_TRY(dk_call_find(call, NULL, request->name, DK_RIGHT_ADMIN, &entry));
+  if (request->max_id != NULL) {
+    DK_TRY(dk_counter_set_max_id(call->keystore, entry, request->max_id->value, call->error));
+    dk_call_audit(call, "set the maximum id of %s to %" PRId64, entry->name, request->max_id->value);
+  }
+  *(Dimkey__V1__Counter *)reply = *counter_to_wire(call, entry);
+  return DK_OK;
+}
+
+static dk_status counters(dk_call *call, const void *message, void *reply_message) {
+  const Dimkey__V1__CountersRequest *request = message;
+  Dimkey__V1__CountersReply *reply = reply_message;
+  DK_AUTO_BUFFER entries = {0};
+  if (request->name[0] == '\0') {
+    dk_call_list(call, NULL, &entries);
+  } else {
+    DK_TRY(dk_call_find(call, NULL, request->name, DK_RIGHT_READ,
+                        DK_BUFFER_PUSH(&entries, dk_entry *)));
+  }
+  reply->n_counters = DK_BUFFER_COUNT(&entries, dk_entry *);
+  reply->counters = DK_ARENA_NEW(call->arena, Dimkey__V1__Counter *, reply->n_counters);
+  for (size_t i = 0; i < reply->n_counters; i++) {
+    reply->counters[i] = counter_to_wire(call, DK_BUFFER_ITEMS(&entries, dk_entry *)[i]);
+  }
+  return DK_OK;
+}
+
+static const dk_method methods[] = {
+    {"GetStore", DK_CALL_UNARY, get_store}, {"Create", DK_CALL_UNARY, create},
+    {"List", DK_CALL_UNARY, list},          {"Describe", DK_CALL_UNARY, describe},
+    {"Alter", DK_CALL_UNARY, alter},        {"Counters", DK_CALL_UNARY, counters},
+};
+
+const dk_handlers dk_catalog_handlers = {&dimkey__v1__catalog__descriptor, methods,
+                                         DK_LENGTH(methods)};

@@ -1,0 +1,29 @@
+/* Between KeyRequest and KeyReply, and the keystore's dk_key_request. */
+#pragma once
+
+#include "dimkey/v1/keys.pb-c.h"
+#include "keystore/dimension/keying.h"
+#include "service/handlers/entries.h"
+
+#define DK_REQUEST_MAX_BATCHES 256
+
+/* How to read the requests of one message. */
+typedef struct {
+  dk_right right;
+  const dk_dimension_spec *assumed; /* dimensions to take as empty if they do not exist */
+  size_t assumed_count;
+  size_t keys_read; /* so far */
+} dk_key_reading;
+
+/* Reads a request, and looks its keys up. */
+DK_MUST_CHECK dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *message,
+                                               dk_key_reading *reading, dk_key_request *request);
+
+/* Also deals with missing keys as `on_miss` says. */
+DK_MUST_CHECK dk_status dk_key_reply_to_wire(dk_call *call, const Dimkey__V1__KeyRequest *message,
+                                             dk_key_request *request,
+                                             Dimkey__V1__StoreIdentity *store,
+                                             Dimkey__V1__KeyReply *reply);
+
+/* `first_row` is the number, from 1, of the row that the rejects call 0. */
+Dimkey__V1__Error *dk_reject_to_wire(const dk_reject *reject, uint64_t first_row, dk_arena *arena);

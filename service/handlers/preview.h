@@ -1,0 +1,6 @@
+#pragma once
+
+#include "service/call.h"
+
+/* Keys.Preview. */
+dk_handler dk_handle_preview;

@@ -29,7 +29,8 @@ dk_status dk_answers_check_id(dk_bytes request_id, dk_error *error) {
     return dk_fail(error, DK_INVALID, "a request id is the 16 bytes of a version 7 UUID");
   }
   if (!is_before(request_id, dk_wall_micros() + DAY)) {
-    return dk_fail(error, DK_INVALID, "the request id is over a day ahead: check the client's clock");
+    return dk_fail(error, DK_INVALID,
+                   "the request id is over a day ahead: check the client's clock");
   }
   return DK_OK;
 }
@@ -59,8 +60,8 @@ dk_status dk_answers_recall(dk_mutation *mutation, dk_bytes request_id, bool *an
   if (is_unwritten(mutation->keystore, &key)) {
     DK_TRY(dk_transaction_settle(&mutation->transaction, mutation->error));
   }
-  return dk_db_get(mutation->keystore->db, dk_bytes_of(&key, sizeof key), mutation->answer, answered,
-                   mutation->error);
+  return dk_db_get(mutation->keystore->db, dk_bytes_of(&key, sizeof key), mutation->answer,
+                   answered, mutation->error);
 }
 
 /* A day later than they could be recalled, so that no answer depends on when this ran. */

@@ -15,9 +15,10 @@ void dk_budget_init(dk_budget *budget, size_t total_bytes) {
 static dk_status claim_more(dk_budget *budget, size_t held, size_t size, dk_error *error) {
   const size_t share = budget->total_bytes / 4;
   if (held + size > share) {
-    return dk_fail(error, DK_TOO_LARGE,
-                   "the call needs %zu MiB, and calls may hold %zu MiB: send less, or raise --memory",
-                   (held + size) / DK_MIB + 1, share / DK_MIB);
+    return dk_fail(
+        error, DK_TOO_LARGE,
+        "the call needs %zu MiB, and calls may hold %zu MiB: send less, or raise --memory",
+        (held + size) / DK_MIB + 1, share / DK_MIB);
   }
   DK_LOCK(&budget->mutex);
   int64_t deadline = 0;

@@ -86,7 +86,8 @@ dk_status dk_counter_check_issue(const dk_mutation *mutation, const dk_entry *en
     return dk_fail(error, DK_EXHAUSTED,
                    "%s %s needs %" PRIu64 " more ids and has %" PRIu64 " left up to its maximum, "
                    "%" PRId64 ": raise it with `dimkey alter %s --max-id N`",
-                   kind, entry->name, count, dk_counter_headroom(value), value->max_id, entry->name);
+                   kind, entry->name, count, dk_counter_headroom(value), value->max_id,
+                   entry->name);
   }
   return DK_OK;
 }

@@ -14,7 +14,8 @@ static dk_status apply(dk_mutation *mutation) {
   if (plan.kind == NULL) {
     return dk_fail(mutation->error, DK_UNSUPPORTED, "%s is of a kind from a later release", name);
   }
-  return dk_catalog_find(mutation->keystore, name) == NULL ? dk_catalog_add(mutation, &plan) : DK_OK;
+  return dk_catalog_find(mutation->keystore, name) == NULL ? dk_catalog_add(mutation, &plan)
+                                                           : DK_OK;
 }
 
 const dk_mutation_type dk_create_mutation = {"create", apply, .alone = true};
@@ -27,7 +28,8 @@ dk_status dk_catalog_create(dk_keystore *keystore, const dk_entry_plan *plan, dk
   }
   char name[DK_NAME_MAX + 1];
   DK_TRY(dk_name_copy(name, plan->name, plan->kind->name, error));
-  DK_TRY(plan->kind->has_counter ? dk_counter_check_range(plan->start, plan->max_id, error) : DK_OK);
+  DK_TRY(plan->kind->has_counter ? dk_counter_check_range(plan->start, plan->max_id, error)
+                                 : DK_OK);
   DK_AUTO_BUFFER payload = {0};
   dk_buffer_put_sized(&payload, dk_bytes_of_string(plan->kind->name));
   dk_buffer_put_sized(&payload, dk_bytes_of_string(name));

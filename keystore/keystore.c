@@ -59,7 +59,8 @@ dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **key
                            dk_error *error) {
   const size_t memory = options->memory_bytes ? options->memory_bytes : dk_default_memory_bytes();
   if (memory < DK_MEMORY_MIN_BYTES) {
-    return dk_fail(error, DK_INVALID, "--memory must be at least %zuM", DK_MEMORY_MIN_BYTES / DK_MIB);
+    return dk_fail(error, DK_INVALID, "--memory must be at least %zuM",
+                   DK_MEMORY_MIN_BYTES / DK_MIB);
   }
   dk_keystore *keystore = dk_allocate(1, sizeof *keystore);
   keystore->build_when_idle = options->build_when_idle;

@@ -26,7 +26,8 @@ dk_status dk_state_read(dk_db *db, dk_store_state *state, dk_error *error) {
   const uint64_t version = dk_read_varint(&reader);
   if (version > DK_FORMAT_VERSION) {
     return dk_fail(error, DK_UNSUPPORTED,
-                   "the store has format %" PRIu64 ", and this release reads up to %d: upgrade dimkey",
+                   "the store has format %" PRIu64
+                   ", and this release reads up to %d: upgrade dimkey",
                    version, DK_FORMAT_VERSION);
   }
   dk_read_string(&reader, state->identity.id.text, sizeof state->identity.id.text);

@@ -169,8 +169,8 @@ dk_status dk_upkeep_throttle(struct dk_upkeep *upkeep, size_t payload_bytes, dk_
   }
   wake(upkeep);
   const size_t pressure = DK_MIN(percent, 100) - SPILL_FROM_PERCENT;
-  dk_sleep_micros((int64_t)(payload_bytes / THROTTLED_BYTES_PER_MICRO * pressure /
-                            (100 - SPILL_FROM_PERCENT)));
+  dk_sleep_micros(
+      (int64_t)(payload_bytes / THROTTLED_BYTES_PER_MICRO * pressure / (100 - SPILL_FROM_PERCENT)));
   const int64_t deadline = dk_steady_micros() + THROTTLE_PATIENCE;
   while (memory_percent(upkeep->keystore) >= 100) {
     if (dk_steady_micros() > deadline) {

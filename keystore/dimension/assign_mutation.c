@@ -191,7 +191,8 @@ static void encode_group(const missed *misses, size_t rows, dk_buffer *payload) 
   }
 }
 
-static dk_status read_answer(const missed *misses, size_t rows, dk_reader *answer, dk_error *error) {
+static dk_status read_answer(const missed *misses, size_t rows, dk_reader *answer,
+                             dk_error *error) {
   const dk_status status = (dk_status)dk_read_byte(answer);
   if (status != DK_OK) {
     return dk_fail(error, status, "%.*s", (int)answer->rest.size, (const char *)answer->rest.data);

@@ -4,7 +4,8 @@
 #include "keystore/dimension/index_load.h"
 #include "keystore/dimension/rows.h"
 
-/* Of the indexes' share of memory: loading and caching stop here, short of where spilling starts. */
+/* Of the indexes' share of memory: loading and caching stop here, short of where spilling starts.
+ */
 #define FILL_PERCENT 75
 /* An index of fewer keys loads in a few hundredths of a second. */
 #define LARGE_DIMENSION_KEYS 1000000
@@ -119,8 +120,8 @@ static void cache(dk_keystore *keystore, dk_members *members, dk_bindings *read)
 
 /* Fills in the ids that the index did not have. */
 static dk_status find_below_watermark(dk_keystore *keystore, dk_entry *dimension,
-                                      const dk_bytes *keys, size_t count, dk_view view, int64_t *ids,
-                                      dk_error *error) {
+                                      const dk_bytes *keys, size_t count, dk_view view,
+                                      int64_t *ids, dk_error *error) {
   dk_members *members = dk_members_of(dimension);
   DK_AUTO_FREE int64_t *cached = dk_allocate(count, sizeof *cached);
   dk_index_find(members->cache, keys, count, DK_VIEW_DURABLE, cached);
@@ -176,7 +177,8 @@ static void adapt(dk_keystore *keystore, dk_entry *dimension) {
   if (row_reads > counter.slots / KEYS_PER_ROW_READ && whole_index_fits(keystore, &counter)) {
     if (reload(keystore, dimension, false, &error) != DK_OK) {
       dk_members_of(dimension)->row_reads = 0;
-      dk_log(DK_LOG_WARNING, "index_not_loaded", "dimension %s: %s", dimension->name, error.message);
+      dk_log(DK_LOG_WARNING, "index_not_loaded", "dimension %s: %s", dimension->name,
+             error.message);
     }
   } else if (row_reads > 4 * counter.slots) {
     dk_members_empty_cache(keystore, dimension);
@@ -184,7 +186,8 @@ static void adapt(dk_keystore *keystore, dk_entry *dimension) {
 }
 
 dk_status dk_members_find(dk_keystore *keystore, dk_entry *dimension, const dk_bytes *keys,
-                          size_t count, dk_view view, int64_t *ids, size_t *found, dk_error *error) {
+                          size_t count, dk_view view, int64_t *ids, size_t *found,
+                          dk_error *error) {
   DK_TRY(dk_members_load(keystore, dimension, error));
   if (view == DK_VIEW_DURABLE) {
     adapt(keystore, dimension);

@@ -104,8 +104,8 @@ void dk_rows_record_key(const dk_entry *dimension, dk_bytes key, dk_buffer *out)
   dk_key_to_row_key(&dk_dimension_of(dimension)->key, key, out);
 }
 
-dk_status dk_row_reader_open(dk_row_reader *reader, dk_keystore *keystore, const dk_entry *dimension,
-                             bool prove_absence, dk_error *error) {
+dk_status dk_row_reader_open(dk_row_reader *reader, dk_keystore *keystore,
+                             const dk_entry *dimension, bool prove_absence, dk_error *error) {
   *reader = (dk_row_reader){.dimension = dimension};
   DK_TRY(dk_rows_database(keystore, &reader->db, error));
   if (prove_absence) {

@@ -31,7 +31,8 @@ DK_MUST_CHECK dk_status dk_rows_database(dk_keystore *keystore, dk_db **db, dk_e
 
 DK_MUST_CHECK dk_status dk_rows_watermark(dk_keystore *keystore, const dk_entry *dimension,
                                           dk_watermark *watermark, dk_error *error);
-void dk_rows_put_watermark(dk_batch *batch, const dk_entry *dimension, const dk_watermark *watermark);
+void dk_rows_put_watermark(dk_batch *batch, const dk_entry *dimension,
+                           const dk_watermark *watermark);
 /* About how many slots have no rows yet. */
 DK_MUST_CHECK dk_status dk_rows_backlog(dk_keystore *keystore, dk_entry *dimension,
                                         uint64_t *backlog, dk_error *error);

@@ -109,8 +109,8 @@ static dk_status write_sorted(run *rows, dk_error *error) {
   return write_batch(rows, false, error);
 }
 
-static dk_status build_run(dk_keystore *keystore, const dk_entry *dimension, dk_watermark *watermark,
-                           dk_error *error) {
+static dk_status build_run(dk_keystore *keystore, const dk_entry *dimension,
+                           dk_watermark *watermark, dk_error *error) {
   DK_CLEANUP(free_run) run rows = {keystore, dimension};
   DK_TRY(dk_rows_database(keystore, &rows.db, error));
   {
@@ -120,7 +120,8 @@ static dk_status build_run(dk_keystore *keystore, const dk_entry *dimension, dk_
     DK_TRY(read_run(&rows, &cursor, watermark, error));
   }
   DK_TRY(write_sorted(&rows, error));
-  /* The watermark vouches only for rows in tables, whose loss LevelDB notices; a log's it may not. */
+  /* The watermark vouches only for rows in tables, whose loss LevelDB notices; a log's it may not.
+   */
   dk_db_flush(rows.db);
   dk_rows_put_watermark(&rows.batch, dimension, watermark);
   return write_batch(&rows, true, error);

@@ -134,7 +134,8 @@ dk_status dk_transaction_settle(dk_transaction *transaction, dk_error *error) {
 
 void dk_transaction_on_commit(dk_transaction *transaction, dk_commit_hook *hook,
                               const void *argument, size_t size) {
-  const size_t padded = (size + sizeof(hook_header) - 1) / sizeof(hook_header) * sizeof(hook_header);
+  const size_t padded =
+      (size + sizeof(hook_header) - 1) / sizeof(hook_header) * sizeof(hook_header);
   *DK_BUFFER_PUSH(&transaction->hooks, hook_header) = (hook_header){hook, padded};
   memcpy(dk_buffer_extend(&transaction->hooks, padded), argument, size);
 }

@@ -102,10 +102,10 @@ static dk_status check_empty(const dk_folder *folder, dk_error *error) {
 }
 
 static dk_db_options main_options(size_t write_buffer_bytes) {
-  return (dk_db_options){
-      .write_buffer_bytes = write_buffer_bytes,
-      .block_bytes = 4 * DK_KIB,
-      .damage_advice = "restore a backup, or salvage the store with `dimkey repair NEW_DIR`"};
+  return (dk_db_options){.write_buffer_bytes = write_buffer_bytes,
+                         .block_bytes = 4 * DK_KIB,
+                         .damage_advice =
+                             "restore a backup, or salvage the store with `dimkey repair NEW_DIR`"};
 }
 
 static dk_status fill_staging(const char *staging, dk_folder_filler *fill, void *context,

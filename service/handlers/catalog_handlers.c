@@ -95,7 +95,8 @@ static dk_status alter(dk_call *call, const void *message, void *reply) {
   DK_TRY(dk_call_find(call, NULL, request->name, DK_RIGHT_ADMIN, &entry));
   if (request->max_id != NULL) {
     DK_TRY(dk_counter_set_max_id(call->keystore, entry, request->max_id->value, call->error));
-    dk_call_audit(call, "set the maximum id of %s to %" PRId64, entry->name, request->max_id->value);
+    dk_call_audit(call, "set the maximum id of %s to %" PRId64, entry->name,
+                  request->max_id->value);
   }
   *(Dimkey__V1__Counter *)reply = *counter_to_wire(call, entry);
   return DK_OK;

@@ -1,5 +1,7 @@
 #include "service/handlers/entries.h"
 
+#include "keystore/codec/text.h"
+
 #define MAX_SUGGESTIONS 5
 
 static bool is_of_kind(const dk_entry *entry, const dk_kind *kind) {
@@ -23,7 +25,8 @@ static dk_status fail_with_near_names(dk_call *call, const dk_kind *kind, const 
   DK_AUTO_BUFFER near = {0};
   dk_call_list(call, kind, &entries);
   size_t suggested = 0;
-  for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *) && suggested < MAX_SUGGESTIONS; i++) {
+  for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *) && suggested < MAX_SUGGESTIONS;
+       i++) {
     const dk_entry *entry = DK_BUFFER_ITEMS(&entries, dk_entry *)[i];
     if (dk_name_is_near(name, entry->name)) {
       dk_buffer_printf(&near, "%s%s", suggested++ == 0 ? "; did you mean " : " or ", entry->name);
@@ -75,8 +78,8 @@ static dk_status key_from_wire(const Dimkey__V1__DimensionSpec *message, dk_key_
     DK_TRY(dk_field_from_wire(message->key[i], "key part", &key->parts[i], error));
   }
   for (size_t i = 0; i < message->n_nulls; i++) {
-    if (!dk_is_utf8(dk_bytes_of_string(message->nulls[i]))) {
-      return dk_fail(error, DK_INVALID, "a spelling of NULL is not valid UTF-8");
+    if (dk_text_check(dk_bytes_of_string(message->nulls[i]), error) != DK_OK) {
+      return dk_error_wrap(error, "a spelling of NULL");
     }
   }
   return DK_OK;

@@ -4,7 +4,8 @@ static dk_status find_dimension(dk_call *call, const Dimkey__V1__KeyBatch *messa
                                 const dk_key_reading *reading, dk_key_batch *batch) {
   const dk_status status = dk_call_find_dimension(call, message->dimension, message->dimension_id,
                                                   reading->right, &batch->dimension);
-  for (size_t i = 0; status == DK_NOT_FOUND && !batch->dimension && i < reading->assumed_count; i++) {
+  for (size_t i = 0; status == DK_NOT_FOUND && !batch->dimension && i < reading->assumed_count;
+       i++) {
     if (dk_name_equal(reading->assumed[i].name, message->dimension)) {
       batch->assumed = &reading->assumed[i];
       return DK_OK;
@@ -39,7 +40,8 @@ dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *me
   dk_key_batch *batches = DK_ARENA_NEW(call->arena, dk_key_batch, message->n_batches);
   for (size_t i = 0; i < message->n_batches; i++) {
     DK_TRY(read_batch(call, message->batches[i], reading, &batches[i]));
-    if (rows_of(&batches[i]) != rows_of(batches) && batches[i].part_count * batches->part_count > 0) {
+    if (rows_of(&batches[i]) != rows_of(batches) &&
+        batches[i].part_count * batches->part_count > 0) {
       return dk_fail(call->error, DK_INVALID, "dimension %s has %zu rows, but %s has %zu",
                      dk_batch_name(&batches[i]), rows_of(&batches[i]), dk_batch_name(batches),
                      rows_of(batches));

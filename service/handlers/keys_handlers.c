@@ -72,7 +72,8 @@ static dk_status read_ids(dk_call *call, const Dimkey__V1__Column *message, dk_c
     return dk_fail(call->error, DK_INVALID, "ids are int64, not %s", dk_type_name(ids->type));
   }
   if (ids->rows > DK_MESSAGE_MAX_KEYS) {
-    return dk_fail(call->error, DK_TOO_LARGE, "a message holds at most %d ids", DK_MESSAGE_MAX_KEYS);
+    return dk_fail(call->error, DK_TOO_LARGE, "a message holds at most %d ids",
+                   DK_MESSAGE_MAX_KEYS);
   }
   return DK_OK;
 }

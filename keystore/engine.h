@@ -13,6 +13,7 @@ struct dk_keystore {
   bool build_when_idle;
   struct dk_upkeep *upkeep;
   _Atomic int64_t last_mutation_micros; /* on the steady clock */
+  _Atomic uint64_t grants_revision;     /* rises whenever the grants may have changed */
 
   /* Guards `state`, and `committer` for those who have not entered. */
   pthread_mutex_t mutex;

@@ -40,6 +40,7 @@ static dk_status open_databases(dk_keystore *keystore, dk_error *error) {
   DK_TRY(dk_committer_open(&keystore->folder, keystore->db, &committer, error));
   set_committer(keystore, committer, &state);
   dk_rows_open(keystore);
+  keystore->grants_revision++;
   return dk_catalog_open(keystore, error);
 }
 

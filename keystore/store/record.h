@@ -13,9 +13,11 @@ typedef enum {
   DK_SPACE_CELL = 'C',      /* the multi-map */
   DK_SPACE_ENTRY = 'E',     /* a name and its definition */
   DK_SPACE_COUNTER = 'N',
-  DK_SPACE_WATERMARK = 'W', /* in the rows database */
-  DK_SPACE_HEAD = 'h',      /* + commit number: exactly one, unless a commit was lost */
-  DK_SPACE_ANSWER = 'r',    /* + request id */
+  DK_SPACE_WATERMARK = 'W',    /* in the rows database */
+  DK_SPACE_GRANT = 'g',        /* + name: who may call the server */
+  DK_SPACE_LOG_POSITION = 'l', /* how far a node has applied its group's log */
+  DK_SPACE_HEAD = 'h',         /* + commit number: exactly one, unless a commit was lost */
+  DK_SPACE_ANSWER = 'r',       /* + request id */
   DK_SPACE_STATE = 's',
 } dk_space;
 

@@ -40,8 +40,8 @@ dk_status dk_call_find(dk_call *call, const dk_kind *kind, const char *name, dk_
                        dk_entry **entry) {
   const char *what = kind == NULL ? "dimension or sequence" : kind->name;
   char checked[DK_NAME_MAX + 1];
-  DK_TRY(dk_name_copy(checked, name, what, call->error));
   DK_TRY(dk_call_require(call, right, name));
+  DK_TRY(dk_name_copy(checked, name, what, call->error));
   *entry = dk_catalog_find(call->keystore, name);
   if (*entry == NULL) {
     return fail_with_near_names(call, kind, what, name);

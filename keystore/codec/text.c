@@ -53,16 +53,18 @@ bool dk_text_is_ascii(dk_bytes text) {
   return (seen & 0x8080808080808080) == 0;
 }
 
-dk_status dk_text_check(dk_bytes text, dk_error *error) {
-  if (dk_text_is_ascii(text)) {
-    return DK_OK;
-  }
+bool dk_text_is_utf8(dk_bytes text) {
   UChar32 character = 0;
-  for (size_t at = 0; at < text.size && character >= 0;) {
+  for (size_t at = dk_text_is_ascii(text) ? text.size : 0; at < text.size && character >= 0;) {
     U8_NEXT(text.data, at, text.size, character);
   }
-  return character >= 0 ? DK_OK
-                        : dk_fail(error, DK_INVALID, "%s is not valid UTF-8", dk_quote(text).text);
+  return character >= 0;
+}
+
+dk_status dk_text_check(dk_bytes text, dk_error *error) {
+  return dk_text_is_utf8(text)
+             ? DK_OK
+             : dk_fail(error, DK_INVALID, "%s is not valid UTF-8", dk_quote(text).text);
 }
 
 static bool is_upper(uint8_t byte) {

@@ -19,6 +19,7 @@ static inline dk_bytes dk_text_trim(dk_bytes text) {
 }
 
 bool dk_text_is_ascii(dk_bytes text);
+bool dk_text_is_utf8(dk_bytes text);
 
 /* Refuses what is not UTF-8. */
 DK_MUST_CHECK dk_status dk_text_check(dk_bytes text, dk_error *error);

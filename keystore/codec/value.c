@@ -2,6 +2,7 @@
 
 #include "keystore/codec/calendar.h"
 #include "keystore/codec/number.h"
+#include "keystore/codec/text.h"
 
 #include <math.h>
 
@@ -39,11 +40,11 @@ void dk_value_add_to_column(const dk_field *field, const dk_value *value,
 static bool is_legible(dk_bytes bytes) {
   for (size_t i = 0; i < bytes.size; i++) {
     const uint8_t lowest = i == 0 || i + 1 == bytes.size ? '!' : ' ';
-    if (bytes.data[i] < lowest || bytes.data[i] > '~' || bytes.data[i] == '\\') {
+    if (bytes.data[i] < lowest || bytes.data[i] == 0x7f || bytes.data[i] == '\\') {
       return false;
     }
   }
-  return true;
+  return dk_text_is_utf8(bytes);
 }
 
 static void format_bytes(dk_bytes bytes, dk_buffer *out) {

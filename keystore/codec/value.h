@@ -43,8 +43,8 @@ void dk_value_add_to_column(const dk_field *field, const dk_value *value,
 
 /* Appends text that parser.h, PostgreSQL and DuckDB read back as the same value, unquoted, and
  * nothing for NULL: `2024-02-29`, `2024-02-29T09:30:00.25Z`, `-12.50`, `1e+22`, `NaN`, `true`.
- * Bytes stand as they are if they are printable ASCII with no backslash or outer space. Others are
- * written as `\x00ff`, which DuckDB needs `unhex` for. */
+ * Bytes stand as they are if they are UTF-8 with no ASCII control, backslash or outer space, and
+ * otherwise as `\x00ff`. For bytes past printable ASCII, DuckDB needs `encode` or `unhex`. */
 void dk_value_format(const dk_field *field, const dk_value *value, dk_buffer *out);
 
 /* The same for a row of a column. */

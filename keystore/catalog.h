@@ -15,11 +15,14 @@ typedef struct dk_entry dk_entry;
 typedef struct {
   const char *name; /* stored */
   bool has_counter;
-  /* The next three may be NULL. This one builds a definition in `arena`, or fails the reader. */
+  /* The rest may be NULL. This one builds a definition in `arena`, or fails the reader. */
   const void *(*decode)(dk_reader *reader, dk_arena *arena);
   /* Makes and frees the entry's `state`, without reading the store. */
   void *(*open)(dk_keystore *keystore, dk_entry *entry);
   void (*close)(void *state);
+  /* Checks the entry's cells in `view`, which it may move, while the store goes on changing. Fails
+   * with DK_DAMAGED at the first fault, in words that hold no key or value. */
+  dk_status (*verify)(dk_cursor *view, dk_entry *entry, dk_error *error);
 } dk_kind;
 
 struct dk_entry {

@@ -12,7 +12,9 @@ typedef enum {
   DK_SPACE_BLOCK = 'B',     /* + last id: slots */
   DK_SPACE_CELL = 'C',      /* the multi-map */
   DK_SPACE_ENTRY = 'E',     /* a name and its definition */
+  DK_SPACE_INDEX = 'I',     /* a table's secondary indexes */
   DK_SPACE_COUNTER = 'N',
+  DK_SPACE_COLUMN_NAME = 'Q',  /* of a table */
   DK_SPACE_WATERMARK = 'W',    /* in the rows database */
   DK_SPACE_GRANT = 'g',        /* + name: who may call the server */
   DK_SPACE_LOG_POSITION = 'l', /* how far a node has applied its group's log */

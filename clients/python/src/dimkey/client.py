@@ -1,0 +1,236 @@
+"""The client of one store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+
+from dimkey import _catalog, _transfer
+from dimkey._connection import Connection, request_id
+from dimkey._fields import parse_field
+from dimkey._keying import Keying
+from dimkey._keys import parse_keys
+from dimkey._options import (
+    AssignOptions,
+    BatchOptions,
+    ConnectOptions,
+    ImportOptions,
+    Keys,
+    LookupOptions,
+    Names,
+    as_list,
+    check_names,
+)
+from dimkey._preview import check_max_new, preview
+from dimkey._settings import Settings
+from dimkey._streams import download, download_whole
+from dimkey._table_spec import table_spec
+from dimkey.dimension import Dimension
+from dimkey.errors import InvalidError
+from dimkey.results import Counter, ImportSummary, Preview, from_wire
+from dimkey.table import Table, describe_table
+from dimkey.v1 import catalog_pb2, keys_pb2, table_pb2, transfer_pb2, types_pb2
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from typing_extensions import Unpack
+
+_Frame = TypeVar("_Frame")
+
+
+def connect(server: str | Sequence[str] | None = None, **options: Unpack[ConnectOptions]) -> Client:
+    """Connects to `HOST:PORT[,HOST:PORT...]`, by default $DIMKEY_SERVER, and pins its store."""
+    connection = Connection(Settings.of(server, options))
+    try:
+        request = catalog_pb2.GetStoreRequest()
+        connection.pin(connection.call("Catalog/GetStore", request, types_pb2.StoreIdentity).id)
+    except BaseException:
+        connection.close()
+        raise
+    return Client(connection)
+
+
+class Client:
+    """Thread-safe. A pickled copy connects again on first use, to the same store only."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def __repr__(self) -> str:
+        return f"Client({','.join(self._connection.settings.addresses)!r})"
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @property
+    def store_id(self) -> str:
+        return self._connection.settings.store_id or ""
+
+    def dimension(
+        self,
+        name: str,
+        *,
+        create: bool = False,
+        key: Names = (),
+        start: int | None = None,
+        max_id: int | None = None,
+        unknown_id: int | None = None,
+        null: Names = (),
+    ) -> Dimension:
+        """Opens a dimension, or with `create` makes it if it is missing.
+
+        `key` is a list of `NAME[:TYPE]`. A dimension that differs from a given definition is
+        refused.
+        """
+        spec = catalog_pb2.DimensionSpec(
+            key=map(parse_field, as_list(key)),
+            start=_catalog.optional_id(start),
+            max_id=_catalog.optional_id(max_id),
+            unknown_id=_catalog.optional_id(unknown_id),
+            nulls=as_list(null),
+        )
+        defined = bool(spec.ListFields())
+        spec.name = name
+        if create:
+            wire = _catalog.create(self._connection, spec, if_missing=not defined)
+        else:
+            wire = _catalog.describe(self._connection, name)
+            _catalog.check_definition(wire.spec, spec)
+        return Dimension(self._connection, wire)
+
+    def dimensions(self) -> list[Dimension]:
+        request = catalog_pb2.ListRequest()
+        reply = self._connection.call("Catalog/List", request, catalog_pb2.ListReply)
+        return [Dimension(self._connection, wire) for wire in reply.dimensions]
+
+    def counters(self, name: str = "") -> list[Counter]:
+        """Of one dimension or sequence, or of all."""
+        request = catalog_pb2.CountersRequest(name=name)
+        reply = self._connection.call("Catalog/Counters", request, catalog_pb2.CountersReply)
+        return [from_wire(Counter, wire) for wire in reply.counters]
+
+    def alter(self, name: str, *, max_id: int | None = None) -> Counter:
+        """Changes a dimension or a sequence."""
+        request = catalog_pb2.AlterRequest(name=name, max_id=_catalog.optional_id(max_id))
+        reply = self._connection.call("Catalog/Alter", request, catalog_pb2.Counter)
+        return from_wire(Counter, reply)
+
+    def next(
+        self,
+        sequence: str,
+        count: int = 1,
+        *,
+        create: bool = False,
+        start: int | None = None,
+        max_id: int | None = None,
+    ) -> range:
+        """Reserves `count` numbers. A retry gets the same range, so none is lost."""
+        if count < 1:
+            raise InvalidError(f"count must be at least 1, not {count}")
+        request = keys_pb2.NextRequest(
+            sequence=sequence,
+            count=count,
+            create=create,
+            start=_catalog.optional_id(start),
+            max_id=_catalog.optional_id(max_id),
+            request_id=request_id(),
+        )
+        reply = self._connection.call("Keys/Next", request, keys_pb2.NextReply)
+        return range(reply.first, reply.last + 1)
+
+    @overload
+    def assign(
+        self, frame: Any, keys: Keys, *, dry_run: Literal[True], **options: Unpack[AssignOptions]
+    ) -> dict[str, Preview]: ...
+    @overload
+    def assign(
+        self,
+        frame: _Frame,
+        keys: Keys,
+        *,
+        dry_run: Literal[False] = False,
+        **options: Unpack[AssignOptions],
+    ) -> _Frame: ...
+    def assign(
+        self, frame: Any, keys: Keys, *, dry_run: bool = False, **options: Unpack[AssignOptions]
+    ) -> Any:
+        """The frame with an id column for each of `keys`, making ids on first sight."""
+        check_names(options, AssignOptions)
+        keying = Keying(self._connection, parse_keys(keys), True, options)
+        job = keying.frame_job(frame)
+        specs = _catalog.specs_to_create(keying, job)
+        if dry_run:
+            return preview(keying, job, specs, near_matches=True)
+        check_max_new(keying, job, specs)
+        _catalog.create_missing(self._connection, specs)
+        return keying.keyed_frame(keying.run(job))
+
+    def lookup(self, frame: _Frame, keys: Keys, **options: Unpack[LookupOptions]) -> _Frame:
+        """As `assign`, but it never creates."""
+        check_names(options, LookupOptions)
+        keying = Keying(self._connection, parse_keys(keys), False, options)
+        keyed: _Frame = keying.keyed_frame(keying.run(keying.frame_job(frame)))
+        return keyed
+
+    def assign_batches(
+        self, frames: Iterable[_Frame], keys: Keys, **options: Unpack[BatchOptions]
+    ) -> Iterator[_Frame]:
+        """`assign` for input that does not fit in memory: one stream, a few frames in flight."""
+        check_names(options, BatchOptions)
+        return Keying(self._connection, parse_keys(keys), True, options).frames(frames)
+
+    def lookup_batches(
+        self, frames: Iterable[_Frame], keys: Keys, **options: Unpack[LookupOptions]
+    ) -> Iterator[_Frame]:
+        check_names(options, LookupOptions)
+        return Keying(self._connection, parse_keys(keys), False, options).frames(frames)
+
+    def import_(
+        self, name: str, frame: Any, *, key: Names, id: str, **options: Unpack[ImportOptions]
+    ) -> ImportSummary:
+        """Takes a warehouse's pairs of key and id: all of them, or on a clash none."""
+        check_names(options, ImportOptions)
+        return _transfer.import_frame(self._connection, name, frame, key, id, options)
+
+    def export(self, name: str) -> pa.Table:
+        """A consistent copy of a dimension in order of id, with the unknown member."""
+        request = transfer_pb2.ExportRequest(dimension=name)
+        reply = transfer_pb2.ExportReply
+        replies = download_whole(self._connection, "Transfer/Export", request, reply)
+        return _transfer.arrow_reader(replies).read_all()
+
+    def export_batches(self, name: str) -> pa.RecordBatchReader:
+        """As `export`, but streamed. It fails if the server is lost half-way."""
+        request = transfer_pb2.ExportRequest(dimension=name)
+        replies = download(self._connection, "Transfer/Export", request, transfer_pb2.ExportReply)
+        return _transfer.arrow_reader(replies)
+
+    def create_table(
+        self,
+        name: str,
+        *,
+        family: Names = (),
+        column: Names = (),
+        row_key: Names = (),
+        cell: Names = (),
+        force_unique: bool = False,
+    ) -> Table:
+        """Makes a table of cells from `family` alone, or a mapped one. Safe to repeat."""
+        spec = table_spec(name, family, column, row_key, cell, force_unique)
+        wire = self._connection.call("Tables/CreateTable", spec, table_pb2.Table)
+        return Table(self._connection, wire)
+
+    def table(self, name: str) -> Table:
+        """Opens a table, or a dimension for reading."""
+        return Table(self._connection, describe_table(self._connection, name))
+
+    def tables(self) -> list[Table]:
+        request = table_pb2.ListTablesRequest()
+        reply = self._connection.call("Tables/ListTables", request, table_pb2.ListTablesReply)
+        return [Table(self._connection, wire) for wire in reply.tables]

@@ -14,6 +14,8 @@ struct dk_keystore {
   struct dk_upkeep *upkeep;
   _Atomic int64_t last_mutation_micros; /* on the steady clock */
   _Atomic uint64_t grants_revision;     /* rises whenever the grants may have changed */
+  struct dk_order *order;               /* NULL for a single store */
+  atomic_bool known_to_be_single;
 
   /* Guards `state`, and `committer` for those who have not entered. */
   pthread_mutex_t mutex;

@@ -1,6 +1,8 @@
 #include "keystore/mutation.h"
 
 #include "keystore/answers.h"
+#include "keystore/order.h"
+#include "keystore/replica.h"
 #include "keystore/upkeep.h"
 
 #define ENCODING_VERSION 1
@@ -23,12 +25,13 @@ typedef struct {
   dk_bytes payload;
 } envelope;
 
-static void encode(const envelope *contents, dk_buffer *out) {
+void dk_mutation_encode(const dk_mutation_type *type, dk_bytes payload, dk_bytes request_id,
+                        dk_buffer *out) {
   dk_buffer_put_byte(out, ENCODING_VERSION);
-  dk_buffer_put_sized(out, dk_bytes_of_string(contents->type->name));
-  dk_buffer_put_signed(out, contents->time_micros);
-  dk_buffer_put_sized(out, contents->request_id);
-  dk_buffer_put(out, contents->payload);
+  dk_buffer_put_sized(out, dk_bytes_of_string(type->name));
+  dk_buffer_put_signed(out, dk_wall_micros());
+  dk_buffer_put_sized(out, request_id);
+  dk_buffer_put(out, payload);
 }
 
 static dk_status decode(dk_bytes encoded, envelope *contents, dk_error *error) {
@@ -69,9 +72,19 @@ static dk_status apply_once(dk_mutation *mutation, const envelope *contents) {
   return DK_OK;
 }
 
-/* Even a refusal may rest on earlier mutations, so it too waits for `commit`. */
-static dk_status apply(dk_keystore *keystore, dk_bytes encoded, dk_buffer *answer, uint64_t *commit,
-                       dk_error *error) {
+static dk_status apply_in_turn(dk_mutation *mutation, const envelope *contents,
+                               const dk_mutation_ending *ending) {
+  const dk_status status = apply_once(mutation, contents);
+  if (status != DK_OK) {
+    dk_batch_free(&mutation->transaction.batch);
+    dk_buffer_free(&mutation->transaction.hooks);
+  }
+  return ending == NULL ? status : ending->run(mutation, status, ending->context);
+}
+
+dk_status dk_mutation_apply(dk_keystore *keystore, dk_bytes encoded,
+                            const dk_mutation_ending *ending, dk_buffer *answer, uint64_t *commit,
+                            dk_error *error) {
   envelope contents;
   DK_TRY(decode(encoded, &contents, error));
   DK_AUTO_ARENA arena = {0};
@@ -83,34 +96,40 @@ static dk_status apply(dk_keystore *keystore, dk_bytes encoded, dk_buffer *answe
                           .error = error};
   answer->size = 0;
   DK_TRY(dk_transaction_begin(keystore->committer, &mutation.transaction, error));
-  const dk_status status = apply_once(&mutation, &contents);
-  const dk_transaction_ending ending = contents.type->alone ? DK_END_ALONE : DK_END_QUEUE;
-  *commit = dk_transaction_end(&mutation.transaction, status == DK_OK ? ending : DK_END_DISCARD);
+  const dk_status status = apply_in_turn(&mutation, &contents, ending);
+  *commit =
+      dk_transaction_end(&mutation.transaction, contents.type->alone ? DK_END_ALONE : DK_END_QUEUE);
   atomic_store(&keystore->last_mutation_micros, dk_steady_micros());
   return status;
 }
 
-/* Refusals that differ from machine to machine come before a mutation is put in order. */
-static dk_status admit(dk_keystore *keystore, dk_bytes payload, dk_bytes request_id,
-                       dk_error *error) {
+dk_status dk_mutation_admit(dk_keystore *keystore, size_t size, dk_error *error) {
+  DK_TRY(dk_folder_check_room(&keystore->folder, error));
+  return dk_upkeep_throttle(keystore->upkeep, size, error);
+}
+
+static dk_status commit_alone(dk_keystore *keystore, dk_bytes encoded, dk_buffer *answer,
+                              dk_error *error) {
+  DK_TRY(dk_replica_check_single(keystore, error));
+  uint64_t commit = 0;
+  const dk_status status = dk_mutation_apply(keystore, encoded, NULL, answer, &commit, error);
+  DK_TRY(dk_committer_wait(keystore->committer, commit, error));
+  return status;
+}
+
+dk_status dk_mutation_submit(dk_keystore *keystore, const dk_mutation_type *type, dk_bytes payload,
+                             dk_bytes request_id, dk_buffer *answer, dk_error *error) {
   if (payload.size > DK_MUTATION_MAX_BYTES) {
     return dk_fail(error, DK_TOO_LARGE, "the change takes more than %zu MiB: send fewer rows",
                    DK_MUTATION_MAX_BYTES / DK_MIB);
   }
   DK_TRY(request_id.size == 0 ? DK_OK : dk_answers_check_id(request_id, error));
-  DK_TRY(dk_folder_check_room(&keystore->folder, error));
-  return dk_upkeep_throttle(keystore->upkeep, payload.size, error);
-}
-
-dk_status dk_mutation_submit(dk_keystore *keystore, const dk_mutation_type *type, dk_bytes payload,
-                             dk_bytes request_id, dk_buffer *answer, dk_error *error) {
-  DK_TRY(admit(keystore, payload, request_id, error));
+  DK_TRY(dk_mutation_admit(keystore, payload.size, error));
   DK_AUTO_BUFFER encoded = {0};
-  encode(&(envelope){type, dk_wall_micros(), request_id, payload}, &encoded);
+  dk_mutation_encode(type, payload, request_id, &encoded);
   DK_AUTO_BUFFER unwanted = {0};
-  uint64_t commit = 0;
-  const dk_status status =
-      apply(keystore, dk_buffer_bytes(&encoded), answer ? answer : &unwanted, &commit, error);
-  DK_TRY(dk_committer_wait(keystore->committer, commit, error));
-  return status;
+  answer = answer != NULL ? answer : &unwanted;
+  dk_order *order = keystore->order;
+  return order != NULL ? order->submit(order, dk_buffer_bytes(&encoded), answer, error)
+                       : commit_alone(keystore, dk_buffer_bytes(&encoded), answer, error);
 }

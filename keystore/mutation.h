@@ -41,3 +41,23 @@ DK_MUST_CHECK dk_status dk_mutation_submit(dk_keystore *keystore, const dk_mutat
 
 /* For `apply`, once it has read its whole payload. */
 DK_MUST_CHECK dk_status dk_mutation_check_payload(const dk_mutation *mutation);
+
+/* The rest are the steps of dk_mutation_submit, for keystore/replica.h. */
+
+/* Stamps it with the time. */
+void dk_mutation_encode(const dk_mutation_type *type, dk_bytes payload, dk_bytes request_id,
+                        dk_buffer *out);
+/* Refuses or delays a mutation of that size for what differs from machine to machine. */
+DK_MUST_CHECK dk_status dk_mutation_admit(dk_keystore *keystore, size_t size, dk_error *error);
+
+/* Runs last in the turn, given the status so far, and returns the final one. */
+typedef struct {
+  dk_status (*run)(dk_mutation *mutation, dk_status status, void *context);
+  void *context;
+} dk_mutation_ending;
+
+/* `ending` may be NULL. Even a refusal may rest on earlier mutations, so it too must wait for
+ * `*commit`. */
+DK_MUST_CHECK dk_status dk_mutation_apply(dk_keystore *keystore, dk_bytes encoded,
+                                          const dk_mutation_ending *ending, dk_buffer *answer,
+                                          uint64_t *commit, dk_error *error);

@@ -1,0 +1,94 @@
+#include "clients/c/answers.h"
+
+#include "clients/c/owned.h"
+
+dk_answer *dk_answer_new(const dk_key_batch *batch) {
+  dk_answer *answer = dk_owned_new(sizeof *answer);
+  dk_arena *arena = dk_owned_arena(answer);
+  dk_ids *items = DK_ARENA_NEW(arena, dk_ids, batch->count);
+  answer->result = (dk_result){.count = batch->count, .items = items};
+  answer->batch_rows = batch->rows;
+  answer->dimensions = DK_ARENA_NEW(arena, const char *, batch->count);
+  for (size_t i = 0; i < batch->count; i++) {
+    answer->dimensions[i] = dk_arena_copy_string(arena, batch->keys[i].dimension);
+  }
+  for (size_t i = 0; i < batch->count; i++) {
+    items[i].ids =
+        (dk_column){.type = DK_INT64, .data = dk_arena_take(arena, batch->rows * sizeof(int64_t))};
+  }
+  return answer;
+}
+
+static void append_presence(dk_answer *answer, dk_column *all, const dk_column *more) {
+  if (all->present == NULL) {
+    const size_t size = dk_bitmap_bytes(answer->batch_rows);
+    all->present = memset(dk_arena_take(dk_owned_arena(answer), size), 0xff, size);
+  }
+  uint8_t *present = (uint8_t *)all->present;
+  const size_t whole_bytes = all->rows % 8 == 0 ? more->rows / 8 : 0;
+  memcpy(present + all->rows / 8, more->present, whole_bytes);
+  for (size_t row = whole_bytes * 8; row < more->rows; row++) {
+    if (dk_column_is_null(more, row)) {
+      dk_bit_clear(present, all->rows + row);
+    }
+  }
+}
+
+static dk_status append_ids(dk_answer *answer, dk_ids *item, const Dimkey__V1__KeyResult *result,
+                            size_t end_row, dk_error *error) {
+  dk_column more;
+  DK_TRY(dk_column_from_wire(result->ids, dk_owned_arena(answer), &more, error));
+  if (more.rows > end_row - item->ids.rows || (more.rows > 0 && more.type != DK_INT64)) {
+    return dk_fail(error, DK_IO, "the server's ids do not match the keys sent");
+  }
+  memcpy((int64_t *)item->ids.data + item->ids.rows, more.data, more.rows * sizeof(int64_t));
+  if (more.present != NULL) {
+    append_presence(answer, &item->ids, &more);
+  }
+  item->ids.rows += more.rows;
+  item->found += result->found;
+  item->created += result->created;
+  item->missing += result->missing;
+  item->null_keys += result->null_keys;
+  return DK_OK;
+}
+
+static void append_rejects(dk_answer *answer, const Dimkey__V1__KeyReply *reply, size_t first_row) {
+  dk_arena *arena = dk_owned_arena(answer);
+  dk_result *result = &answer->result;
+  if (result->reject_count + reply->n_rejects > answer->reject_capacity) {
+    answer->reject_capacity = 2 * result->reject_count + reply->n_rejects;
+    dk_rejected_row *grown = DK_ARENA_NEW(arena, dk_rejected_row, answer->reject_capacity);
+    for (size_t i = 0; i < result->reject_count; i++) {
+      grown[i] = result->rejects[i];
+    }
+    result->rejects = grown;
+  }
+  for (size_t i = 0; i < reply->n_rejects; i++) {
+    const Dimkey__V1__Error *reject = reply->rejects[i];
+    ((dk_rejected_row *)result->rejects)[result->reject_count++] =
+        (dk_rejected_row){first_row + reject->row, (dk_status)reject->code,
+                          dk_arena_copy_string(arena, reject->message)};
+  }
+}
+
+dk_status dk_answer_add(dk_answer *answer, dk_client *client, const Dimkey__V1__KeyReply *reply,
+                        dk_row_span request, dk_error *error) {
+  const size_t end_row = request.first + request.rows;
+  dk_ids *items = (dk_ids *)answer->result.items;
+  bool matches = reply->n_results == answer->result.count;
+  for (size_t i = 0; matches && i < reply->n_results; i++) {
+    DK_TRY(dk_client_pin(client, answer->dimensions[i], reply->results[i]->dimension_id, error));
+    DK_TRY(append_ids(answer, &items[i], reply->results[i], end_row, error));
+    matches = items[i].ids.rows == (reply->continued ? items[0].ids.rows : end_row);
+  }
+  for (size_t i = 0; matches && i < reply->n_rejects; i++) {
+    matches = reply->rejects[i]->row >= 1 && reply->rejects[i]->row <= request.rows;
+  }
+  if (!matches) {
+    return dk_fail(error, DK_IO, "the server's reply does not match the request");
+  }
+  append_rejects(answer, reply, request.first);
+  answer->result.rows = items[0].ids.rows;
+  return DK_OK;
+}

@@ -1,0 +1,34 @@
+#include "clients/c/owned.h"
+
+#include <stdalign.h>
+
+typedef struct {
+  alignas(max_align_t) dk_arena arena;
+} header;
+
+void *dk_owned_new(size_t size) {
+  header *start = dk_allocate(1, sizeof *start + size);
+  return start + 1;
+}
+
+dk_arena *dk_owned_arena(void *result) {
+  return &((header *)result - 1)->arena;
+}
+
+void dk_release(void *result) {
+  if (result != NULL) {
+    dk_arena_free(dk_owned_arena(result));
+    free((header *)result - 1);
+  }
+}
+
+dk_status dk_owned_hand_over(dk_status status, void *result, void *result_out) {
+  if (status != DK_OK || result_out == NULL) {
+    dk_release(result);
+    result = NULL;
+  }
+  if (result_out != NULL) {
+    memcpy(result_out, &result, sizeof result);
+  }
+  return status;
+}

@@ -1,0 +1,141 @@
+#include "clients/c/requests.h"
+
+#include "clients/c/columns.h"
+#include "proto/limits.h"
+
+#define REQUEST_MAX_KEYS 100000
+/* The rest of a message is for names and options. */
+#define ROW_MAX_BYTES (DK_MESSAGE_MAX_BYTES - DK_MIB)
+
+static size_t wire_bytes(const dk_key_batch *batch, size_t first, size_t rows) {
+  size_t bytes = 0;
+  for (const dk_keys *keys = batch->keys; keys < batch->keys + batch->count; keys++) {
+    for (size_t part = 0; part < keys->part_count; part++) {
+      bytes += dk_column_wire_bytes(&keys->parts[part], first, rows);
+    }
+  }
+  return bytes;
+}
+
+/* Only a span that is too large as a whole can hide a row that is. */
+static dk_status check_row_sizes(const dk_key_batch *batch, size_t first, size_t rows,
+                                 dk_error *error) {
+  const size_t bytes = wire_bytes(batch, first, rows);
+  if (bytes <= ROW_MAX_BYTES) {
+    return DK_OK;
+  }
+  if (rows == 1) {
+    dk_error_set(error, DK_TOO_LARGE, "the row's keys have %zu bytes; a key holds at most 16 KiB",
+                 bytes);
+    error->row = first + 1;
+    return DK_TOO_LARGE;
+  }
+  DK_TRY(check_row_sizes(batch, first, rows / 2, error));
+  return check_row_sizes(batch, first + rows / 2, rows - rows / 2, error);
+}
+
+static dk_status check_keys(const dk_keys *keys, size_t rows, dk_error *error) {
+  for (size_t part = 0; part < keys->part_count; part++) {
+    if (keys->parts[part].rows != rows) {
+      return dk_fail(error, DK_INVALID, "part %zu has %zu rows, but the first column has %zu",
+                     part + 1, keys->parts[part].rows, rows);
+    }
+    if (dk_column_check(&keys->parts[part], error) != DK_OK) {
+      return dk_error_wrap(error, "part %zu", part + 1);
+    }
+  }
+  return DK_OK;
+}
+
+dk_status dk_key_batch_init(dk_key_batch *batch, const dk_keys *keys, size_t count,
+                            dk_error *error) {
+  if (count == 0) {
+    return dk_fail(error, DK_INVALID, "a batch needs the keys of at least one dimension");
+  }
+  for (size_t i = 0; i < count; i++) {
+    if (keys[i].dimension == NULL || keys[i].part_count == 0) {
+      return dk_fail(error, DK_INVALID, "keys need a dimension's name and at least one column");
+    }
+    if (check_keys(&keys[i], keys[0].parts[0].rows, error) != DK_OK) {
+      return dk_error_wrap(error, "dimension %s", keys[i].dimension);
+    }
+  }
+  *batch = (dk_key_batch){keys, count, keys[0].parts[0].rows};
+  return check_row_sizes(batch, 0, batch->rows, error);
+}
+
+size_t dk_key_batch_fit(const dk_key_batch *batch, size_t first) {
+  size_t too_many = DK_MIN(batch->rows - first, DK_MAX(REQUEST_MAX_KEYS / batch->count, 1));
+  if (wire_bytes(batch, first, too_many) <= DK_MESSAGE_TARGET_BYTES) {
+    return too_many;
+  }
+  size_t fitting = 1;
+  while (fitting + 1 < too_many) {
+    const size_t middle = (fitting + too_many) / 2;
+    *(wire_bytes(batch, first, middle) <= DK_MESSAGE_TARGET_BYTES ? &fitting : &too_many) = middle;
+  }
+  return fitting;
+}
+
+static char *copy_optional_string(dk_arena *arena, const char *text) {
+  return text != NULL ? dk_arena_copy_string(arena, text) : NULL;
+}
+
+static Dimkey__V1__TextOptions *text_options_to_wire(const dk_key_options *options,
+                                                     dk_arena *arena) {
+  const char **nulls = DK_ARENA_NEW(arena, const char *, options->null_count);
+  for (size_t i = 0; i < options->null_count; i++) {
+    nulls[i] = dk_arena_copy_string(arena, options->nulls[i]);
+  }
+  const dk_text_options text = {.null_count = options->null_count,
+                                .nulls = nulls,
+                                .date_format = copy_optional_string(arena, options->date_format),
+                                .timezone = copy_optional_string(arena, options->timezone),
+                                .decimal_comma = options->decimal_comma};
+  return dk_text_options_to_wire(&text, arena);
+}
+
+Dimkey__V1__KeyRequest *dk_key_request_new(const dk_key_options *options, dk_arena *arena) {
+  Dimkey__V1__KeyRequest *request = DK_MESSAGE_NEW(arena, key_request);
+  if (options != NULL) {
+    request->on_miss = (Dimkey__V1__OnMiss)options->on_miss;
+    request->rejects = options->rejects;
+    request->text_options = text_options_to_wire(options, arena);
+  }
+  return request;
+}
+
+static Dimkey__V1__Column *slice_to_wire(const dk_column *column, size_t first, size_t rows,
+                                         dk_arena *arena) {
+  const dk_column slice = dk_column_slice(column, first, rows, arena);
+  return dk_column_to_wire(&slice, false, arena);
+}
+
+static Dimkey__V1__KeyBatch *keys_to_wire(const dk_keys *keys, size_t first, size_t rows,
+                                          dk_arena *arena) {
+  Dimkey__V1__KeyBatch *message = DK_MESSAGE_NEW(arena, key_batch);
+  message->dimension = (char *)keys->dimension;
+  message->n_parts = keys->part_count;
+  message->parts = DK_ARENA_NEW(arena, Dimkey__V1__Column *, keys->part_count);
+  for (size_t part = 0; part < keys->part_count; part++) {
+    message->parts[part] = slice_to_wire(&keys->parts[part], first, rows, arena);
+  }
+  return message;
+}
+
+void dk_key_request_set_rows(Dimkey__V1__KeyRequest *request, const dk_key_batch *batch,
+                             size_t first, size_t rows, dk_arena *arena) {
+  request->n_batches = batch->count;
+  request->batches = DK_ARENA_NEW(arena, Dimkey__V1__KeyBatch *, batch->count);
+  for (size_t i = 0; i < batch->count; i++) {
+    request->batches[i] = keys_to_wire(&batch->keys[i], first, rows, arena);
+  }
+}
+
+Dimkey__V1__KeyRequest *dk_keys_to_wire(const dk_keys *keys, size_t count,
+                                        const dk_key_options *options, dk_arena *arena) {
+  Dimkey__V1__KeyRequest *request = dk_key_request_new(options, arena);
+  const dk_key_batch batch = {keys, count, keys[0].parts[0].rows};
+  dk_key_request_set_rows(request, &batch, 0, batch.rows, arena);
+  return request;
+}

@@ -4,15 +4,15 @@
 #include "proto/wire.h"
 
 /* For failures that come from gRPC or a proxy, and so have no trailer of ours. */
-static dk_status status_of_code(grpc_status_code code) {
+static dk_status status_of_code(grpc_status_code code, const char *details) {
   switch (code) {
   case GRPC_STATUS_UNAVAILABLE:
   case GRPC_STATUS_DEADLINE_EXCEEDED:
   case GRPC_STATUS_CANCELLED: /* a server that is stopping */
   case GRPC_STATUS_UNKNOWN:   /* "Stream removed": the connection broke */
     return DK_UNAVAILABLE;
-  case GRPC_STATUS_RESOURCE_EXHAUSTED:
-    return DK_TOO_LARGE;
+  case GRPC_STATUS_RESOURCE_EXHAUSTED: /* a message's size, or else overload */
+    return strstr(details, "larger than max") != NULL ? DK_TOO_LARGE : DK_UNAVAILABLE;
   case GRPC_STATUS_UNIMPLEMENTED:
     return DK_UNSUPPORTED;
   case GRPC_STATUS_UNAUTHENTICATED:
@@ -49,6 +49,6 @@ dk_status dk_grpc_outcome_status(const dk_grpc_outcome *outcome, const char *add
   const char *details =
       (const char *)dk_arena_copy(&arena, dk_bytes_of_slice(&outcome->details)).data;
   const dk_status status =
-      is_refused_certificate(details) ? DK_UNAUTHENTICATED : status_of_code(outcome->code);
+      is_refused_certificate(details) ? DK_UNAUTHENTICATED : status_of_code(outcome->code, details);
   return dk_fail(error, status, "server %s: %s", address, details);
 }

@@ -65,12 +65,12 @@ def test_a_silent_server_ends_every_kind_of_call(server, trees):
 
 def test_a_slow_caller_is_not_a_silent_server(server, trees):
     def frames():
-        for key in MANY[:8]:
-            threading.Event().wait(2.5 if key == MANY[7] else 0)
+        for key in MANY[:40]:
+            threading.Event().wait(2.5 if key == MANY[35] else 0)
             yield {"t": [key]}
 
     with dimkey.connect(server.address, timeout=2) as client:
-        assert len(list(client.assign_batches(frames(), {"tree": "t"}))) == 8
+        assert len(list(client.assign_batches(frames(), {"tree": "t"}))) == 40
 
 
 def test_it_moves_past_dead_and_silent_addresses(server, trees):

@@ -11,7 +11,7 @@ from dimkey._batching import Source, row_count, split
 from dimkey._connection import Connection
 from dimkey._keys import Key, check_new_columns
 from dimkey._kinds import Output, kind_of
-from dimkey._lists import ListSource, length
+from dimkey._lists import ListSource, length, unpack
 from dimkey._options import text_options
 from dimkey._streams import Pipeline
 from dimkey.errors import Error, InvalidError, WrongIdentityError
@@ -91,6 +91,14 @@ class Keying:
     def run(self, job: Job) -> Job:
         (job,) = self._collect(self._exchange(self._requests([job])))
         return job
+
+    def one(self, parts: Sequence[Any]) -> Any:
+        """The id of one key, without the machinery that many rows need."""
+        message, columns = self._blank()
+        for part, column in zip(parts, columns, strict=True):
+            ListSource([part]).pack(0, 1, column, self.zoned)
+        reply = self.connection.call(self._method, message.requests[0], keys_pb2.KeyReply)
+        return unpack(reply.results[0].ids)[0]
 
     def split(self, job: Job) -> Iterator[tuple[int, keys_pb2.KeyRequests]]:
         return split(job.sources, self.zoned, self._blank)

@@ -20,7 +20,11 @@ from dimkey.v1 import keys_pb2
 
 _Tag = TypeVar("_Tag")
 
-_REQUESTS_IN_FLIGHT = 6
+# Small requests go many at a time, and share a message.
+_FEWEST_IN_FLIGHT = 6
+_MOST_IN_FLIGHT = 32
+_WINDOW_BYTES = 1 << 20
+_SHARED_MESSAGE_BYTES = 256 << 10
 
 
 class _Call:
@@ -99,17 +103,23 @@ class Pipeline(Generic[_Tag]):
                     raise
                 self._unanswered.append((tag, payload))
                 self._outbox.put(payload)
-                if len(self._unanswered) >= _REQUESTS_IN_FLIGHT:
-                    yield self._answer()
+                if self._full(len(payload)):
+                    # Waiting for half of them lets the next ones leave together.
+                    for _ in range(len(self._unanswered) // 2):
+                        yield self._answer()
         finally:
             self._close()
+
+    def _full(self, request_bytes: int) -> bool:
+        room = min(max(_WINDOW_BYTES // request_bytes, _FEWEST_IN_FLIGHT), _MOST_IN_FLIGHT)
+        return len(self._unanswered) >= room
 
     def _open(self) -> None:
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._inbox: deque[keys_pb2.KeyReply] = deque()
         for _, payload in self._unanswered:
             self._outbox.put(payload)
-        self._call = _Call(self._retry, self._method).start(iter(self._outbox.get, None))
+        self._call = _Call(self._retry, self._method).start(_joined(self._outbox))
 
     def _finish(self) -> None:
         """Ends the stream in good order, so that the server does not count it as cancelled."""
@@ -142,6 +152,22 @@ class Pipeline(Generic[_Tag]):
                 raise UnavailableError("the server ended the stream before its last reply")
             self._inbox.extend(keys_pb2.KeyReplies.FromString(payload).replies)
         return self._inbox.popleft()
+
+
+def _joined(outbox: SimpleQueue[bytes | None]) -> Iterator[bytes]:
+    """Messages until a None. Serialised KeyRequests, end to end, are again one KeyRequests."""
+    ready: list[bytes] = []
+    size = 0
+    while True:
+        payload = outbox.get() if not ready or not outbox.empty() else b""
+        if ready and (not payload or size + len(payload) > _SHARED_MESSAGE_BYTES):
+            yield b"".join(ready)
+            ready, size = [], 0
+        if payload is None:
+            return
+        if payload:
+            ready.append(payload)
+            size += len(payload)
 
 
 def upload(

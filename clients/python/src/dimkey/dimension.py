@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from dimkey._batching import Source
@@ -11,7 +11,7 @@ from dimkey._fields import format_field
 from dimkey._keying import Job, Keying
 from dimkey._keys import Key
 from dimkey._kinds import Output, kind_of
-from dimkey._kinds.plain import Plain, transpose
+from dimkey._kinds.plain import Plain, as_tuple, transpose
 from dimkey._options import CreateOptions, FindOptions, check_names
 from dimkey._preview import check_max_new, preview
 from dimkey.errors import InvalidError
@@ -84,12 +84,12 @@ class Dimension:
 
     def get_or_create_one(self, key: Any) -> int:
         """For code that sees a row at a time. It costs a round trip: prefer a list."""
-        ids: list[int] = self.get_or_create([key])
-        return ids[0]
+        id: int = self._plain[True].one(self._parts_of(key))
+        return id
 
     def lookup_one(self, key: Any) -> int | None:
-        ids: list[int | None] = self.lookup([key])
-        return ids[0]
+        id: int | None = self._plain[False].one(self._parts_of(key))
+        return id
 
     def reverse(self, ids: Any) -> Any:
         """The keys of the ids, NULL where an id has none; composite keys as tuples or a frame."""
@@ -133,6 +133,9 @@ class Dimension:
         if not options:
             return self._plain[creates]
         return Keying(self._connection, [self._key], creates, options)
+
+    def _parts_of(self, key: Any) -> Sequence[Any]:
+        return [key] if len(self._parts) == 1 else as_tuple(key, len(self._parts), 1)
 
     def _sources(self, keys: Any) -> list[Source]:
         kind = kind_of(keys)

@@ -64,14 +64,20 @@ def as_sequence(values: Any) -> Sequence[Any]:
     return values if isinstance(values, list | tuple) else list(values)
 
 
+def as_tuple(row: Any, width: int, number: int) -> Sequence[Any]:
+    """None stands for a tuple that is NULL throughout."""
+    if row is None:
+        return (None,) * width
+    if not isinstance(row, tuple | list) or len(row) != width:
+        raise InvalidError(f"expected a tuple of {width} parts, not {row!r:.60}", number)
+    return row
+
+
 def transpose(rows: Any, width: int) -> list[Source]:
-    """The columns of a list of tuples. None stands for a tuple that is NULL throughout."""
+    """The columns of a list of tuples."""
     rows = as_sequence(rows)
     if not set(map(type, rows)) <= {tuple, list} or set(map(len, rows)) - {width}:
-        rows = [(None,) * width if row is None else row for row in rows]
-        for number, row in enumerate(rows, 1):
-            if not isinstance(row, tuple | list) or len(row) != width:
-                raise InvalidError(f"expected a tuple of {width} parts, not {row!r:.60}", number)
+        rows = [as_tuple(row, width, number) for number, row in enumerate(rows, 1)]
     return [ListSource([row[part] for row in rows]) for part in range(width)]
 
 

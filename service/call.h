@@ -2,7 +2,9 @@
  * nothing of the transport. Each service/handlers/NAME_handlers.c defines `dk_NAME_handlers`. */
 #pragma once
 
+#include "keystore/access/grant.h"
 #include "keystore/keystore.h"
+#include "keystore/order.h"
 #include "proto/limits.h"
 #include "proto/wire.h"
 
@@ -33,6 +35,7 @@ typedef struct {
   const char *name;
   dk_call_shape shape;
   dk_handler *handler;
+  dk_freshness freshness; /* in a cluster: how far the node catches up before the handler runs */
 } dk_method;
 
 typedef struct {
@@ -45,13 +48,6 @@ typedef struct {
 DK_MUST_CHECK dk_status dk_call_send(dk_call *call, const void *message);
 /* Resets the arena, then sets `*request_out` to the next message, or to NULL after the last. */
 DK_MUST_CHECK dk_status dk_call_receive(dk_call *call, const void **request_out);
-
-/* Each includes those before it. */
-typedef enum {
-  DK_RIGHT_READ = 1,
-  DK_RIGHT_WRITE = 2,
-  DK_RIGHT_ADMIN = 3,
-} dk_right;
 
 /* A right on `name`, or with NULL on the whole store. Ask before looking whether `name` exists. */
 bool dk_call_may(dk_call *call, dk_right right, const char *name);

@@ -1,10 +1,10 @@
 #include "service/dispatch.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <strings.h>
 
 /* A message in one piece, its unpacked form, and what the handler makes of it. */
 #define CLAIMED_BYTES_PER_BYTE 3
@@ -15,23 +15,41 @@ typedef struct dk_call_state {
   dk_service *service;
   const dk_route *route;
   dk_link *link;
+  dk_tally *tally;
+  dk_caller caller;
+  bool entered;
   size_t claimed_bytes;
-  size_t keepable_bytes;
 } call_state;
+
+static dk_status check_caller(dk_call *call) {
+  call_state *state = call->state;
+  if (state->link->owner) {
+    return DK_OK;
+  }
+  dk_guard *guard = &state->service->guard;
+  DK_TRY(dk_guard_refresh(guard, call->keystore, state->entered, call->error));
+  return dk_guard_check(guard, state->link, &state->caller, call->error);
+}
 
 static dk_status claim(dk_call *call, size_t total_bytes) {
   call_state *state = call->state;
-  if (total_bytes > state->claimed_bytes) {
-    DK_TRY(
-        dk_keystore_claim_memory(call->keystore, total_bytes - state->claimed_bytes, call->error));
-    state->claimed_bytes = total_bytes;
+  if (total_bytes <= state->claimed_bytes) {
+    return DK_OK;
   }
-  return DK_OK;
+  const dk_status status =
+      dk_keystore_claim_memory(call->keystore, total_bytes - state->claimed_bytes, call->error);
+  if (status == DK_OK) {
+    state->claimed_bytes = total_bytes;
+  } else if (status == DK_UNAVAILABLE) {
+    state->service->overload_refusals++;
+  }
+  return status;
 }
 
 static void forget_message(dk_call *call) {
   call_state *state = call->state;
-  if (call->arena->used_bytes * state->service->open_calls > state->keepable_bytes) {
+  if (call->arena->used_bytes * state->service->open_calls >
+      state->service->memory_budget_bytes / KEPT_SHARE) {
     dk_arena_free(call->arena);
   } else {
     dk_arena_reset(call->arena);
@@ -50,9 +68,11 @@ dk_status dk_call_receive(dk_call *call, const void **request_out) {
   size_t size = 0;
   bool ended = false;
   DK_TRY(link->operations->await(link, &size, &ended, call->error));
+  DK_TRY(check_caller(call));
   if (ended) {
     return DK_OK;
   }
+  call->state->tally->received_bytes += size;
   if (size > DK_MESSAGE_MAX_BYTES) {
     return dk_fail(call->error, DK_TOO_LARGE, "a message holds at most %zu bytes, not %zu",
                    DK_MESSAGE_MAX_BYTES, size);
@@ -67,23 +87,46 @@ dk_status dk_call_receive(dk_call *call, const void **request_out) {
 
 dk_status dk_call_send(dk_call *call, const void *message) {
   dk_link *link = call->state->link;
+  /* Other shapes are checked with each request. */
+  DK_TRY(call->state->route->shape == DK_CALL_SERVER_STREAM ? check_caller(call) : DK_OK);
   return link->operations->send(link, message, call->error);
 }
 
 dk_status dk_call_pause(dk_call *call, int64_t micros) {
   dk_link *link = call->state->link;
-  return link->operations->pause(link, micros, call->error);
+  DK_TRY(link->operations->pause(link, micros, call->error));
+  return check_caller(call);
+}
+
+dk_service *dk_call_service(const dk_call *call) {
+  return call->state->service;
 }
 
 bool dk_call_may(dk_call *call, dk_right right, const char *name) {
-  (void)call;
-  (void)right;
-  (void)name;
-  return true;
+  const dk_caller *caller = &call->state->caller;
+  return !caller->restricted || dk_grant_permits(&caller->grant, right, name);
 }
 
 dk_status dk_call_require(dk_call *call, dk_right right, const char *name) {
-  return dk_call_may(call, right, name) ? DK_OK : dk_fail(call->error, DK_DENIED, "not allowed");
+  if (dk_call_may(call, right, name)) {
+    return DK_OK;
+  }
+  return dk_fail(call->error, DK_DENIED, "%s needs %s rights on %s", call->state->caller.grant.name,
+                 dk_right_name(right),
+                 name == NULL ? "the whole store (`*`)" : dk_quote(dk_bytes_of_string(name)).text);
+}
+
+static void log_caller(const call_state *state, dk_log_level level, const char *event,
+                       const char *text) {
+  const dk_grant *grant = &state->caller.grant;
+  const char *name = state->caller.restricted ? grant->name : state->link->certificate_name;
+  const char *kind = state->caller.restricted && !grant->certificate ? "token" : "certificate";
+  const char *peer = state->link->peer != NULL ? state->link->peer : "this process";
+  if (name == NULL) {
+    dk_log(level, event, "anonymous at %s: %s", peer, text);
+  } else {
+    dk_log(level, event, "%s %s at %s: %s", kind, name, peer, text);
+  }
 }
 
 void dk_call_audit(dk_call *call, const char *format, ...) {
@@ -92,7 +135,7 @@ void dk_call_audit(dk_call *call, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(act, sizeof act, format, arguments);
   va_end(arguments);
-  dk_log(DK_LOG_INFO, "audit", "%s: %s", call->state->link->peer, act);
+  log_caller(call->state, DK_LOG_INFO, "audit", act);
 }
 
 static dk_status run_handler(dk_call *call, const void *request) {
@@ -102,32 +145,34 @@ static dk_status run_handler(dk_call *call, const void *request) {
   return route->shape == DK_CALL_UNARY ? dk_call_send(call, reply) : DK_OK;
 }
 
+static dk_status run_handler_caught_up(dk_call *call, const void *request) {
+  DK_TRY(dk_keystore_catch_up(call->keystore, call->state->route->freshness, call->error));
+  /* Catching up may have brought a revocation. */
+  DK_TRY(check_caller(call));
+  return run_handler(call, request);
+}
+
 /* A reply may borrow from the keystore, so it is packed before leaving. */
-static dk_status handle(dk_call *call, const void *request) {
-  if (call->state->route->standard) {
-    return run_handler(call, request);
-  }
+static dk_status run_handler_inside(dk_call *call, const void *request) {
   DK_TRY(dk_keystore_enter(call->keystore, call->error));
-  const dk_status status = run_handler(call, request);
+  call->state->entered = true;
+  const dk_status status = run_handler_caught_up(call, request);
+  call->state->entered = false;
   dk_keystore_leave(call->keystore);
   return status;
 }
 
-static dk_status check_store_id(const dk_call *call) {
-  const char *pinned = call->state->link->store_id;
-  if (pinned == NULL) {
-    return DK_OK;
-  }
-  const dk_store_identity identity = dk_keystore_identity(call->keystore);
-  if (strcasecmp(pinned, identity.id.text) != 0) {
-    return dk_fail(call->error, DK_WRONG_IDENTITY, "this is store %s, not the pinned store %s",
-                   identity.id.text, dk_quote(dk_bytes_of_string(pinned)).text);
-  }
-  return DK_OK;
+static dk_status handle(dk_call *call, const void *request) {
+  const int64_t start = dk_steady_micros();
+  const dk_status status =
+      call->state->route->standard ? run_handler(call, request) : run_handler_inside(call, request);
+  dk_tally_add_latency(call->state->tally, dk_steady_micros() - start);
+  return status;
 }
 
 static dk_status run_call(dk_call *call) {
-  DK_TRY(check_store_id(call));
+  DK_TRY(check_caller(call));
+  DK_TRY(dk_service_check_store_id(call->state->service, call->state->link->store_id, call->error));
   const void *request = NULL;
   DK_TRY(dk_call_receive(call, &request));
   if (call->state->route->shape != DK_CALL_BIDIRECTIONAL) {
@@ -141,17 +186,30 @@ static dk_status run_call(dk_call *call) {
   return DK_OK;
 }
 
+/* An error's message may quote a key, so the log gets only its kind. */
+static void record_outcome(const call_state *state, dk_status status) {
+  const bool refused = status == DK_UNAUTHENTICATED || status == DK_DENIED;
+  state->tally->calls[status]++;
+  state->service->access_refusals += refused;
+  if (refused || status == DK_DAMAGED || status == DK_IO) {
+    DK_AUTO_FREE char *text =
+        dk_format("%s: %s", state->route->path + 1, dk_status_word_of(status).text);
+    log_caller(state, DK_LOG_WARNING, refused ? "call_refused" : "call_failed", text);
+  }
+}
+
 dk_status dk_dispatch(dk_service *service, const dk_route *route, dk_link *link, dk_error *error) {
   DK_AUTO_ARENA arena = {0};
-  call_state state = {.service = service, .route = route, .link = link};
-  if (dk_route_streams_requests(route)) {
-    state.keepable_bytes =
-        dk_keystore_read_health(service->keystore).memory_budget_bytes / KEPT_SHARE;
-  }
+  dk_tally discarded = {0};
+  call_state state = {.service = service,
+                      .route = route,
+                      .link = link,
+                      .tally = link->uncounted ? &discarded : &service->tallies[route->index]};
   dk_call call = {service->keystore, &arena, error, &state};
   service->open_calls++;
   const dk_status status = run_call(&call);
   forget_message(&call);
   service->open_calls--;
+  record_outcome(&state, status);
   return status;
 }

@@ -20,9 +20,11 @@ typedef struct {
 
 struct dk_link {
   const dk_link_operations *operations;
-  /* Each is NULL if absent. */
+  /* The next four are NULL if absent. */
   const char *store_id;
   const char *authorization;
   const char *certificate_name; /* the common name of a verified client certificate */
   const char *peer;
+  bool owner;     /* it could open the store's folder, and so has every right */
+  bool uncounted; /* the server's own call, which the metrics leave out */
 };

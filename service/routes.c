@@ -22,6 +22,7 @@ static void add_route(const ProtobufCServiceDescriptor *service, const dk_method
       .descriptor = protobuf_c_service_descriptor_get_method_by_name(service, method->name),
       .shape = method->shape,
       .handler = method->handler,
+      .freshness = method->freshness,
       .standard = strncmp(service->name, "grpc.", strlen("grpc.")) == 0,
   };
   DK_ASSERT(route.descriptor != NULL);

@@ -10,6 +10,7 @@ typedef struct {
   const ProtobufCMethodDescriptor *descriptor;
   dk_call_shape shape;
   dk_handler *handler;
+  dk_freshness freshness;
   /* Health and reflection: gRPC's own contracts, which may grow, and which need no store. */
   bool standard;
 } dk_route;

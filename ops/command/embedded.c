@@ -3,9 +3,7 @@
 #include "base/thread.h"
 #include "service/dispatch.h"
 
-#include <stdio.h>
 #include <sys/queue.h>
-#include <unistd.h>
 
 /* A handler waits while its caller has this much left to read. */
 #define UNREAD_MAX_BYTES (8 * DK_MIB)
@@ -13,7 +11,6 @@
 typedef struct {
   dk_transport transport;
   dk_service service;
-  char peer[32];
 } embedded_transport;
 
 typedef struct parcel {
@@ -207,8 +204,7 @@ static dk_stream *open_call(dk_transport *transport, const char *path, const cha
   call->service = &embedded->service;
   call->path = dk_copy_string(path);
   call->store_id = store_id == NULL ? NULL : dk_copy_string(store_id);
-  call->link =
-      (dk_link){.operations = &operations, .store_id = call->store_id, .peer = embedded->peer};
+  call->link = (dk_link){.operations = &operations, .store_id = call->store_id, .owner = true};
   pthread_mutex_init(&call->mutex, NULL);
   dk_condition_init(&call->changed);
   STAILQ_INIT(&call->requests.waiting);
@@ -219,7 +215,7 @@ static dk_stream *open_call(dk_transport *transport, const char *path, const cha
 
 static void free_transport(dk_transport *transport) {
   embedded_transport *embedded = (embedded_transport *)transport;
-  dk_keystore_close(embedded->service.keystore);
+  dk_service_free(&embedded->service);
   free(embedded);
 }
 
@@ -229,8 +225,7 @@ dk_status dk_embedded_open(const dk_keystore_options *options, dk_transport **tr
   DK_TRY(dk_keystore_open(options, &keystore, error));
   embedded_transport *embedded = dk_allocate(1, sizeof *embedded);
   embedded->transport = (dk_transport){.open = open_call, .free = free_transport};
-  embedded->service.keystore = keystore;
-  snprintf(embedded->peer, sizeof embedded->peer, "uid %u", getuid());
+  dk_service_init(&embedded->service, keystore);
   *transport = &embedded->transport;
   return DK_OK;
 }

@@ -1,57 +1,165 @@
-#include "base/clock.h"
-#include "ops/command/command.h"
-#include "service/grpc/server.h"
+#include "base/log.h"
+#include "ops/command/serve_settings.h"
+#include "service/watch/http.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
-static int create;
-static char *listen_text;
+/* What a running server is made of, in the order in which it is opened. */
+typedef struct {
+  dk_tls *tls;
+  dk_service service;
+  dk_http *http;
+  dk_server *server;
+} server_parts;
 
-static const struct poptOption options[] = {
-    DK_OPTION_FLAG("create", &create, "make the store if it is missing"),
-    DK_OPTION_VALUE("listen", &listen_text, "HOST:PORT",
-                    "default 127.0.0.1:7411; port 0 picks one"),
-    POPT_TABLEEND,
-};
+/* The first address that other machines could reach, unless --insecure allows it. */
+static const dk_address *exposed_address(const dk_serve_settings *settings) {
+  if (settings->insecure) {
+    return NULL;
+  }
+  if (!dk_address_is_loopback(&settings->grpc_address)) {
+    return &settings->grpc_address;
+  }
+  const bool exposed = settings->has_http && !dk_address_is_loopback(&settings->http_address);
+  return exposed ? &settings->http_address : NULL;
+}
 
-static dk_status serve(dk_service *service, const dk_server_options *settings, dk_error *error) {
-  sigset_t stops;
-  sigemptyset(&stops);
-  sigaddset(&stops, SIGTERM);
-  sigaddset(&stops, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stops, NULL);
-  signal(SIGPIPE, SIG_IGN);
-  dk_server *server = NULL;
-  DK_TRY(dk_server_start(service, settings, &server, error));
-  printf("listening on %s\n", dk_address_format(dk_server_address(server)).text);
+static dk_status refuse_exposure(const dk_address *address, const char *lack, dk_error *error) {
+  return dk_fail(error, DK_INVALID,
+                 "will not listen on %s, beyond loopback, without %s; or give --insecure",
+                 dk_address_format(address).text, lack);
+}
+
+static dk_status open_tls(const dk_serve_settings *settings, server_parts *parts, dk_error *error) {
+  if (settings->tls_paths.certificate != NULL) {
+    return dk_tls_open(&settings->tls_paths, &parts->tls, error);
+  }
+  const dk_address *exposed = exposed_address(settings);
+  return exposed == NULL
+             ? DK_OK
+             : refuse_exposure(exposed, "TLS: give --tls-cert and --tls-key (see `dimkey certs`)",
+                               error);
+}
+
+static dk_status open_service(const dk_serve_settings *settings, dk_service *service,
+                              dk_error *error) {
+  dk_keystore *keystore = NULL;
+  DK_TRY(dk_keystore_open(&settings->store, &keystore, error));
+  dk_service_init(service, keystore);
+  DK_TRY(dk_service_check_store_id(service, settings->store_id, error));
+  DK_TRY(dk_guard_refresh(&service->guard, keystore, false, error));
+  const dk_address *exposed = exposed_address(settings);
+  service->guard.always = exposed != NULL;
+  return exposed == NULL || service->guard.grants.guarded
+             ? DK_OK
+             : refuse_exposure(exposed,
+                               "authentication: first run `dimkey access token NAME --admin '*' "
+                               "--data DIR`",
+                               error);
+}
+
+static dk_status open_parts(const dk_serve_settings *settings, server_parts *parts,
+                            dk_error *error) {
+  DK_TRY(open_tls(settings, parts, error));
+  DK_TRY(open_service(settings, &parts->service, error));
+  if (settings->has_http) {
+    DK_TRY(
+        dk_http_start(&parts->service, &settings->http_address, parts->tls, &parts->http, error));
+  }
+  const dk_server_options options = {settings->grpc_address, settings->limits, parts->tls};
+  return dk_server_start(&parts->service, &options, &parts->server, error);
+}
+
+static void close_parts(server_parts *parts) {
+  if (parts->server != NULL) {
+    dk_server_stop(parts->server);
+  }
+  dk_http_stop(parts->http);
+  dk_service_free(&parts->service);
+  dk_tls_close(parts->tls);
+}
+
+static void announce(const dk_serve_settings *settings, const server_parts *parts) {
+  const dk_address_text address = dk_address_format(dk_server_address(parts->server));
+  const char *transport = parts->tls == NULL                      ? "without TLS"
+                          : settings->tls_paths.authority == NULL ? "with TLS"
+                                                                  : "with mutual TLS";
+  dk_log(DK_LOG_INFO, "started", "dimkey " DK_VERSION " serves store %s on %s, %s",
+         dk_keystore_identity(parts->service.keystore).id.text, address.text, transport);
+  if (settings->insecure) {
+    dk_log(DK_LOG_WARNING, "insecure", "--insecure is given: TLS and grants are optional");
+  }
+  printf("listening on %s\n", address.text);
+  if (parts->http != NULL) {
+    printf("status on %s://%s/\n", parts->tls != NULL ? "https" : "http",
+           dk_address_format(dk_http_address(parts->http)).text);
+  }
   fflush(stdout);
-  int received = 0;
-  sigwait(&stops, &received);
-  dk_server_stop(server);
-  return DK_OK;
+}
+
+/* Looks at the certificate's files every second, and at once on SIGHUP. */
+static void serve_until_stopped(server_parts *parts, const sigset_t *signals) {
+  for (;;) {
+    const int received = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1});
+    if (received == SIGTERM || received == SIGINT) {
+      dk_log(DK_LOG_INFO, "stopping", "%s", strsignal(received));
+      return;
+    }
+    dk_error error;
+    if (parts->tls != NULL && dk_tls_reload(parts->tls) && parts->http != NULL &&
+        dk_http_restart(parts->http, &error) != DK_OK) {
+      dk_log(DK_LOG_ERROR, "http_stopped", "%s", error.message);
+    }
+  }
+}
+
+/* Before any library starts a thread, so that none of them takes a signal. */
+static sigset_t hold_signals(void) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, NULL);
+  signal(SIGPIPE, SIG_IGN);
+  return signals;
+}
+
+/* Connections and the store's files share the descriptors, and the usual 1,024 are too few. */
+static void raise_descriptor_limit(void) {
+  struct rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static dk_status run(dk_invocation *invocation) {
-  dk_keystore_options store = {.mode = create ? DK_OPEN_OR_CREATE : DK_OPEN_EXISTING,
-                               .build_when_idle = true};
-  dk_server_options settings = {.limits = {1024, 60 * DK_SECOND, 600 * DK_SECOND}};
-  DK_TRY(dk_global_data(invocation, &store.path));
-  DK_TRY(dk_global_memory(invocation, &store.memory_bytes));
-  DK_TRY(dk_as_usage(invocation,
-                     dk_address_resolve(listen_text == NULL ? "127.0.0.1:7411" : listen_text,
-                                        &settings.address, invocation->error)));
-  dk_service service = {0};
-  DK_TRY(dk_keystore_open(&store, &service.keystore, invocation->error));
-  const dk_status status = serve(&service, &settings, invocation->error);
-  dk_keystore_close(service.keystore);
+  dk_serve_settings settings;
+  DK_TRY(dk_serve_settings_read(invocation, &settings));
+  const sigset_t signals = hold_signals();
+  raise_descriptor_limit();
+  dk_log_lines_start(settings.log_format);
+  server_parts parts = {0};
+  const dk_status status = open_parts(&settings, &parts, invocation->error);
+  if (status == DK_OK) {
+    announce(&settings, &parts);
+    serve_until_stopped(&parts, &signals);
+  }
+  close_parts(&parts);
   return status;
 }
 
 const dk_command dk_serve_command = {
     .name = "serve",
-    .usage = "[--create] [--listen HOST:PORT]",
+    .usage = "--data DIR",
     .summary = "Serve a store over gRPC",
-    .options = options,
+    .details =
+        "It prints `listening on HOST:PORT` once it is ready, and stops on SIGTERM.\n\n"
+        "Here --tls-cert and --tls-key are the server's own, and are read again when they\n"
+        "change. With --tls-ca, every client must show a certificate from that authority.\n"
+        "Beyond loopback it needs TLS and a grant: see `dimkey certs` and `dimkey access`.\n",
+    .options = dk_serve_options,
     .run = run,
 };

@@ -1,7 +1,7 @@
 #include "service/grpc/server.h"
 
 #include "base/log.h"
-#include "service/grpc/exchange.h"
+#include "service/grpc/server_call.h"
 #include "service/grpc/workers.h"
 
 #include <grpc/grpc_security.h>
@@ -21,6 +21,8 @@ struct dk_server {
   grpc_server *handle;
   grpc_completion_queue *arrivals;
   dk_workers *workers;
+  dk_tls *tls;
+  _Atomic uint64_t tls_generation; /* the last that gRPC was given */
 };
 
 static void log_for_grpc(gpr_log_func_args *line) {
@@ -53,6 +55,36 @@ static grpc_server *create_handle(size_t memory_budget_bytes) {
   return handle;
 }
 
+static grpc_ssl_certificate_config_reload_status
+fetch_certificate(void *context, grpc_ssl_server_certificate_config **config) {
+  dk_server *server = context;
+  DK_AUTO_ARENA arena = {0};
+  const dk_tls_state state = dk_tls_read(server->tls, &arena);
+  if (atomic_exchange(&server->tls_generation, state.generation) == state.generation) {
+    return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
+  }
+  const grpc_ssl_pem_key_cert_pair pair = {state.pem.key, state.pem.certificate};
+  /* gRPC aborts without roots, even if it asks for no certificate and so never uses them. */
+  const char *roots = state.pem.authority != NULL ? state.pem.authority : state.pem.certificate;
+  *config = grpc_ssl_server_certificate_config_create(roots, &pair, 1);
+  return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
+}
+
+static grpc_server_credentials *create_credentials(dk_server *server) {
+  if (server->tls == NULL) {
+    return grpc_insecure_server_credentials_create();
+  }
+  DK_AUTO_ARENA arena = {0};
+  /* The other kinds of request let a client in without a certificate, or do not verify it. */
+  const grpc_ssl_client_certificate_request_type request =
+      dk_tls_read(server->tls, &arena).pem.authority != NULL
+          ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
+          : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE;
+  return grpc_ssl_server_credentials_create_with_options(
+      grpc_ssl_server_credentials_create_options_using_config_fetcher(request, fetch_certificate,
+                                                                      server));
+}
+
 static dk_status add_port(dk_server *server, dk_error *error) {
   /* gRPC does not say why it cannot bind, so try first. */
   dk_address trial = server->address;
@@ -61,7 +93,7 @@ static dk_status add_port(dk_server *server, dk_error *error) {
   close(descriptor);
 
   const dk_address_text address = dk_address_format(&server->address);
-  grpc_server_credentials *credentials = grpc_insecure_server_credentials_create();
+  grpc_server_credentials *credentials = create_credentials(server);
   const int port = grpc_server_add_http2_port(server->handle, address.text, credentials);
   grpc_server_credentials_release(credentials);
   dk_address_set_port(&server->address, port);
@@ -81,7 +113,8 @@ dk_status dk_server_start(dk_service *service, const dk_server_options *options,
   grpc_init();
   dk_server *made = dk_allocate(1, sizeof *made);
   made->address = options->address;
-  made->handle = create_handle(dk_keystore_read_health(service->keystore).memory_budget_bytes);
+  made->tls = options->tls;
+  made->handle = create_handle(service->memory_budget_bytes);
   made->arrivals = grpc_completion_queue_create_for_next(NULL);
   grpc_server_register_completion_queue(made->handle, made->arrivals, NULL);
   if (add_port(made, error) != DK_OK) {

@@ -1,6 +1,7 @@
 /* The gRPC server. Only the files of this folder include gRPC's headers. */
 #pragma once
 
+#include "service/access/tls.h"
 #include "service/address.h"
 #include "service/dispatch.h"
 
@@ -17,6 +18,7 @@ typedef struct {
 typedef struct {
   dk_address address;
   dk_server_limits limits;
+  dk_tls *tls; /* or NULL; each new connection gets its latest state */
 } dk_server_options;
 
 /* `service` must outlive the server. */

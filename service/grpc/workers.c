@@ -1,7 +1,7 @@
 #include "service/grpc/workers.h"
 
 #include "base/thread.h"
-#include "service/grpc/exchange.h"
+#include "service/grpc/server_call.h"
 
 /* With two, a caller that makes one call after another never has to wake a parked thread. */
 #define MAX_LISTENING 2
@@ -14,14 +14,13 @@ struct dk_workers {
   dk_server_limits limits;
   grpc_server *server;
   grpc_completion_queue *arrivals;
-  atomic_bool stopping;
   atomic_size_t admitted;
 
   pthread_mutex_t mutex; /* guards the rest */
   pthread_cond_t unparked;
   pthread_cond_t progressed; /* while stopping: a call has ended, or the server has */
   dk_buffer threads;         /* of pthread_t */
-  dk_buffer spare_exchanges; /* of dk_exchange * */
+  dk_buffer spare_calls;     /* of dk_server_call * */
   size_t listening;
   size_t parked;
   size_t serving;
@@ -31,15 +30,15 @@ struct dk_workers {
 static void *work(void *argument);
 
 static void request_call(dk_workers *workers) {
-  dk_buffer *spares = &workers->spare_exchanges;
-  dk_exchange *exchange = NULL;
+  dk_buffer *spares = &workers->spare_calls;
+  dk_server_call *call = NULL;
   if (spares->size == 0) {
-    exchange = dk_exchange_new(&workers->limits, &workers->stopping);
+    call = dk_server_call_new(&workers->limits, &workers->service->stopping);
   } else {
-    spares->size -= sizeof exchange;
-    memcpy(&exchange, spares->data + spares->size, sizeof exchange);
+    spares->size -= sizeof call;
+    memcpy(&call, spares->data + spares->size, sizeof call);
   }
-  dk_exchange_request(exchange, workers->server, workers->arrivals);
+  dk_server_call_request(call, workers->server, workers->arrivals);
 }
 
 static void add_listener(dk_workers *workers) {
@@ -53,7 +52,7 @@ static void add_listener(dk_workers *workers) {
 
 static void begin_listening(dk_workers *workers) {
   DK_LOCK(&workers->mutex);
-  while (workers->listening >= MAX_LISTENING && !workers->stopping) {
+  while (workers->listening >= MAX_LISTENING && !workers->service->stopping) {
     workers->parked++;
     pthread_cond_wait(&workers->unparked, &workers->mutex);
     workers->parked--;
@@ -65,7 +64,7 @@ static void begin_serving(dk_workers *workers) {
   DK_LOCK(&workers->mutex);
   workers->listening--;
   workers->serving++;
-  if (!workers->stopping) {
+  if (!workers->service->stopping) {
     request_call(workers);
     if (workers->listening == 0) {
       add_listener(workers);
@@ -73,30 +72,31 @@ static void begin_serving(dk_workers *workers) {
   }
 }
 
-static void end_serving(dk_workers *workers, dk_exchange *exchange) {
+static void end_serving(dk_workers *workers, dk_server_call *call) {
   DK_LOCK(&workers->mutex);
-  *DK_BUFFER_PUSH(&workers->spare_exchanges, dk_exchange *) = exchange;
+  *DK_BUFFER_PUSH(&workers->spare_calls, dk_server_call *) = call;
   workers->serving--;
   pthread_cond_signal(&workers->progressed);
 }
 
-static dk_status dispatch(dk_workers *workers, dk_exchange *exchange, dk_error *error) {
+static dk_status dispatch(dk_workers *workers, dk_server_call *call, dk_error *error) {
   const dk_route *route = NULL;
   dk_link *link = NULL;
-  DK_TRY(dk_exchange_open(exchange, &route, &link, error));
+  DK_TRY(dk_server_call_open(call, &route, &link, error));
   return dk_dispatch(workers->service, route, link, error);
 }
 
-static void serve(dk_workers *workers, dk_exchange *exchange) {
+static void serve(dk_workers *workers, dk_server_call *call) {
   dk_error error;
   if (++workers->admitted > workers->limits.max_calls) {
     workers->admitted--;
+    workers->service->overload_refusals++;
     dk_error_set(&error, DK_UNAVAILABLE, "the server is busy: it has %zu calls open (--max-calls)",
                  workers->limits.max_calls);
-    dk_exchange_finish(exchange, &error);
+    dk_server_call_finish(call, &error);
     return;
   }
-  dk_exchange_finish(exchange, dispatch(workers, exchange, &error) == DK_OK ? NULL : &error);
+  dk_server_call_finish(call, dispatch(workers, call, &error) == DK_OK ? NULL : &error);
   workers->admitted--;
 }
 
@@ -148,7 +148,7 @@ dk_workers *dk_workers_start(dk_service *service, const dk_server_limits *limits
 /* The workers poll all the while. */
 static void shut_down_server(dk_workers *workers) {
   DK_LOCK(&workers->mutex);
-  workers->stopping = true;
+  workers->service->stopping = true;
   pthread_cond_broadcast(&workers->unparked);
   grpc_server_shutdown_and_notify(workers->server, workers->arrivals, workers);
   const int64_t deadline = dk_steady_micros() + GRACE_MICROS;
@@ -167,10 +167,10 @@ void dk_workers_stop(dk_workers *workers) {
   for (size_t i = 0; i < DK_BUFFER_COUNT(&workers->threads, pthread_t); i++) {
     pthread_join(DK_BUFFER_ITEMS(&workers->threads, pthread_t)[i], NULL);
   }
-  for (size_t i = 0; i < DK_BUFFER_COUNT(&workers->spare_exchanges, dk_exchange *); i++) {
-    dk_exchange_free(DK_BUFFER_ITEMS(&workers->spare_exchanges, dk_exchange *)[i]);
+  for (size_t i = 0; i < DK_BUFFER_COUNT(&workers->spare_calls, dk_server_call *); i++) {
+    dk_server_call_free(DK_BUFFER_ITEMS(&workers->spare_calls, dk_server_call *)[i]);
   }
   dk_buffer_free(&workers->threads);
-  dk_buffer_free(&workers->spare_exchanges);
+  dk_buffer_free(&workers->spare_calls);
   free(workers);
 }

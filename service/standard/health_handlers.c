@@ -1,4 +1,3 @@
-/* A server is healthy while it can answer lookups: a full disk is a matter for alerts. */
 #include "base/clock.h"
 #include "grpc/health/v1/health.pb-c.h"
 #include "service/dispatch.h"
@@ -22,12 +21,7 @@ static serving_status read_status(const dk_call *call, const char *service) {
   if (!is_offered(service)) {
     return STATUS(SERVICE_UNKNOWN);
   }
-  dk_error ignored;
-  if (dk_keystore_enter(call->keystore, &ignored) != DK_OK) {
-    return STATUS(NOT_SERVING);
-  }
-  dk_keystore_leave(call->keystore);
-  return STATUS(SERVING);
+  return dk_service_is_ready(dk_call_service(call)) ? STATUS(SERVING) : STATUS(NOT_SERVING);
 }
 
 static dk_status check(dk_call *call, const void *request_message, void *reply_message) {

@@ -1,0 +1,182 @@
+#include "service/watch/http.h"
+
+#include "service/embed.h"
+#include "service/watch/metrics.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <microhttpd.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define MAX_CONNECTIONS 64U
+#define IDLE_SECONDS 15U
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+DK_EMBED(status_page, DK_PAGE_FILE)
+DK_EMBED(status_script, DK_SCRIPT_FILE)
+DK_EMBED(status_style, DK_STYLE_FILE)
+
+struct dk_http {
+  dk_service *service;
+  dk_address address;
+  dk_tls *tls;
+  int listener;
+  dk_arena pem_arena;
+  struct MHD_Daemon *daemon;
+};
+
+static const struct {
+  const char *path;
+  const char *type;
+  dk_bytes (*contents)(void);
+} files[] = {
+    {"/", "text/html; charset=utf-8", status_page},
+    {"/status.js", "text/javascript; charset=utf-8", status_script},
+    {"/status.css", "text/css; charset=utf-8", status_style},
+};
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code, const char *type,
+                               dk_bytes body) {
+  struct MHD_Response *response =
+      MHD_create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_MUST_COPY);
+  MHD_add_response_header(response, "Content-Type", type);
+  MHD_add_response_header(response, "Cache-Control", "no-store");
+  MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+  MHD_add_response_header(response, "Content-Security-Policy",
+                          "default-src 'self'; img-src data:; frame-ancestors 'none'");
+  MHD_add_response_header(response, "Allow", "GET, HEAD");
+  if (code == MHD_HTTP_UNAUTHORIZED) {
+    MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+  }
+  const enum MHD_Result result = MHD_queue_response(connection, code, response);
+  MHD_destroy_response(response);
+  return result;
+}
+
+static enum MHD_Result say(struct MHD_Connection *connection, unsigned code, const char *sentence) {
+  DK_AUTO_FREE char *line = dk_format("%s\n", sentence);
+  return respond(connection, code, PLAIN_TEXT, dk_bytes_of_string(line));
+}
+
+/* A foreign page whose DNS name is pointed at loopback would otherwise read an open server. */
+static bool names_this_machine(const char *host) {
+  if (host == NULL || host[0] == '[') {
+    return true;
+  }
+  DK_AUTO_FREE char *name = dk_copy_string(host);
+  name[strcspn(name, ":")] = '\0';
+  return strcasecmp(name, "localhost") == 0 || inet_pton(AF_INET, name, &(struct in_addr){0}) == 1;
+}
+
+static enum MHD_Result give_metrics(dk_http *http, struct MHD_Connection *connection) {
+  if (http->tls == NULL && dk_address_is_loopback(&http->address) &&
+      !names_this_machine(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host"))) {
+    return say(connection, MHD_HTTP_MISDIRECTED_REQUEST, "ask for localhost, or for an address");
+  }
+  const dk_link caller = {
+      .authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
+      .peer = "http"};
+  DK_AUTO_BUFFER text = {0};
+  dk_error error;
+  const dk_status status = dk_metrics_write(http->service, http->tls, &caller, &text, &error);
+  if (status == DK_OK) {
+    return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4", dk_buffer_bytes(&text));
+  }
+  http->service->access_refusals += status == DK_UNAUTHENTICATED;
+  return say(connection,
+             status == DK_UNAUTHENTICATED ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_SERVICE_UNAVAILABLE,
+             error.message);
+}
+
+static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_size, void **state) {
+  (void)version;
+  (void)upload;
+  dk_http *http = context;
+  if ((strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) || *upload_size > 0) {
+    return say(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "this port is read-only");
+  }
+  if (*state == NULL) {
+    *state = http; /* answering at the first of its two calls would close the connection */
+    return MHD_YES;
+  }
+  if (strcmp(path, "/metrics") == 0) {
+    return give_metrics(http, connection);
+  }
+  if (strcmp(path, "/healthz") == 0) {
+    return say(connection, MHD_HTTP_OK, "alive");
+  }
+  if (strcmp(path, "/readyz") == 0) {
+    return dk_service_is_ready(http->service)
+               ? say(connection, MHD_HTTP_OK, "ready")
+               : say(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not ready");
+  }
+  for (size_t i = 0; i < DK_LENGTH(files); i++) {
+    if (strcmp(path, files[i].path) == 0) {
+      return respond(connection, MHD_HTTP_OK, files[i].type, files[i].contents());
+    }
+  }
+  return say(connection, MHD_HTTP_NOT_FOUND, "try /, /metrics, /healthz or /readyz");
+}
+
+static void stop_daemon(dk_http *http) {
+  if (http->daemon != NULL) {
+    MHD_stop_daemon(http->daemon);
+  }
+  dk_arena_free(&http->pem_arena);
+}
+
+dk_status dk_http_restart(dk_http *http, dk_error *error) {
+  stop_daemon(http);
+  const bool secure = http->tls != NULL;
+  const dk_tls_parts pem =
+      secure ? dk_tls_read(http->tls, &http->pem_arena).pem : (dk_tls_parts){0};
+  struct MHD_OptionItem options[] = {
+      /* The daemon closes its own copy. */
+      {MHD_OPTION_LISTEN_SOCKET, fcntl(http->listener, F_DUPFD_CLOEXEC, 0), NULL},
+      {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
+      {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+      {secure ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)pem.certificate},
+      {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)pem.key},
+      {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+      {MHD_OPTION_END, 0, NULL},
+  };
+  /* A thread for each connection, so that a scrape that waits for the store delays no probe. */
+  const unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION |
+                         MHD_USE_ITC | (secure ? MHD_USE_TLS : 0);
+  http->daemon = MHD_start_daemon(flags, 0, NULL, NULL, answer, http, MHD_OPTION_ARRAY, options,
+                                  MHD_OPTION_END);
+  return http->daemon != NULL ? DK_OK
+                              : dk_fail(error, DK_IO, "cannot serve HTTP on %s",
+                                        dk_address_format(&http->address).text);
+}
+
+dk_status dk_http_start(dk_service *service, const dk_address *address, dk_tls *tls, dk_http **http,
+                        dk_error *error) {
+  dk_http *made = dk_allocate(1, sizeof *made);
+  *made = (dk_http){.service = service, .address = *address, .tls = tls, .listener = -1};
+  if (dk_address_listen(&made->address, &made->listener, error) != DK_OK ||
+      dk_http_restart(made, error) != DK_OK) {
+    dk_http_stop(made);
+    return error->status;
+  }
+  *http = made;
+  return DK_OK;
+}
+
+const dk_address *dk_http_address(const dk_http *http) {
+  return &http->address;
+}
+
+void dk_http_stop(dk_http *http) {
+  if (http == NULL) {
+    return;
+  }
+  stop_daemon(http);
+  if (http->listener >= 0) {
+    close(http->listener);
+  }
+  free(http);
+}

@@ -104,7 +104,7 @@ static bool is_cancelled(const call_parts *parts) {
   return parts->close_awaited && !parts->closing.in_flight && parts->cancelled;
 }
 
-static grpc_op close_operation(parts_parts *parts) {
+static grpc_op close_operation(call_parts *parts) {
   parts->close_awaited = true;
   return (grpc_op){.op = GRPC_OP_RECV_CLOSE_ON_SERVER,
                    .data.recv_close_on_server.cancelled = &parts->cancelled};
@@ -129,7 +129,7 @@ static dk_status complete_receive(dk_server_call *call, dk_error *error) {
 }
 
 /* Writes the operations for the headers and the message that are still to be sent. */
-static size_t add_unsent(parts_parts *parts, grpc_op *operations) {
+static size_t add_unsent(call_parts *parts, grpc_op *operations) {
   size_t count = 0;
   if (!parts->headers_sent) {
     parts->headers_sent = true;
@@ -244,7 +244,7 @@ void dk_server_call_free(dk_server_call *call) {
 void dk_server_call_request(dk_server_call *call, grpc_server *server,
                             grpc_completion_queue *arrivals) {
   call_parts *parts = &call->parts;
-  *call = (call_parts){0};
+  *parts = (call_parts){0};
   DK_ASSERT(grpc_server_request_call(server, &parts->handle, &parts->details, &parts->headers,
                                      call->queue, arrivals, call) == GRPC_CALL_OK);
 }

@@ -1,2 +1,5 @@
 add_executable(dimkey ops/command/main.c)
 target_link_libraries(dimkey PRIVATE dk_ops)
+
+find_library(XLSXWRITER xlsxwriter REQUIRED)
+target_link_libraries(dk_ops PUBLIC ${XLSXWRITER})

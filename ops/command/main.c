@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "base/field.h"
 #include "ops/command/command.h"
+#include "ops/command/connection.h"
 #include "ops/command/progress.h"
 
 #include <ctype.h>
@@ -198,6 +199,7 @@ int main(int argc, const char **argv) {
   dk_buffer_printf(&line.path, "%s", program.name);
 
   const int code = run(&invocation, &line) == DK_OK ? 0 : report_failure(&invocation, &line);
+  dk_command_disconnect(&invocation);
   dk_buffer_free(&line.path);
   return code;
 }

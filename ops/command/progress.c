@@ -38,6 +38,12 @@ void dk_progress_show(const char *activity, uint64_t rows, uint64_t done, uint64
   }
 }
 
+void dk_progress_yield_to(const char *path) {
+  if ((path == NULL || strcmp(path, "-") == 0) && isatty(STDOUT_FILENO)) {
+    next_draw = INT64_MAX;
+  }
+}
+
 void dk_progress_clear(void) {
   if (is_drawn) {
     fputs(ERASE_LINE, stderr);

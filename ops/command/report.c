@@ -51,6 +51,13 @@ dk_figure dk_sized(uint64_t bytes) {
   return figure;
 }
 
+dk_figure dk_counted(uint64_t count, const char *noun) {
+  dk_figure figure;
+  snprintf(figure.text, sizeof figure.text, "%s %s%s", dk_grouped((int64_t)count).text, noun,
+           count == 1 ? "" : "s");
+  return figure;
+}
+
 void dk_report_table(const char *alignment, const char *text) {
   const size_t column_count = strlen(alignment);
   DK_AUTO_FREE int *widths = dk_allocate(column_count, sizeof *widths);

@@ -18,10 +18,11 @@ void dk_report_summary(const char *format, ...) DK_PRINTF(1);
 
 /* Pass `dk_grouped(number).text` straight to a format. */
 typedef struct {
-  char text[32];
+  char text[64];
 } dk_figure;
-dk_figure dk_grouped(int64_t number); /* 1,234,567 */
-dk_figure dk_sized(uint64_t bytes);   /* 1.2 MiB */
+dk_figure dk_grouped(int64_t number);                   /* 1,234,567 */
+dk_figure dk_sized(uint64_t bytes);                     /* 1.2 MiB */
+dk_figure dk_counted(uint64_t count, const char *noun); /* 1 row, 1,234 rows */
 
 /* Prints `text`, whose cells end in a tab or a newline, to stdout in aligned columns. `alignment`
  * has a letter for each column: `l` for left, `r` for right. */

@@ -6,7 +6,9 @@
 
 #define SAMPLE_BYTES DK_MIB
 #define BLOCK_BYTES (512 * DK_KIB)
-enum { BLOCK_ROWS = 16384 };
+enum {
+  BLOCK_ROWS = 16384
+};
 
 struct dk_csv {
   dk_csv_options options;
@@ -176,7 +178,8 @@ static size_t take_records(dk_csv *file, dk_csv_block *block, size_t first, size
   return offset;
 }
 
-/* Why the record at `offset`, where the scanner stopped, is bad; or NULL if more text may mend it. */
+/* Why the record at `offset`, where the scanner stopped, is bad; or NULL if more text may mend it.
+ */
 static const char *find_quote_fault(const dk_csv *file, const dk_csv_block *block, size_t offset) {
   if (block->scan.stop == DK_SCAN_TEXT_AFTER_QUOTE) {
     return "a quote is left open, or text follows a closing quote: write a quote inside quotes "
@@ -308,6 +311,19 @@ dk_column dk_csv_column(const dk_csv_block *block, size_t column, dk_column_buil
   builder->data.size = filled;
   builder->rows = count;
   return dk_column_builder_view(builder);
+}
+
+dk_column *dk_csv_wanted_columns(const dk_csv_block *block, dk_rows_builder *builder,
+                                 dk_arena *arena) {
+  const size_t count = block->file->options.layout.wanted_count;
+  while (builder->count < count) {
+    dk_rows_builder_add_column(builder, DK_TEXT);
+  }
+  dk_column *columns = DK_ARENA_NEW(arena, dk_column, count);
+  for (size_t i = 0; i < count; i++) {
+    columns[i] = dk_csv_column(block, block->file->layout.wanted[i], &builder->columns[i]);
+  }
+  return columns;
 }
 
 dk_status dk_csv_blame_block(const dk_csv_block *block, dk_error *error) {

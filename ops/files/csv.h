@@ -77,7 +77,9 @@ static inline dk_bytes dk_csv_row_text(const dk_csv_block *block, size_t index) 
 /* Copies a part of a block's text in whole strides, which is faster than exactly. So `out` needs
  * DK_SCAN_PADDING bytes to spare. */
 static inline void dk_copy_padded(uint8_t *out, dk_bytes text) {
-  enum { STRIDE = 32 };
+  enum {
+    STRIDE = 32
+  };
   size_t done = 0;
   do {
     memcpy(out + done, text.data + done, STRIDE);
@@ -88,6 +90,10 @@ static inline void dk_copy_padded(uint8_t *out, dk_bytes text) {
 /* The text of a column, in `builder`, which is cleared first. A field that is empty or all spaces
  * is NULL. */
 dk_column dk_csv_column(const dk_csv_block *block, size_t column, dk_column_builder *builder);
+
+/* The same for each wanted column, in an array in `arena`. `builder` is zeroed at first. */
+dk_column *dk_csv_wanted_columns(const dk_csv_block *block, dk_rows_builder *builder,
+                                 dk_arena *arena);
 
 /* Turns the `row` of an error, counted within `block`, into the file's name and line. */
 dk_status dk_csv_blame_block(const dk_csv_block *block, dk_error *error);

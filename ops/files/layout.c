@@ -6,7 +6,11 @@
 #include <unicode/unorm2.h>
 #include <unicode/ustring.h>
 
-enum { SAMPLE_LINES = 100, NAME_MAX_UNITS = 512, LISTED_BYTES = 400 };
+enum {
+  SAMPLE_LINES = 100,
+  NAME_MAX_UNITS = 512,
+  LISTED_BYTES = 400
+};
 
 static const char delimiters[] = "\t,;|";
 static const char encoding_hint[] = "name the file's encoding, as in --encoding windows-1252";
@@ -200,7 +204,8 @@ static fit measure_fit(search *state, candidate *first) {
   if (2 * split <= rows) {
     return FIT_NONE;
   }
-  const bool suits_names = state->options.name_count == 0 || state->options.name_count == first->count;
+  const bool suits_names =
+      state->options.name_count == 0 || state->options.name_count == first->count;
   return alike == rows && suits_names ? FIT_ALL_ROWS : FIT_MOST_ROWS;
 }
 
@@ -272,13 +277,14 @@ static dk_status lay_out_without_header(search *state, dk_arena *arena, dk_layou
   *layout = (dk_layout){
       .dialect = first.dialect,
       .column_count = state->options.name_count > 0 ? state->options.name_count : first.count,
-      .uses_crlf = first.count > 0 && dk_after_break(state->sample.data, first.end) == first.end + 2,
+      .uses_crlf =
+          first.count > 0 && dk_after_break(state->sample.data, first.end) == first.end + 2,
       .body_offset = state->start,
       .body_line = state->line,
   };
   /* A file without a readable row has whatever columns are asked of it. */
-  for (size_t i = 0; first.count + state->options.name_count == 0 && i < state->options.wanted_count;
-       i++) {
+  for (size_t i = 0;
+       first.count + state->options.name_count == 0 && i < state->options.wanted_count; i++) {
     const size_t number = strtoul(state->options.wanted[i], NULL, 10);
     layout->column_count = DK_MAX(layout->column_count, DK_MIN(number, UINT16_MAX));
   }
@@ -360,7 +366,8 @@ static dk_status lay_out(search *state, dk_arena *arena, dk_layout *layout) {
                    state->sample.data[0] == 0 ? "BE" : "LE");
   }
   read_separator_line(state);
-  const bool has_header = options->header_line > 0 || (!options->no_header && options->name_count == 0);
+  const bool has_header =
+      options->header_line > 0 || (!options->no_header && options->name_count == 0);
   DK_TRY(has_header ? lay_out_header(state, arena, layout)
                     : lay_out_without_header(state, arena, layout));
   if (options->name_count > 0 && options->name_count != layout->column_count) {

@@ -9,7 +9,8 @@ typedef struct {
   dk_dialect dialect;   /* delimiter 0: comma, semicolon, tab or bar */
   uint64_t header_line; /* 0: the first row that holds all the wanted columns */
   bool no_header;
-  size_t name_count; /* names for the columns; the file has no header unless `header_line` says so */
+  size_t
+      name_count; /* names for the columns; the file has no header unless `header_line` says so */
   const char *const *names;
   size_t wanted_count; /* columns that the file must have */
   const char *const *wanted;

@@ -5,7 +5,11 @@
 #include <emmintrin.h>
 #endif
 
-enum { WORD_BYTES = 64, LANE_BYTES = 16, DOS_END_OF_FILE = 0x1a };
+enum {
+  WORD_BYTES = 64,
+  LANE_BYTES = 16,
+  DOS_END_OF_FILE = 0x1a
+};
 #define HIGH_BITS 0x8080808080808080U
 
 typedef int8_t lane __attribute__((vector_size(LANE_BYTES)));
@@ -171,7 +175,8 @@ size_t dk_count_lines(dk_bytes text) {
   }
   uint32_t count = text.data[0] == '\n' || text.data[0] == '\r';
   for (size_t i = 1; i < text.size; i++) {
-    count += (uint8_t)((text.data[i] == '\r') | ((text.data[i] == '\n') & (text.data[i - 1] != '\r')));
+    count +=
+        (uint8_t)((text.data[i] == '\r') | ((text.data[i] == '\n') & (text.data[i - 1] != '\r')));
   }
   return count;
 }
@@ -198,8 +203,8 @@ bool dk_field_unquote(dk_dialect dialect, dk_bytes field, dk_buffer *out) {
 
 static bool needs_quotes(uint8_t delimiter, dk_bytes value) {
   /* Other delimiters mislead readers that guess; `\.` alone ends PostgreSQL's input. */
-  static const bool special[256] = {
-      ['"'] = true, ['\n'] = true, ['\r'] = true, [','] = true, [';'] = true, ['\t'] = true, ['|'] = true};
+  static const bool special[256] = {['"'] = true, ['\n'] = true, ['\r'] = true, [','] = true,
+                                    [';'] = true, ['\t'] = true, ['|'] = true};
   bool found = value.size == 0 || value.data[0] == ' ' || value.data[value.size - 1] == ' ' ||
                dk_bytes_equal(value, dk_bytes_of_string("\\."));
   for (size_t i = 0; i < value.size; i++) {

@@ -132,7 +132,8 @@ void dk_source_rewind(dk_source *source) {
   }
 }
 
-#define SIGNATURE(bytes) {(const uint8_t *)(bytes), sizeof(bytes) - 1}
+#define SIGNATURE(bytes)                                                                           \
+  { (const uint8_t *)(bytes), sizeof(bytes) - 1 }
 
 typedef struct {
   dk_bytes signature;

@@ -1,0 +1,31 @@
+/* A dimension's definition: from the command line, and for reports. */
+#pragma once
+
+#include "ops/command/connection.h"
+
+#include <jansson.h>
+
+/* --start, --max-id and --unknown-id. */
+extern const struct poptOption dk_id_options[];
+
+/* A definition with those options and --null, and no key yet. */
+DK_MUST_CHECK dk_status dk_definition_from_options(dk_invocation *invocation, const char *name,
+                                                   Dimkey__V1__DimensionSpec **spec);
+/* Gives it a text part named after each of a file's columns. */
+void dk_definition_key_by_columns(Dimkey__V1__DimensionSpec *spec, const char *const *columns,
+                                  size_t count, dk_arena *arena);
+/* Parses NAME[:TYPE], where the type is `text` by default. `what` is as for dk_name_copy. */
+DK_MUST_CHECK dk_status dk_option_field(dk_invocation *invocation, const char *what,
+                                        const char *text, dk_field *field);
+/* A number that may be left out, and is then NULL. */
+DK_MUST_CHECK dk_status dk_option_id(dk_invocation *invocation, const char *what, const char *text,
+                                     Dimkey__V1__OptionalId **id);
+
+/* Refuses `count` values for a key with another number of parts. `noun` is "column" or so. */
+DK_MUST_CHECK dk_status dk_definition_check_parts(const Dimkey__V1__DimensionSpec *spec,
+                                                  size_t count, const char *noun, dk_error *error);
+
+/* Appends "sku:text, size:int32". */
+void dk_fields_format(Dimkey__V1__Field *const *fields, size_t count, dk_buffer *out);
+json_t *dk_counter_to_json(const Dimkey__V1__Counter *counter);
+json_t *dk_dimension_to_json(const Dimkey__V1__Dimension *dimension);

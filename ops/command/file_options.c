@@ -1,0 +1,208 @@
+#include "ops/command/file_options.h"
+
+#include "ops/command/progress.h"
+#include "ops/command/report.h"
+
+#include <ctype.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct {
+  const char **nulls;
+  char *date_format;
+  char *timezone;
+  int decimal_comma;
+  char *delimiter;
+  char *encoding;
+  char *header_row;
+  int no_header;
+  char *columns;
+  int no_quotes;
+  char *rejects;
+  char *format;
+} flags;
+
+char *dk_output_path;
+
+const struct poptOption dk_null_option[] = {
+    DK_OPTION_LIST("null", &flags.nulls, "TEXT",
+                   "a spelling of NULL, such as NA; a new dimension keeps it for every client"),
+    POPT_TABLEEND};
+
+const struct poptOption dk_value_options[] = {
+    DK_OPTION_VALUE("date-format", &flags.date_format, "FORMAT",
+                    "dmy, mdy, ymd or a strptime pattern; the order is never guessed"),
+    DK_OPTION_VALUE("timezone", &flags.timezone, "ZONE",
+                    "for times that carry none, such as Europe/Paris or +09:00 (default UTC)"),
+    DK_OPTION_FLAG("decimal-comma", &flags.decimal_comma, "numbers are written 1.234,5"),
+    DK_OPTION_GROUP(dk_null_option, NULL), POPT_TABLEEND};
+
+const struct poptOption dk_input_options[] = {
+    DK_OPTION_VALUE("delimiter", &flags.delimiter, "CHAR",
+                    "a character, or `tab` (default: comma, semicolon, tab or bar, as found)"),
+    DK_OPTION_VALUE("encoding", &flags.encoding, "NAME",
+                    "such as windows-1252 (default: UTF-8, or what a byte order mark says)"),
+    DK_OPTION_VALUE("header-row", &flags.header_row, "N",
+                    "the header's line (default: the first that has all the named columns)"),
+    DK_OPTION_FLAG("no-header", &flags.no_header, "there is no header; the columns are 1, 2, ..."),
+    DK_OPTION_VALUE("columns", &flags.columns, "A,B,...",
+                    "name the columns; there is no header, unless --header-row says so"),
+    DK_OPTION_FLAG("no-quotes", &flags.no_quotes, "quotes are plain text"),
+    DK_OPTION_VALUE("rejects", &flags.rejects, "FILE",
+                    "set bad rows aside here instead of stopping"),
+    POPT_TABLEEND};
+
+const struct poptOption dk_rows_options[] = {
+    DK_OPTION_OUTPUT,
+    DK_OPTION_VALUE(
+        "format", &flags.format, "FORMAT",
+        "csv, jsonl, json, or xlsx for spreadsheets (default: by OUT's ending, else csv)"),
+    DK_OPTION_JSON, POPT_TABLEEND};
+
+dk_text_options dk_command_text_options(void) {
+  return (dk_text_options){.null_count = dk_list_count(flags.nulls),
+                           .nulls = flags.nulls,
+                           .date_format = flags.date_format,
+                           .timezone = flags.timezone,
+                           .decimal_comma = flags.decimal_comma};
+}
+
+static dk_status parse_delimiter(dk_invocation *invocation, const char *text, uint8_t *delimiter) {
+  static const char *const spellings[][2] = {{"tab", "\t"}, {"\\t", "\t"},      {"comma", ","},
+                                             {"bar", "|"},  {"semicolon", ";"}, {"pipe", "|"}};
+  for (size_t i = 0; i < DK_LENGTH(spellings); i++) {
+    text = strcasecmp(text, spellings[i][0]) == 0 ? spellings[i][1] : text;
+  }
+  *delimiter = (uint8_t)*text;
+  if (strlen(text) != 1 || !isascii(*delimiter) || isalnum(*delimiter) ||
+      strchr("\"\r\n-", *text) != NULL) {
+    return dk_fail_usage(invocation, "--delimiter must be `tab` or one ASCII character, and no "
+                                     "letter, digit, hyphen, quote or line break");
+  }
+  return DK_OK;
+}
+
+static dk_status read_layout_flags(dk_invocation *invocation, dk_layout_options *layout) {
+  int64_t header_line = 0;
+  DK_TRY(dk_option_integer(invocation, "--header-row", flags.header_row, 1, &header_line));
+  if (flags.delimiter != NULL) {
+    DK_TRY(parse_delimiter(invocation, flags.delimiter, &layout->dialect.delimiter));
+  }
+  layout->dialect.no_quotes = flags.no_quotes;
+  layout->header_line = (uint64_t)header_line;
+  layout->no_header = flags.no_header;
+  layout->names =
+      flags.columns != NULL ? dk_list_split(invocation->arena, flags.columns, ',') : NULL;
+  layout->name_count = dk_list_count(layout->names);
+  if (flags.no_header && header_line > 0) {
+    return dk_fail_usage(invocation, "give --no-header or --header-row, not both");
+  }
+  const bool is_settled = flags.no_header || header_line > 0 || flags.columns != NULL;
+  for (size_t i = 0; i < layout->wanted_count && !is_settled; i++) {
+    if (dk_is_number(layout->wanted[i])) {
+      return dk_fail_usage(invocation,
+                           "column %s could be a position or a name: give --no-header or "
+                           "--columns for the one, --header-row for the other",
+                           layout->wanted[i]);
+    }
+  }
+  return DK_OK;
+}
+
+static bool is_same_file(const char *a, const char *b) {
+  struct stat first;
+  struct stat second;
+  if (stat(a, &first) != 0 || stat(b, &second) != 0) {
+    return strcmp(a, b) == 0;
+  }
+  return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+dk_status dk_command_open_input(dk_invocation *invocation, const char *path, dk_csv_options options,
+                                dk_csv **file) {
+  DK_TRY(read_layout_flags(invocation, &options.layout));
+  options.encoding = flags.encoding;
+  options.set_aside = flags.rejects != NULL;
+  if (options.set_aside &&
+      (is_same_file(flags.rejects, strcmp(path, "-") == 0 ? "/dev/stdin" : path) ||
+       is_same_file(flags.rejects, dk_output_path != NULL ? dk_output_path : "-"))) {
+    return dk_fail_usage(invocation, "--rejects needs a file of its own");
+  }
+  return dk_csv_open(path, &options, file, invocation->error);
+}
+
+const char **dk_option_columns(dk_arena *arena, const char *const *list, size_t spare) {
+  DK_AUTO_BUFFER names = {0};
+  for (size_t i = 0; i < dk_list_count(list); i++) {
+    const char **some = dk_list_split(arena, list[i], ',');
+    dk_buffer_put(&names, dk_bytes_of(some, dk_list_count(some) * sizeof *some));
+  }
+  for (size_t i = 0; i <= spare; i++) {
+    *DK_BUFFER_PUSH(&names, const char *) = NULL;
+  }
+  return (const char **)dk_arena_copy(arena, dk_buffer_bytes(&names)).data;
+}
+
+const char *dk_command_rejects_path(void) {
+  return flags.rejects;
+}
+
+void dk_command_show_reading(const char *activity, const dk_csv *file, uint64_t rows) {
+  const dk_source *source = dk_csv_source(file);
+  dk_progress_show(activity, rows, dk_source_position(source), dk_source_size(source));
+}
+
+void dk_command_note_skipped(const dk_csv *file, uint64_t rejected_rows, dk_buffer *summary) {
+  const uint64_t titles = dk_csv_layout(file)->title_lines;
+  if (titles > 0) {
+    dk_buffer_printf(summary, "; %s skipped", dk_counted(titles, "title line").text);
+  }
+  if (dk_csv_empty_rows(file) > 0) {
+    dk_buffer_printf(summary, "; %s skipped",
+                     dk_counted(dk_csv_empty_rows(file), "empty row").text);
+  }
+  if (rejected_rows > 0) {
+    dk_buffer_printf(summary, "; %s rejected", dk_counted(rejected_rows, "row").text);
+  }
+}
+
+static int format_by_ending(dk_arena *arena, const char *path) {
+  const char *dot = path != NULL ? strrchr(path, '.') : NULL;
+  const char **names = dk_list_split(arena, DK_ROWS_FORMAT_NAMES, '|');
+  for (int format = 0; dot != NULL && names[format] != NULL; format++) {
+    if (strcasecmp(dot + 1, names[format]) == 0) {
+      return format;
+    }
+  }
+  return DK_ROWS_CSV;
+}
+
+dk_status dk_command_open_rows(dk_invocation *invocation, dk_rows_writer **writer) {
+  int format = dk_wants_json ? DK_ROWS_JSON : format_by_ending(invocation->arena, dk_output_path);
+  DK_TRY(dk_option_choice(invocation, "--format", flags.format, DK_ROWS_FORMAT_NAMES, &format));
+  if (format == DK_ROWS_XLSX && dk_output_path == NULL && isatty(STDOUT_FILENO)) {
+    return dk_fail_usage(invocation, "a workbook is not text: give -o OUT");
+  }
+  dk_progress_yield_to(dk_output_path);
+  return dk_rows_writer_open(dk_output_path, (dk_rows_format)format, writer, invocation->error);
+}
+
+dk_status dk_command_write_rows(dk_rows_writer *writer, Dimkey__V1__Field *const *fields,
+                                size_t field_count, const Dimkey__V1__Rows *rows, dk_error *error) {
+  DK_AUTO_ARENA arena = {0};
+  if (field_count > 0) {
+    const char **names = DK_ARENA_NEW(&arena, const char *, field_count);
+    for (size_t i = 0; i < field_count; i++) {
+      names[i] = fields[i]->name;
+    }
+    DK_TRY(dk_rows_writer_begin(writer, names, field_count, error));
+  }
+  if (rows != NULL && rows->n_columns > 0) {
+    dk_column *columns = NULL;
+    DK_TRY(dk_columns_from_wire(rows->columns, rows->n_columns, &arena, &columns, error));
+    DK_TRY(dk_rows_writer_write(writer, columns, rows->n_columns, error));
+  }
+  dk_progress_show("writing", dk_rows_writer_count(writer), 0, 0);
+  return DK_OK;
+}

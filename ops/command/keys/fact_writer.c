@@ -1,0 +1,193 @@
+#include "ops/command/keys/fact_writer.h"
+
+#include "base/thread.h"
+#include "ops/command/file_options.h"
+#include "ops/files/digits.h"
+
+typedef struct {
+  dk_csv_block block;
+  dk_result *result;
+} slot;
+
+struct dk_fact_writer {
+  const dk_plan *plan;
+  const dk_layout *layout;
+  slot ring[DK_FACT_RING_BLOCKS];
+  uint64_t taken;
+  pthread_t thread;
+  bool is_running;
+
+  pthread_mutex_t mutex; /* guards the next five */
+  pthread_cond_t changed;
+  uint64_t handed_over;
+  uint64_t written;
+  bool is_ending;
+  dk_error failure;
+
+  /* The thread's own, while it runs. */
+  dk_output *output;
+  dk_rejects rejects;
+  dk_buffer text;
+};
+
+static void put_header(dk_fact_writer *writer) {
+  const dk_layout *layout = writer->layout;
+  dk_buffer_put(&writer->text, layout->header);
+  for (size_t i = 0; i < writer->plan->key_count; i++) {
+    dk_buffer_put_byte(&writer->text, layout->dialect.delimiter);
+    dk_field_quote(layout->dialect.delimiter, dk_bytes_of_string(writer->plan->keys[i].output),
+                   &writer->text);
+  }
+  dk_buffer_printf(&writer->text, "%s\n", layout->uses_crlf ? "\r" : "");
+}
+
+/* The rows from `first` to before `end`. */
+static void put_rows(dk_fact_writer *writer, const slot *work, size_t first, size_t end) {
+  const dk_csv_block block = work->block;
+  const dk_ids *items = work->result->items;
+  const size_t count = work->result->count;
+  const uint8_t delimiter = writer->layout->dialect.delimiter;
+  const bool uses_crlf = writer->layout->uses_crlf;
+  const size_t added_bytes = (end - first) * (count * (1 + DK_DIGITS_MAX_BYTES) + 2);
+  uint8_t *out = dk_buffer_reserve(&writer->text, block.text.size + added_bytes + DK_SCAN_PADDING);
+  for (size_t row = first; row < end; row++) {
+    const dk_bytes text = dk_csv_row_text(&block, row);
+    dk_copy_padded(out, text);
+    out += text.size;
+    for (const dk_ids *item = items; item < items + count; item++) {
+      *out++ = delimiter;
+      if (!dk_column_is_null(&item->ids, row)) {
+        out = dk_write_digits(out, dk_column_integer(&item->ids, row));
+      }
+    }
+    *out = '\r';
+    out += uses_crlf;
+    *out++ = '\n';
+  }
+  writer->text.size = (size_t)(out - writer->text.data);
+}
+
+static dk_status write_block(dk_fact_writer *writer, const slot *work, dk_error *error) {
+  if (writer->written == 0 && writer->layout->header.data != NULL) {
+    put_header(writer);
+  }
+  if (work->result != NULL) {
+    size_t first = 0;
+    for (size_t i = 0; i < work->result->reject_count; i++) {
+      const dk_rejected_row *rejected = &work->result->rejects[i];
+      put_rows(writer, work, first, rejected->row - 1);
+      dk_rejects_add(&writer->rejects, &work->block, rejected->row - 1, rejected->message);
+      first = rejected->row;
+    }
+    put_rows(writer, work, first, work->block.row_count);
+  }
+  DK_TRY(dk_rejects_write(&writer->rejects, &work->block, error));
+  const dk_bytes text = dk_buffer_bytes(&writer->text);
+  writer->text.size = 0;
+  return dk_output_write(writer->output, text, error);
+}
+
+static slot *await_work(dk_fact_writer *writer) {
+  DK_LOCK(&writer->mutex);
+  while (writer->written == writer->handed_over && !writer->is_ending) {
+    pthread_cond_wait(&writer->changed, &writer->mutex);
+  }
+  const bool has_work = writer->written < writer->handed_over && writer->failure.status == DK_OK;
+  return has_work ? &writer->ring[writer->written % DK_FACT_RING_BLOCKS] : NULL;
+}
+
+static void *write_blocks(void *argument) {
+  dk_fact_writer *writer = argument;
+  for (slot *work = await_work(writer); work != NULL; work = await_work(writer)) {
+    dk_error error;
+    const dk_status status = write_block(writer, work, &error);
+    dk_release(work->result);
+    work->result = NULL;
+    DK_LOCK(&writer->mutex);
+    if (status != DK_OK) {
+      writer->failure = error;
+    }
+    writer->written++;
+    pthread_cond_signal(&writer->changed);
+  }
+  return NULL;
+}
+
+dk_status dk_fact_writer_open(const dk_plan *plan, dk_fact_writer **writer, dk_error *error) {
+  dk_fact_writer *self = *writer = dk_allocate(1, sizeof *self);
+  self->plan = plan;
+  self->layout = dk_csv_layout(plan->file);
+  pthread_mutex_init(&self->mutex, NULL);
+  pthread_cond_init(&self->changed, NULL);
+  DK_TRY(dk_output_open(dk_output_path, 0666, &self->output, error));
+  DK_TRY(dk_rejects_open(&self->rejects, dk_command_rejects_path(), error));
+  self->thread = dk_thread_start("fact-writer", write_blocks, self);
+  self->is_running = true;
+  return DK_OK;
+}
+
+static dk_status check_failure(const dk_fact_writer *writer, dk_error *error) {
+  if (writer->failure.status != DK_OK) {
+    *error = writer->failure;
+  }
+  return writer->failure.status;
+}
+
+dk_status dk_fact_writer_take(dk_fact_writer *writer, dk_csv_block **block, dk_error *error) {
+  DK_LOCK(&writer->mutex);
+  while (writer->taken == writer->written + DK_FACT_RING_BLOCKS &&
+         writer->failure.status == DK_OK) {
+    pthread_cond_wait(&writer->changed, &writer->mutex);
+  }
+  DK_TRY(check_failure(writer, error));
+  *block = &writer->ring[writer->taken++ % DK_FACT_RING_BLOCKS].block;
+  return DK_OK;
+}
+
+const dk_csv_block *dk_fact_writer_oldest(const dk_fact_writer *writer) {
+  return &writer->ring[writer->handed_over % DK_FACT_RING_BLOCKS].block;
+}
+
+void dk_fact_writer_hand_over(dk_fact_writer *writer, dk_result *result) {
+  DK_LOCK(&writer->mutex);
+  writer->ring[writer->handed_over++ % DK_FACT_RING_BLOCKS].result = result;
+  pthread_cond_signal(&writer->changed);
+}
+
+static void finish_writing(dk_fact_writer *writer) {
+  if (writer->is_running) {
+    pthread_mutex_lock(&writer->mutex);
+    writer->is_ending = true;
+    pthread_cond_signal(&writer->changed);
+    pthread_mutex_unlock(&writer->mutex);
+    pthread_join(writer->thread, NULL);
+    writer->is_running = false;
+  }
+}
+
+dk_status dk_fact_writer_commit(dk_fact_writer *writer, uint64_t *rejected_rows, dk_error *error) {
+  finish_writing(writer);
+  DK_TRY(check_failure(writer, error));
+  *rejected_rows = writer->rejects.count;
+  DK_TRY(dk_rejects_commit(&writer->rejects, error));
+  return dk_output_commit(writer->output, error);
+}
+
+void dk_fact_writer_close(dk_fact_writer **writer) {
+  dk_fact_writer *self = *writer;
+  if (self == NULL) {
+    return;
+  }
+  finish_writing(self);
+  for (size_t i = 0; i < DK_FACT_RING_BLOCKS; i++) {
+    dk_csv_block_free(&self->ring[i].block);
+    dk_release(self->ring[i].result);
+  }
+  dk_output_close(&self->output);
+  dk_rejects_close(&self->rejects);
+  dk_buffer_free(&self->text);
+  pthread_cond_destroy(&self->changed);
+  pthread_mutex_destroy(&self->mutex);
+  free(self);
+  *writer = NULL;
+}

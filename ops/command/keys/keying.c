@@ -1,0 +1,144 @@
+#include "ops/command/keys/keying.h"
+
+#include "ops/command/file_options.h"
+#include "ops/command/keys/fact_writer.h"
+#include "ops/command/progress.h"
+#include "ops/command/report.h"
+
+#include <stdio.h>
+
+/* Enough to keep the store busy while it syncs; the rest of the ring is the writer's. */
+enum {
+  BLOCKS_IN_FLIGHT = DK_FACT_RING_BLOCKS - 4
+};
+
+typedef struct {
+  dk_plan *plan;
+  dk_pipeline_kind kind;
+  dk_pipeline *pipeline;
+  dk_fact_writer *writer;
+  size_t in_flight;
+  bool has_read_all;
+  uint64_t rows; /* that have their ids */
+  uint64_t rejected_rows;
+  dk_ids *totals; /* the counts of each key */
+} keying;
+
+static dk_status submit_block(keying *job, dk_error *error) {
+  dk_csv_block *block = NULL;
+  DK_TRY(dk_fact_writer_take(job->writer, &block, error));
+  DK_TRY(dk_csv_read(job->plan->file, block, error));
+  if (block->row_count > 0 && dk_pipeline_submit(job->pipeline, dk_plan_keys(job->plan, block),
+                                                 job->plan->key_count, error) != DK_OK) {
+    return dk_csv_blame_block(block, error);
+  }
+  job->has_read_all = block->is_last;
+  job->in_flight++;
+  return DK_OK;
+}
+
+static void add_counts(keying *job, const dk_result *result) {
+  job->rows += result->rows - result->reject_count;
+  for (size_t i = 0; i < result->count; i++) {
+    job->totals[i].found += result->items[i].found;
+    job->totals[i].created += result->items[i].created;
+    job->totals[i].missing += result->items[i].missing;
+    job->totals[i].null_keys += result->items[i].null_keys;
+  }
+}
+
+static dk_status receive_block(keying *job, dk_error *error) {
+  const dk_csv_block *block = dk_fact_writer_oldest(job->writer);
+  dk_result *result = NULL;
+  const dk_status status =
+      block->row_count > 0 ? dk_pipeline_receive(job->pipeline, &result, error) : DK_OK;
+  if (result != NULL) {
+    add_counts(job, result);
+  }
+  if (status != DK_OK) {
+    dk_release(result);
+    return dk_csv_blame_block(block, error);
+  }
+  job->in_flight--;
+  dk_fact_writer_hand_over(job->writer, result);
+  dk_command_show_reading("keying", job->plan->file, job->rows);
+  return DK_OK;
+}
+
+static dk_status key_blocks(keying *job, dk_error *error) {
+  dk_status reading = DK_OK;
+  while (!job->has_read_all && reading == DK_OK) {
+    reading = submit_block(job, error);
+    if (job->in_flight == BLOCKS_IN_FLIGHT) {
+      DK_TRY(receive_block(job, error));
+    }
+  }
+  /* Even after a bad row, so that the error can say how far the keys went. */
+  while (job->in_flight > 0) {
+    DK_TRY(receive_block(job, error));
+  }
+  return reading;
+}
+
+static void report_json(const keying *job) {
+  json_t *keys = json_array();
+  for (size_t i = 0; i < job->plan->key_count; i++) {
+    const dk_planned_key *key = &job->plan->keys[i];
+    const dk_ids *total = &job->totals[i];
+    json_array_append_new(keys, json_pack("{ss ss sI sI sI sI}", "column", key->output, "dimension",
+                                          key->dimension, "found", (json_int_t)total->found, "new",
+                                          (json_int_t)total->created, "missing",
+                                          (json_int_t)total->missing, "null",
+                                          (json_int_t)total->null_keys));
+  }
+  json_t *report = json_pack("{sI sI so}", "rows", (json_int_t)job->rows, "rejected_rows",
+                             (json_int_t)job->rejected_rows, "keys", keys);
+  dk_progress_clear();
+  const bool has_file = dk_output_path != NULL && strcmp(dk_output_path, "-") != 0;
+  DK_AUTO_FREE char *text = json_dumps(report, 0);
+  fprintf(has_file ? stdout : stderr, "%s\n", text);
+  json_decref(report);
+}
+
+static void report_summary(const keying *job) {
+  DK_AUTO_BUFFER line = {0};
+  dk_buffer_printf(&line, "%s", dk_counted(job->rows, "row").text);
+  for (size_t i = 0; i < job->plan->key_count; i++) {
+    const dk_ids *total = &job->totals[i];
+    const bool creates = job->kind == DK_PIPELINE_ASSIGN;
+    dk_buffer_printf(&line, "; %s: %s found, %s %s", job->plan->keys[i].output,
+                     dk_grouped((int64_t)total->found).text,
+                     dk_grouped((int64_t)(creates ? total->created : total->missing)).text,
+                     creates ? "new" : "missing");
+    if (total->null_keys > 0) {
+      dk_buffer_printf(&line, ", %s null", dk_grouped((int64_t)total->null_keys).text);
+    }
+  }
+  dk_command_note_skipped(job->plan->file, job->rejected_rows, &line);
+  dk_report_summary("%s", dk_buffer_string(&line));
+}
+
+dk_status dk_key_file(dk_plan *plan, dk_invocation *invocation, dk_pipeline_kind kind) {
+  dk_error *error = invocation->error;
+  DK_AUTO_FACT_WRITER *writer = NULL;
+  DK_TRY(dk_fact_writer_open(plan, &writer, error));
+  DK_TRY(dk_plan_create_missing(plan, invocation));
+  dk_progress_yield_to(dk_output_path);
+  keying job = {.plan = plan,
+                .kind = kind,
+                .pipeline = dk_pipeline_open(plan->client, kind, &plan->options),
+                .writer = writer,
+                .totals = DK_ARENA_NEW(invocation->arena, dk_ids, plan->key_count)};
+  dk_status status = key_blocks(&job, error);
+  dk_pipeline_close(job.pipeline);
+  if (status == DK_OK) {
+    status = dk_fact_writer_commit(writer, &job.rejected_rows, error);
+  }
+  if (status == DK_OK) {
+    (dk_wants_json ? report_json : report_summary)(&job);
+  } else if (kind == DK_PIPELINE_ASSIGN && job.rows > 0) {
+    dk_error_set(error, status, "%s. The keys of the first %s have ids, which a rerun gives again",
+                 error->message, dk_counted(job.rows, "row").text);
+  }
+  return status;
+}

@@ -1,0 +1,48 @@
+/* What `assign` and `lookup` are to do with a file of facts: which columns are whose keys, and
+ * which columns to append. */
+#pragma once
+
+#include "ops/command/connection.h"
+#include "ops/files/csv.h"
+
+/* --key and -o. */
+extern const struct poptOption dk_plan_options[];
+
+/* One --key. */
+typedef struct {
+  const char *dimension;
+  const char *output; /* the name of its column of ids */
+  size_t first_part;  /* among the wanted columns of the file's layout */
+  size_t part_count;
+} dk_planned_key;
+
+typedef struct {
+  size_t key_count;
+  dk_planned_key *keys;
+  size_t column_count; /* the parts of all keys, in order */
+  const char **columns;
+  dk_key_options options;
+  dk_csv *file;
+  dk_client *client;
+  size_t missing_count; /* dimensions that --create is to make */
+  Dimkey__V1__DimensionSpec **missing;
+
+  dk_rows_builder builder; /* these two hold what dk_plan_keys gives */
+  dk_arena batch_arena;
+} dk_plan;
+
+#define DK_AUTO_PLAN DK_CLEANUP(dk_plan_free) dk_plan
+
+/* What the options of file_options.h say. */
+dk_key_options dk_command_key_options(void);
+
+/* Reads the options into a zeroed plan, and the file's header. */
+DK_MUST_CHECK dk_status dk_plan_open(dk_plan *plan, dk_invocation *invocation, bool rewindable);
+/* Connects, and checks each key against its dimension. Unless the store must exist, dimensions
+ * that are missing are noted instead of refused. */
+DK_MUST_CHECK dk_status dk_plan_connect(dk_plan *plan, dk_invocation *invocation,
+                                        dk_missing_store if_missing);
+DK_MUST_CHECK dk_status dk_plan_create_missing(const dk_plan *plan, dk_invocation *invocation);
+/* A block's keys, one dk_keys for each --key, until the next call. */
+const dk_keys *dk_plan_keys(dk_plan *plan, const dk_csv_block *block);
+void dk_plan_free(dk_plan *plan);

@@ -158,7 +158,9 @@ def test_csv_spectrum_reads_as_its_json_says(dimkey, sample_data):
         key = f"{file.stem}={','.join(expected[0])}"
         dimkey("assign", file, "--create", "--key", key)
         members = dimkey("export", file.stem, "--json").json()[1:]
-        assert [{name: member[name] or "" for name in expected[0]} for member in members] == expected
+        assert [
+            {name: member[name] or "" for name in expected[0]} for member in members
+        ] == expected
 
 
 @pytest.mark.parametrize(

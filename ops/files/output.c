@@ -11,15 +11,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define WRITEBACK_BYTES (8 * DK_MIB)
+#define STAGE_BYTES (4 * DK_MIB)
 
 struct dk_output {
   int descriptor;
   char *path;
   char *folder;
   char *hidden_path; /* NULL when written directly, and once committed */
-  off_t written_bytes;
-  off_t flushed_bytes;
+  uint8_t *stage;    /* what is yet to be written there */
+  size_t staged_bytes;
 };
 
 /* The hidden files that a signal must remove. */
@@ -60,6 +60,7 @@ static int open_hidden(dk_output *output, unsigned mode) {
   DK_AUTO_FREE char *copy = dk_copy_string(output->path);
   output->folder = dk_copy_string(dirname(copy));
   output->hidden_path = dk_format("%s/.dimkey-%s.partial", output->folder, dk_uuid_new().text);
+  output->stage = dk_map_pages(STAGE_BYTES);
   catch_signals();
   replace_unfinished(NULL, output->hidden_path);
   return open(output->hidden_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -112,14 +113,27 @@ dk_status dk_write_fully(int descriptor, dk_bytes bytes, const char *name, dk_er
   return DK_OK;
 }
 
+/* The file must reach the disk anyway, and full stages get there several times faster without a
+ * copy in the page cache. A file system that has no direct writes just keeps its ordinary ones. */
+static dk_status write_stage(dk_output *output, dk_error *error) {
+  const dk_bytes bytes = dk_bytes_of(output->stage, output->staged_bytes);
+  fcntl(output->descriptor, F_SETFL, bytes.size == STAGE_BYTES ? O_DIRECT : 0);
+  output->staged_bytes = 0;
+  return dk_write_fully(output->descriptor, bytes, output->path, error);
+}
+
 dk_status dk_output_write(dk_output *output, dk_bytes bytes, dk_error *error) {
-  DK_TRY(dk_write_fully(output->descriptor, bytes, output->path, error));
-  output->written_bytes += (off_t)bytes.size;
-  const off_t waiting = output->written_bytes - output->flushed_bytes;
-  if (output->hidden_path != NULL && waiting >= (off_t)WRITEBACK_BYTES) {
-    /* The disk works while we do, and the final sync has little left. */
-    sync_file_range(output->descriptor, output->flushed_bytes, waiting, SYNC_FILE_RANGE_WRITE);
-    output->flushed_bytes = output->written_bytes;
+  if (output->stage == NULL) {
+    return dk_write_fully(output->descriptor, bytes, output->path, error);
+  }
+  while (bytes.size > 0) {
+    const size_t size = DK_MIN(bytes.size, STAGE_BYTES - output->staged_bytes);
+    memcpy(output->stage + output->staged_bytes, bytes.data, size);
+    output->staged_bytes += size;
+    bytes = dk_bytes_after(bytes, size);
+    if (output->staged_bytes == STAGE_BYTES) {
+      DK_TRY(write_stage(output, error));
+    }
   }
   return DK_OK;
 }
@@ -134,6 +148,7 @@ dk_status dk_output_commit(dk_output *output, dk_error *error) {
   if (output->hidden_path == NULL) {
     return DK_OK;
   }
+  DK_TRY(write_stage(output, error));
   if (fdatasync(output->descriptor) != 0 || rename(output->hidden_path, output->path) != 0) {
     return dk_fail_errno(error, errno, "cannot write %s", output->path);
   }
@@ -157,6 +172,9 @@ void dk_output_close(dk_output **output) {
   }
   if ((*output)->descriptor >= 0) {
     close((*output)->descriptor);
+  }
+  if ((*output)->stage != NULL) {
+    dk_unmap_pages((*output)->stage, STAGE_BYTES);
   }
   free((*output)->path);
   free((*output)->folder);

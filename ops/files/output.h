@@ -15,7 +15,7 @@ typedef struct dk_output dk_output;
  * secret. A file that is replaced keeps those of its permissions that `mode` has. */
 DK_MUST_CHECK dk_status dk_output_open(const char *path, unsigned mode, dk_output **output,
                                        dk_error *error);
-/* Unbuffered: write in large pieces. */
+/* Write in large pieces: each may be a system call. */
 DK_MUST_CHECK dk_status dk_output_write(dk_output *output, dk_bytes bytes, dk_error *error);
 /* Puts the file in its place, on disk. */
 DK_MUST_CHECK dk_status dk_output_commit(dk_output *output, dk_error *error);

@@ -15,6 +15,7 @@
 
 #define DK_ORDERED_VALUE 0x00
 #define DK_ORDERED_NULL 0x01
+#define DK_ORDERED_STRING_END_BYTES 2
 
 /* The most that dk_ordered_write may need. */
 static inline size_t dk_ordered_bound(dk_type type, const dk_value *value) {

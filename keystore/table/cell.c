@@ -62,3 +62,20 @@ dk_status dk_cell_decode(const dk_db *db, dk_bytes key, dk_bytes value, dk_cell 
              ? dk_db_damaged(db, "a cell cannot be read", error)
              : DK_OK;
 }
+
+size_t dk_version_rank(dk_version_counter *counter, const dk_cell *cell) {
+  if (!cell->versioned) {
+    return 0;
+  }
+  const uint32_t place = (uint32_t)cell->family << 24 | cell->column;
+  dk_buffer *last = &counter->column;
+  if (last->size == sizeof place + cell->row.size &&
+      memcmp(last->data, &place, sizeof place) == 0 &&
+      dk_bytes_equal(dk_bytes_after(dk_buffer_bytes(last), sizeof place), cell->row)) {
+    return ++counter->rank;
+  }
+  last->size = 0;
+  dk_buffer_put(last, dk_bytes_of(&place, sizeof place));
+  dk_buffer_put(last, cell->row);
+  return counter->rank = 0;
+}

@@ -54,3 +54,13 @@ DK_MUST_CHECK static inline dk_status dk_cell_at(const dk_cursor *cursor, dk_cel
                                                  dk_error *error) {
   return dk_cell_decode(cursor->db, cursor->key, cursor->value, cell, error);
 }
+
+/* Numbers the versions of each column during a walk. Zeroed, or with `column` emptied, it starts
+ * afresh. Free `column`. */
+typedef struct {
+  dk_buffer column;
+  size_t rank;
+} dk_version_counter;
+
+/* How many versions of the cell's column were counted before it. */
+size_t dk_version_rank(dk_version_counter *counter, const dk_cell *cell);

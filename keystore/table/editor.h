@@ -1,0 +1,53 @@
+/* Changing a table's cells in a mutation. The database never shows a mutation its own changes, so
+ * the editor remembers them.
+ *
+ * The payload of such a mutation starts with the table's number and a count of rows. */
+#pragma once
+
+#include "keystore/table/bytes_map.h"
+#include "keystore/table/table.h"
+
+typedef enum {
+  DK_EDITOR_BLIND, /* every put is the newest, and nothing is asked of dk_editor_newest */
+  DK_EDITOR_READS,
+  /* Reads through a cursor, since to LevelDB's get a file that has vanished looks like absence. */
+  DK_EDITOR_PROVES_ABSENCE,
+} dk_editor_mode;
+
+typedef struct {
+  dk_mutation *mutation;
+  uint32_t entry_number;
+  const dk_table *table;
+  size_t rows;
+  dk_editor_mode mode; /* set it before the first change */
+  dk_bytes_map columns;
+  bool settled;
+  dk_cursor cursor;
+  dk_buffer key;
+  dk_buffer value;
+  dk_buffer times;
+} dk_editor;
+
+#define DK_AUTO_EDITOR DK_CLEANUP(dk_editor_close) dk_editor
+
+/* Reads the start of the payload. Refuses a store that waits for `resume`. */
+DK_MUST_CHECK dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation);
+void dk_editor_close(dk_editor *editor);
+
+/* Opens `cursor` on all that came before this mutation. */
+DK_MUST_CHECK dk_status dk_editor_open_cursor(dk_editor *editor);
+
+/* The newest value of the cell's column, or NULL. It holds to the end of the mutation. */
+DK_MUST_CHECK dk_status dk_editor_newest(dk_editor *editor, const dk_cell *cell, dk_value *value);
+
+/* Adds a version, and drops the oldest if the family keeps no more. A time of DK_CELL_NEWEST makes
+ * it the newest. The value must hold to the end of the mutation. */
+DK_MUST_CHECK dk_status dk_editor_put(dk_editor *editor, dk_cell cell);
+
+/* For submitters: starts such a payload. */
+void dk_editor_start_payload(dk_buffer *payload, const dk_entry *entry, size_t rows);
+
+/* Submits it, and reads the `count` signed varints of its answer. */
+DK_MUST_CHECK dk_status dk_editor_submit(dk_keystore *keystore, const dk_mutation_type *type,
+                                         const dk_buffer *payload, dk_bytes request_id,
+                                         int64_t *answers, size_t count, dk_error *error);

@@ -1,0 +1,21 @@
+/* Checking a series of puts before any is made: every value can be read, and no key comes twice
+ * with different values. It keeps only hashes, under 64 bytes a row, claimed from the budget. */
+#pragma once
+
+#include "keystore/table/input.h"
+
+/* Set `keystore`, and zero the rest. */
+typedef struct {
+  dk_keystore *keystore;
+  uint64_t rows;
+  struct dk_seen_row *seen;
+  size_t capacity;
+  size_t count;
+} dk_put_check;
+
+#define DK_AUTO_PUT_CHECK DK_CLEANUP(dk_put_check_free) dk_put_check
+
+/* `error->row` counts through the whole series. */
+DK_MUST_CHECK dk_status dk_put_check_add(dk_put_check *check, const dk_table *table,
+                                         const dk_table_input *input, dk_error *error);
+void dk_put_check_free(dk_put_check *check);

@@ -1,0 +1,103 @@
+/* Puts rows or cells, with their index entries.
+ *
+ *   payload   as editor.h starts it, a byte that says whether to read what is there, the rows
+ *   answer    how many had a value, as far as that was read */
+#include "keystore/table/column_names.h"
+#include "keystore/table/editor.h"
+#include "keystore/table/indexer.h"
+#include "keystore/table/put_encoder.h"
+#include "keystore/table/writes.h"
+
+typedef struct {
+  dk_editor *editor;
+  dk_indexer *indexer; /* NULL if the table has no index */
+  dk_column_names *names;
+  int64_t replaced;
+} putting;
+
+static dk_status reindex(putting *put, const dk_cell *cell, const dk_value *old) {
+  dk_mutation *mutation = put->editor->mutation;
+  dk_batch *batch = &mutation->transaction.batch;
+  if (old->present) {
+    if (dk_bytes_equal(old->bytes, cell->value)) {
+      return DK_OK;
+    }
+    dk_cell replaced = *cell;
+    replaced.value = old->bytes;
+    DK_TRY(
+        dk_indexer_visit(put->indexer, &replaced, dk_index_remove_entry, batch, mutation->error));
+  }
+  return dk_indexer_visit(put->indexer, cell, dk_index_add_entry, batch, mutation->error);
+}
+
+static dk_status put_cell(putting *put, const dk_cell *cell, bool counts) {
+  dk_value old = {0};
+  DK_TRY(put->editor->mode == DK_EDITOR_BLIND ? DK_OK : dk_editor_newest(put->editor, cell, &old));
+  put->replaced += counts && old.present;
+  DK_TRY(put->indexer == NULL ? DK_OK : reindex(put, cell, &old));
+  return dk_editor_put(put->editor, *cell);
+}
+
+static dk_status put_mapped_row(putting *put, dk_reader *payload) {
+  const dk_table *table = put->editor->table;
+  const dk_bytes row = dk_read_sized(payload);
+  for (size_t i = 0; i < table->cell_count; i++) {
+    dk_cell cell = dk_table_cell(table, row, table->cells[i].family, i);
+    cell.time_micros = DK_CELL_NEWEST;
+    cell.value = dk_read_sized(payload);
+    DK_TRY(put_cell(put, &cell, i == 0));
+  }
+  return DK_OK;
+}
+
+static dk_status put_plain_cell(putting *put, dk_reader *payload) {
+  const dk_target target = dk_target_decode(payload, put->editor->table);
+  dk_cell cell = dk_table_cell(put->editor->table, target.row, target.family, 0);
+  cell.time_micros = target.time_micros;
+  cell.value = dk_read_sized(payload);
+  DK_TRY(dk_column_names_add(put->names, put->editor->mutation, target.column_name, &cell.column));
+  return put_cell(put, &cell, true);
+}
+
+static dk_status apply(dk_mutation *mutation) {
+  DK_AUTO_EDITOR editor;
+  DK_TRY(dk_editor_open(&editor, mutation));
+  const dk_table *table = editor.table;
+  DK_AUTO_INDEXER indexer = {mutation->keystore->db, editor.entry_number, table};
+  DK_AUTO_COLUMN_NAMES names = {mutation->keystore->db, editor.entry_number};
+  putting put = {&editor, dk_table_has_index(table) ? &indexer : NULL, &names};
+  const bool reads = dk_read_byte(&mutation->payload) || put.indexer != NULL;
+  editor.mode = reads && !table->force_unique ? DK_EDITOR_READS : DK_EDITOR_BLIND;
+  for (size_t row = 0; row < editor.rows; row++) {
+    DK_TRY(dk_table_is_mapped(table) ? put_mapped_row(&put, &mutation->payload)
+                                     : put_plain_cell(&put, &mutation->payload));
+  }
+  dk_buffer_put_signed(mutation->answer, put.replaced);
+  return dk_mutation_check_payload(mutation);
+}
+
+const dk_mutation_type dk_table_put_mutation = {"table_put", apply};
+
+dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *input,
+                       uint64_t *replaced, dk_error *error) {
+  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_PUT_ENCODER encoder;
+  DK_TRY(dk_put_encoder_open(&encoder, dk_table_of(entry), input, &arena, error));
+  DK_AUTO_BUFFER payload = {0};
+  dk_editor_start_payload(&payload, entry, dk_table_input_rows(input));
+  const size_t reads_at = payload.size;
+  dk_buffer_put_byte(&payload, 0);
+  /* Past the limit it is refused, so there is no need to go on. */
+  for (size_t row = 0, key_end = 0;
+       row < dk_table_input_rows(input) && payload.size <= DK_MUTATION_MAX_BYTES; row++) {
+    DK_TRY(dk_put_encoder_add(&encoder, row, &payload, &key_end, error));
+  }
+  payload.data[reads_at] = replaced != NULL || encoder.has_times;
+  int64_t answer = 0;
+  DK_TRY(dk_editor_submit(keystore, &dk_table_put_mutation, &payload, input->request_id, &answer, 1,
+                          error));
+  if (replaced != NULL) {
+    *replaced = (uint64_t)answer;
+  }
+  return DK_OK;
+}

@@ -1,0 +1,190 @@
+#include "keystore/table/indexer.h"
+#include "keystore/table/put_check.h"
+#include "keystore/table/writes.h"
+#include "service/handlers/entries.h"
+#include "service/handlers/table_reads.h"
+#include "service/handlers/table_specs.h"
+
+static dk_status create(dk_call *call, const void *message, void *reply) {
+  const Dimkey__V1__TableSpec *spec = message;
+  /* A job may repeat its definition without admin rights once the table is there. */
+  DK_TRY(dk_call_require(call, DK_RIGHT_READ, spec->name));
+  const bool missing = dk_catalog_find(call->keystore, spec->name) == NULL;
+  DK_TRY(missing ? dk_call_require(call, DK_RIGHT_ADMIN, spec->name) : DK_OK);
+  dk_table table;
+  DK_TRY(dk_table_from_wire(spec, call->arena, &table, call->error));
+  dk_entry *entry = NULL;
+  DK_TRY(dk_table_create(call->keystore, spec->name, &table, &entry, call->error));
+  if (missing) {
+    dk_call_audit(call, "created table %s", entry->name);
+  }
+  dk_relation_to_wire(entry, call->arena, reply);
+  return DK_OK;
+}
+
+static dk_status describe(dk_call *call, const void *message, void *reply) {
+  dk_entry *entry = NULL;
+  DK_TRY(dk_call_find_relation(call, ((const Dimkey__V1__TableName *)message)->name, &entry));
+  dk_relation_to_wire(entry, call->arena, reply);
+  return DK_OK;
+}
+
+static int compare_names(const void *a, const void *b) {
+  return strcasecmp((*(dk_entry *const *)a)->name, (*(dk_entry *const *)b)->name);
+}
+
+static dk_status list(dk_call *call, const void *request, void *reply_message) {
+  (void)request;
+  Dimkey__V1__ListTablesReply *reply = reply_message;
+  DK_AUTO_BUFFER entries = {0};
+  dk_buffer_reserve(&entries, 1); /* qsort takes no NULL */
+  dk_call_list(call, &dk_table_kind, &entries);
+  dk_call_list(call, &dk_dimension_kind, &entries);
+  reply->n_tables = DK_BUFFER_COUNT(&entries, dk_entry *);
+  qsort(entries.data, reply->n_tables, sizeof(dk_entry *), compare_names);
+  reply->tables = DK_ARENA_NEW(call->arena, Dimkey__V1__Table *, reply->n_tables);
+  for (size_t i = 0; i < reply->n_tables; i++) {
+    reply->tables[i] = DK_MESSAGE_NEW(call->arena, table);
+    dk_relation_to_wire(DK_BUFFER_ITEMS(&entries, dk_entry *)[i], call->arena, reply->tables[i]);
+  }
+  return DK_OK;
+}
+
+static dk_status send_progress(void *context, uint64_t rows, dk_error *error) {
+  (void)error; /* it is the call's */
+  Dimkey__V1__IndexProgress progress = DIMKEY__V1__INDEX_PROGRESS__INIT;
+  progress.rows = rows;
+  return dk_call_send(context, &progress);
+}
+
+static dk_status create_index(dk_call *call, const void *message, void *reply) {
+  (void)reply;
+  const Dimkey__V1__CreateIndexRequest *request = message;
+  dk_entry *entry = NULL;
+  DK_TRY(dk_call_find(call, &dk_table_kind, request->table, DK_RIGHT_ADMIN, &entry));
+  DK_TRY(dk_blame_entry(
+      call, entry,
+      dk_index_build(call->keystore, entry, request->column, send_progress, call, call->error)));
+  dk_call_audit(call, "indexed column %s of table %s", request->column, entry->name);
+  return DK_OK;
+}
+
+/* What the requests that write have in common. */
+typedef struct {
+  dk_entry *entry;
+  dk_table_input input;
+  dk_text_options text;
+} write_request;
+
+/* A node that has not heard of the table yet catches up first. */
+static dk_status open_write(dk_call *call, const char *table, Dimkey__V1__Column *const *columns,
+                            size_t count, ProtobufCBinaryData request_id, write_request *write) {
+  *write = (write_request){
+      .input = {.text = &write->text, .request_id = dk_bytes_from_wire(request_id)}};
+  if (dk_catalog_find(call->keystore, table) == NULL) {
+    DK_TRY(dk_keystore_catch_up(call->keystore, DK_FRESH, call->error));
+  }
+  DK_TRY(dk_call_find(call, &dk_table_kind, table, DK_RIGHT_WRITE, &write->entry));
+  return dk_table_input_from_wire(call, columns, count, &write->input);
+}
+
+static dk_status open_put(dk_call *call, const Dimkey__V1__PutRequest *request,
+                          write_request *write) {
+  DK_TRY(open_write(call, request->table, request->columns, request->n_columns, request->request_id,
+                    write));
+  if (request->n_names > 0 && request->n_names != request->n_columns) {
+    return dk_fail(call->error, DK_INVALID, "there are %zu names for %zu columns", request->n_names,
+                   request->n_columns);
+  }
+  write->input.names = request->n_names == 0 ? NULL : (const char *const *)request->names;
+  write->text = dk_text_options_from_wire(request->text_options);
+  return DK_OK;
+}
+
+static dk_status put(dk_call *call, const void *message, void *reply_message) {
+  const Dimkey__V1__PutRequest *request = message;
+  Dimkey__V1__PutReply *reply = reply_message;
+  write_request write;
+  DK_TRY(open_put(call, request, &write));
+  reply->rows = dk_table_input_rows(&write.input);
+  return dk_blame_entry(call, write.entry,
+                        dk_table_put(call->keystore, write.entry, &write.input,
+                                     request->count_replaced ? &reply->replaced : NULL,
+                                     call->error));
+}
+
+static dk_status check_puts(dk_call *call, const void *request, void *reply) {
+  (void)reply;
+  DK_AUTO_PUT_CHECK check = {call->keystore};
+  while (request != NULL) {
+    write_request write;
+    DK_TRY(open_put(call, request, &write));
+    DK_TRY(dk_blame_entry(
+        call, write.entry,
+        dk_put_check_add(&check, dk_table_of(write.entry), &write.input, call->error)));
+    DK_TRY(dk_call_receive(call, &request));
+  }
+  Dimkey__V1__CheckPutsReply answer = DIMKEY__V1__CHECK_PUTS_REPLY__INIT;
+  answer.rows = check.rows;
+  return dk_call_send(call, &answer);
+}
+
+static dk_status delete_rows(dk_call *call, const void *message, void *reply) {
+  const Dimkey__V1__DeleteRequest *request = message;
+  write_request write;
+  DK_TRY(open_write(call, request->table, request->keys, request->n_keys, request->request_id,
+                    &write));
+  write.text = dk_text_options_from_wire(request->text_options);
+  return dk_blame_entry(call, write.entry,
+                        dk_table_delete(call->keystore, write.entry, &write.input,
+                                        &((Dimkey__V1__DeleteReply *)reply)->deleted, call->error));
+}
+
+static dk_status increment(dk_call *call, const void *message, void *reply_message) {
+  const Dimkey__V1__IncrementRequest *request = message;
+  Dimkey__V1__IncrementReply *reply = reply_message;
+  write_request write;
+  DK_TRY(open_write(call, request->table, request->columns, request->n_columns, request->request_id,
+                    &write));
+  reply->n_values = dk_table_input_rows(&write.input);
+  reply->values = DK_ARENA_NEW(call->arena, int64_t, reply->n_values);
+  return dk_blame_entry(
+      call, write.entry,
+      dk_table_increment(call->keystore, write.entry, &write.input, reply->values, call->error));
+}
+
+static dk_status check_and_put(dk_call *call, const void *message, void *reply_message) {
+  const Dimkey__V1__CheckAndPutRequest *request = message;
+  Dimkey__V1__CheckAndPutReply *reply = reply_message;
+  write_request write;
+  DK_TRY(open_write(call, request->table, request->columns, request->n_columns, request->request_id,
+                    &write));
+  reply->n_applied = dk_table_input_rows(&write.input);
+  reply->applied = DK_ARENA_NEW(call->arena, protobuf_c_boolean, reply->n_applied);
+  int64_t *applied = DK_ARENA_NEW(call->arena, int64_t, reply->n_applied);
+  DK_TRY(dk_blame_entry(
+      call, write.entry,
+      dk_table_check_and_put(call->keystore, write.entry, &write.input, applied, call->error)));
+  for (size_t row = 0; row < reply->n_applied; row++) {
+    reply->applied[row] = applied[row] != 0;
+  }
+  return DK_OK;
+}
+
+static const dk_method methods[] = {
+    {"CreateTable", DK_CALL_UNARY, create},
+    {"DescribeTable", DK_CALL_UNARY, describe},
+    {"ListTables", DK_CALL_UNARY, list},
+    {"CreateIndex", DK_CALL_SERVER_STREAM, create_index},
+    {"Put", DK_CALL_UNARY, put, DK_LOCAL},
+    {"CheckPuts", DK_CALL_CLIENT_STREAM, check_puts},
+    {"Delete", DK_CALL_UNARY, delete_rows, DK_LOCAL},
+    {"Increment", DK_CALL_UNARY, increment, DK_LOCAL},
+    {"CheckAndPut", DK_CALL_UNARY, check_and_put, DK_LOCAL},
+    {"Get", DK_CALL_SERVER_STREAM, dk_handle_table_get},
+    {"Scan", DK_CALL_SERVER_STREAM, dk_handle_table_scan},
+    {"Split", DK_CALL_UNARY, dk_handle_table_split},
+};
+
+const dk_handlers dk_table_handlers = {&dimkey__v1__tables__descriptor, methods,
+                                       DK_LENGTH(methods)};

@@ -129,7 +129,8 @@ function showServer(server) {
   find("#open-calls").textContent = exact(server.open_calls);
   find("#refused").textContent = exact(Number(server.overload_refusals_total) + Number(server.access_refusals_total));
   find("#commits").textContent = exact(server.commits_total);
-  find("#memory").textContent = `${size(server.memory_used_bytes)} of ${size(server.memory_budget_bytes)}`;
+  find("#memory").textContent = size(server.memory_used_bytes);
+  find("#budget").textContent = size(server.memory_budget_bytes);
   find("#disk").textContent = size(server.disk_free_bytes);
 }
 

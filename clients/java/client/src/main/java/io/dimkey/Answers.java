@@ -1,0 +1,80 @@
+package io.dimkey;
+
+import io.dimkey.v1.Column;
+import io.dimkey.v1.Error;
+import io.dimkey.v1.KeyReply;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Gathers the replies to a plan's requests into its output columns. */
+final class Answers {
+  private final KeyPlan plan;
+  private final List<KeyCounts> counts;
+  private final FrameBuilder columns;
+  private final Map<Integer, String> rejections = new HashMap<>();
+
+  Answers(KeyPlan plan, List<KeyCounts> counts, int expectedRows) {
+    this.plan = plan;
+    this.counts = counts;
+    columns = new FrameBuilder(Fields.names(plan.answerFields()), expectedRows);
+  }
+
+  static List<KeyCounts> newCounts(KeyPlan plan) {
+    List<KeyCounts> counts = new ArrayList<>();
+    plan.targets.forEach(target -> counts.add(new KeyCounts()));
+    return counts;
+  }
+
+  /** Adds the answer to one request. */
+  void add(List<KeyReply> pieces) {
+    int start = columns.size();
+    for (KeyReply piece : pieces) {
+      List<Column> outputs = new ArrayList<>();
+      for (int key = 0; key < plan.keyCount(); key++) {
+        outputs.add(piece.getResults(key).getIds());
+        counts.get(key).add(piece.getResults(key));
+      }
+      columns.addAll(outputs);
+      for (Error reject : piece.getRejectsList()) {
+        rejections.putIfAbsent(start + (int) reject.getRow() - 1, reject.getMessage());
+      }
+    }
+  }
+
+  int size() {
+    return columns.size();
+  }
+
+  Frame build() {
+    Frame frame = columns.build();
+    if (plan.keying.rejects == null) {
+      return frame;
+    }
+    ValuesBuilder causes = new ValuesBuilder(size());
+    for (int row = 0; row < size(); row++) {
+      causes.add(rejections.isEmpty() ? null : rejections.get(row));
+    }
+    return frame.with(plan.keying.rejects, causes.build());
+  }
+
+  /** Keys a whole frame of the plan's inputs, pipelined, and returns the outputs. */
+  static Frame fetch(Connection connection, KeyPlan plan, boolean create, Frame inputs) {
+    Answers answers = new Answers(plan, newCounts(plan), inputs.size());
+    try (KeyStream stream = new KeyStream(connection, create)) {
+      int sent = 0;
+      while (answers.size() < inputs.size()) {
+        while (sent < inputs.size() && !stream.isFull()) {
+          int end = inputs.batchEnd(sent, plan.batchRows());
+          stream.send(plan.requestOf(inputs.toWire(sent, end)));
+          sent = end;
+        }
+        answers.add(stream.receive());
+      }
+    } catch (DimkeyException e) {
+      throw e.after(answers.size());
+    }
+    return answers.build();
+  }
+}

@@ -1,0 +1,145 @@
+package io.dimkey;
+
+import io.dimkey.v1.Rows;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+
+/** Named columns of equal length. Immutable. Names are matched without regard to case. */
+public final class Frame {
+  /** The size of one request: large enough to hide a message's cost, small enough to pipeline. */
+  static final int BATCH_ROWS = 8192;
+
+  static final int BATCH_BYTES = 1 << 20;
+
+  private final List<String> names;
+  private final List<Values> columns;
+
+  Frame(List<String> names, List<Values> columns) {
+    this.names = Collections.unmodifiableList(names);
+    this.columns = columns;
+    for (int i = 0; i < columns.size(); i++) {
+      if (columns.get(i).size() != size()) {
+        throw DimkeyException.invalid(
+            String.format(
+                "the column %s has %d rows, but %s has %d",
+                names.get(i), columns.get(i).size(), names.get(0), size()));
+      }
+    }
+  }
+
+  /** A frame of one column. */
+  public static Frame of(String name, Collection<?> values) {
+    return new Frame(new ArrayList<>(), new ArrayList<>()).with(name, values);
+  }
+
+  /** A frame from rows that each have a value for every name. */
+  public static Frame ofRows(List<String> names, Collection<? extends List<?>> rows) {
+    FrameBuilder builder = new FrameBuilder(names, rows.size());
+    for (List<?> row : rows) {
+      builder.add(row.toArray());
+    }
+    return builder.build();
+  }
+
+  /** This frame with one more column. */
+  public Frame with(String name, Collection<?> values) {
+    if (indexOf(names, name) >= 0) {
+      throw DimkeyException.invalid("there is already a column named " + name);
+    }
+    List<String> moreNames = new ArrayList<>(names);
+    moreNames.add(name);
+    List<Values> moreColumns = new ArrayList<>(columns);
+    moreColumns.add(Values.copyOf(values));
+    return new Frame(moreNames, moreColumns);
+  }
+
+  public List<String> names() {
+    return names;
+  }
+
+  /** The number of rows. */
+  public int size() {
+    return columns.isEmpty() ? 0 : columns.get(0).size();
+  }
+
+  public Values column(int index) {
+    return columns.get(index);
+  }
+
+  public Values column(String name) {
+    return columns.get(find(names, name));
+  }
+
+  /** One row's values, as {@link Values#get} gives them. */
+  public List<Object> row(int index) {
+    Object[] row = new Object[columns.size()];
+    Arrays.setAll(row, i -> columns.get(i).get(index));
+    return Arrays.asList(row);
+  }
+
+  /** The columns of these names, in this order. */
+  public Frame select(List<String> chosen) {
+    List<Values> selected = new ArrayList<>();
+    chosen.forEach(name -> selected.add(column(name)));
+    return new Frame(new ArrayList<>(chosen), selected);
+  }
+
+  /** Where the one column of this name is, or an error that lists the columns. */
+  public static int find(List<String> names, String name) {
+    int index = indexOf(names, name);
+    if (index < 0) {
+      throw DimkeyException.invalid("no column is named " + name + "; there are " + names);
+    }
+    if (indexOf(names.subList(index + 1, names.size()), name) >= 0) {
+      throw DimkeyException.invalid("more than one column is named " + name);
+    }
+    return index;
+  }
+
+  static int indexOf(List<String> names, String name) {
+    for (int i = 0; i < names.size(); i++) {
+      if (names.get(i).equalsIgnoreCase(name)) {
+        return i;
+      }
+    }
+    return -1;
+  }
+
+  /** The row after the last one of the request that starts at {@code from}. */
+  int batchEnd(int from, int maxRows) {
+    int rows = Math.min(maxRows, size() - from);
+    while (rows > 1 && wireBytes(from, from + rows) > BATCH_BYTES) {
+      rows /= 2;
+    }
+    return from + rows;
+  }
+
+  private long wireBytes(int from, int to) {
+    long bytes = 0;
+    for (Values column : columns) {
+      bytes += column.wireBytes(from, to);
+    }
+    return bytes;
+  }
+
+  /** The frame cut into requests. There is always one, if only an empty one. */
+  List<Rows> batches(int maxRows) {
+    List<Rows> batches = new ArrayList<>();
+    int from = 0;
+    do {
+      int to = batchEnd(from, maxRows);
+      batches.add(toWire(from, to));
+      from = to;
+    } while (from < size());
+    return batches;
+  }
+
+  Rows toWire(int from, int to) {
+    Rows.Builder rows = Rows.newBuilder();
+    columns.forEach(column -> rows.addColumns(column.toWire(from, to)));
+    return rows.build();
+  }
+}

@@ -1,0 +1,120 @@
+package io.dimkey;
+
+import io.dimkey.v1.DimensionSpec;
+import io.dimkey.v1.Field;
+import io.dimkey.v1.KeyRequest;
+import io.dimkey.v1.OnMiss;
+import io.dimkey.v1.Rows;
+import io.dimkey.v1.Type;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/**
+ * A {@link Keying} bound to its dimensions. An engine makes one with {@link DimkeyClient#plan} and
+ * ships it to its tasks, which then all refuse a dimension that was dropped and made again.
+ */
+public final class KeyPlan implements Serializable {
+  private static final long serialVersionUID = 1L;
+  private static final int MAX_KEYS_IN_MESSAGE = 500_000;
+
+  final Keying keying;
+  final List<Target> targets;
+
+  KeyPlan(Keying keying, List<Target> targets) {
+    this.keying = keying;
+    this.targets = targets;
+  }
+
+  public Keying keying() {
+    return keying;
+  }
+
+  /** This plan, with another answer to a lookup's misses. */
+  public KeyPlan onMiss(OnMiss value) {
+    return new KeyPlan(keying.onMiss(value), targets);
+  }
+
+  /** How many keys a row has. The first so many outputs are their ids. */
+  public int keyCount() {
+    return targets.size();
+  }
+
+  /** The columns that keying adds: the ids, then the cause of a rejection if that was asked for. */
+  public List<Field> outputs() {
+    List<Field> outputs = answerFields();
+    if (keying.rejects != null) {
+      outputs.add(Fields.of(keying.rejects, Type.TYPE_TEXT));
+    }
+    return outputs;
+  }
+
+  /** The outputs that the server sends as columns: all but the cause of a rejection. */
+  public List<Field> answerFields() {
+    List<Field> fields = new ArrayList<>();
+    targets.forEach(target -> fields.add(Fields.of(idName(target.mapping), Type.TYPE_INT64)));
+    return fields;
+  }
+
+  private String idName(KeyMapping mapping) {
+    if (mapping.output != null) {
+      return mapping.output;
+    }
+    return (keying.uses(mapping.dimension) > 1 ? mapping.columns.get(0) : mapping.dimension)
+        + "_sk";
+  }
+
+  /** Throws unless each output has a name of its own beside these columns of the facts. */
+  public void checkOutputs(List<String> factColumns) {
+    List<String> taken = new ArrayList<>(factColumns);
+    for (String name : Fields.names(outputs())) {
+      if (Frame.indexOf(taken, name) >= 0) {
+        throw DimkeyException.invalid(
+            "there is already a column named " + name + ": choose another with OUT:DIM=COL");
+      }
+      taken.add(name);
+    }
+  }
+
+  /** Whether the id had been issued when the plan was made. Later work never changes the answer. */
+  public boolean predates(int key, long id) {
+    return id <= targets.get(key).dimension.getCounter().getLastId();
+  }
+
+  /** Whether the id is that of the unknown member. */
+  public boolean isUnknown(int key, long id) {
+    return id == targets.get(key).unknownId();
+  }
+
+  /** One key of a row as bytes, to be shuffled and read back by {@link MissingKeys}. */
+  public byte[] keyBytes(int key, Object[] inputs) {
+    return targets.get(key).keyOf(inputs).toBytes(key);
+  }
+
+  List<DimensionSpec> missingDimensions() {
+    return targets.stream()
+        .filter(target -> !target.exists())
+        .map(target -> target.dimension.getSpec())
+        .distinct()
+        .collect(Collectors.toList());
+  }
+
+  int batchRows() {
+    return Math.min(Frame.BATCH_ROWS, MAX_KEYS_IN_MESSAGE / Math.max(targets.size(), 1));
+  }
+
+  /** A request that has no keys yet. */
+  KeyRequest.Builder newRequest() {
+    return KeyRequest.newBuilder()
+        .setTextOptions(keying.text)
+        .setOnMiss(keying.onMiss)
+        .setRejects(keying.rejects != null);
+  }
+
+  KeyRequest requestOf(Rows inputs) {
+    KeyRequest.Builder request = newRequest();
+    targets.forEach(target -> request.addBatches(target.batchOf(inputs)));
+    return request.build();
+  }
+}

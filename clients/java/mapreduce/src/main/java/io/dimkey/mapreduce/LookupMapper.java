@@ -1,0 +1,135 @@
+package io.dimkey.mapreduce;
+
+import io.dimkey.DimkeyException;
+import io.dimkey.KeyCounts;
+import io.dimkey.KeyPlan;
+import io.dimkey.Keyed;
+import java.io.IOException;
+import java.util.List;
+import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.Writable;
+import org.apache.hadoop.mapreduce.Mapper;
+import org.apache.hadoop.mapreduce.RecordWriter;
+import org.apache.hadoop.util.ReflectionUtils;
+
+/**
+ * The map phase: looks keys up in batches, writes rows whose keys are all known straight to the
+ * job's output, and shuffles the others by their first missing key to {@link CreateReducer}. In a
+ * job without reducers it finishes every row itself. {@link DimkeyJobs} sets it up.
+ *
+ * <p>"Known" means known when the job was submitted. Hadoop runs a finished mapper again if its
+ * node is lost, and by then reducers may have created its misses. If the second attempt divided its
+ * rows differently, some would be written twice or not at all.
+ *
+ * @param <R> the values of the job's input format
+ */
+public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, Object> {
+  private Context context;
+  private KeyPlan plan;
+  private Facts<R, Object, Object> facts;
+  private boolean shuffles;
+  private RecordWriter<Object, Object> sideOutput;
+  private final Facts.Output<Object, Object> output = this::write;
+  private long found;
+  private long nullKeys;
+
+  @Override
+  public void run(Context task) throws IOException, InterruptedException {
+    context = task;
+    JobSettings settings = JobSettings.load(context);
+    plan = settings.plan;
+    facts = JobSettings.newFacts(context);
+    shuffles = context.getNumReduceTasks() > 0;
+    setup(context);
+    try (HeldRows<R> rows =
+        new HeldRows<>(context, settings, settings.create && !shuffles, this::route)) {
+      while (context.nextKeyValue()) {
+        R row = context.getCurrentValue();
+        try {
+          rows.add(row, facts.inputs(row), new Place(context));
+        } catch (BadRowException e) {
+          reject(row, new Place(context), e.getMessage());
+        }
+      }
+      count(rows.finish());
+    } catch (IOException | DimkeyException e) {
+      Causes.print(e);
+      throw e;
+    } finally {
+      if (sideOutput != null) {
+        sideOutput.close(context);
+      }
+      cleanup(context);
+    }
+  }
+
+  private void route(R row, Object[] inputs, Keyed keyed, Object place)
+      throws IOException, InterruptedException {
+    if (keyed.rejection() != null) {
+      reject(row, place, keyed.rejection());
+      return;
+    }
+    int missing = shuffles ? firstMissing(keyed) : -1;
+    if (missing >= 0) {
+      context.write(new BytesWritable(plan.keyBytes(missing, inputs)), row);
+      context.getCounter(KeyCounter.SHUFFLED_ROWS).increment(1);
+      return;
+    }
+    for (int key = 0; shuffles && key < plan.keyCount(); key++) {
+      if (plan.isUnknown(key, keyed.id(key))) {
+        nullKeys++;
+      } else {
+        found++;
+      }
+    }
+    facts.write(row, keyed, output);
+  }
+
+  private int firstMissing(Keyed keyed) {
+    for (int key = 0; key < plan.keyCount(); key++) {
+      Long id = keyed.id(key);
+      if (id == null || !plan.predates(key, id)) {
+        return key;
+      }
+    }
+    return -1;
+  }
+
+  private void reject(R row, Object place, String cause) throws IOException, InterruptedException {
+    facts.reject(row, place.toString(), cause, output);
+    context.getCounter(KeyCounter.REJECTED_ROWS).increment(1);
+  }
+
+  /** The reducers count the keys of shuffled rows. */
+  private void count(List<KeyCounts> all) {
+    if (shuffles) {
+      context.getCounter(KeyCounter.FOUND).increment(found);
+      context.getCounter(KeyCounter.NULL_KEYS).increment(nullKeys);
+    } else {
+      HeldRows.count(context, all);
+    }
+  }
+
+  private void write(Object key, Object value) throws IOException, InterruptedException {
+    if (!shuffles) {
+      context.write(key, value);
+      return;
+    }
+    if (sideOutput == null) {
+      sideOutput = openSideOutput();
+    }
+    sideOutput.write(key, value);
+  }
+
+  /** A file of this attempt, which the job's committer keeps only if the attempt wins. */
+  @SuppressWarnings("unchecked")
+  private RecordWriter<Object, Object> openSideOutput() throws IOException, InterruptedException {
+    try {
+      return (RecordWriter<Object, Object>)
+          ReflectionUtils.newInstance(context.getOutputFormatClass(), context.getConfiguration())
+              .getRecordWriter(context);
+    } catch (ClassNotFoundException e) {
+      throw new IOException("the job's output format is not on the class path", e);
+    }
+  }
+}

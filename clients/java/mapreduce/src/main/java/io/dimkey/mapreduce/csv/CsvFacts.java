@@ -1,0 +1,114 @@
+package io.dimkey.mapreduce.csv;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.dimkey.Keyed;
+import io.dimkey.Utf8;
+import io.dimkey.mapreduce.BadRowException;
+import io.dimkey.mapreduce.Facts;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.nio.charset.MalformedInputException;
+import java.util.Arrays;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.conf.Configured;
+import org.apache.hadoop.io.Text;
+import org.apache.hadoop.util.StringUtils;
+
+/** Reads the keys of a row of delimited text, and writes the row as it came with its ids. */
+final class CsvFacts extends Configured implements Facts<Text, CsvOutputFormat.Kind, Text> {
+  private final Text line = new Text();
+  private CsvSettings settings;
+  private Dialect dialect;
+  private int[] places;
+  private Text[] headers = {};
+
+  @Override
+  public void setConf(Configuration configuration) {
+    super.setConf(configuration);
+    if (configuration == null) {
+      return;
+    }
+    settings = CsvSettings.load(configuration);
+    Layout layout = settings.layout;
+    dialect = settings.newDialect();
+    places = settings.inputs.stream().mapToInt(name -> layout.placesOf(name)[0]).toArray();
+    if (layout.header != null && layout.names.size() > 1) {
+      headers = new Text[] {new Text(layout.header), new Text('\uFEFF' + layout.header)};
+    }
+  }
+
+  @Override
+  public Object[] inputs(Text row) throws BadRowException {
+    scan(row);
+    Object[] values = new Object[places.length];
+    for (int i = 0; i < values.length; i++) {
+      byte[] field = dialect.field(places[i]);
+      values[i] = field == null ? null : new Utf8(field);
+    }
+    return values;
+  }
+
+  private void scan(Text row) throws BadRowException {
+    if (dialect.scan(row.getBytes(), 0, row.getLength(), true) < 0) {
+      throw new BadRowException(
+          "a quote is left open, or text follows a closing quote: write a quote inside quotes"
+              + " twice, or give --no-quotes if this file's quotes are plain text");
+    }
+    try {
+      Text.validateUTF8(row.getBytes(), 0, row.getLength());
+    } catch (MalformedInputException e) {
+      throw new BadRowException("the row is not valid UTF-8: name its encoding with --encoding");
+    }
+    int width = settings.layout.names.size();
+    if (dialect.fieldCount() != width) {
+      throw new BadRowException("the row has " + dialect.fieldCount() + " fields, not " + width);
+    }
+    if (Arrays.asList(headers).contains(row)) {
+      throw new BadRowException("the row repeats the header");
+    }
+  }
+
+  @Override
+  public void write(Text row, Keyed keyed, Output<CsvOutputFormat.Kind, Text> output)
+      throws IOException, InterruptedException {
+    StringBuilder added = new StringBuilder();
+    for (int i = 0; i < settings.outputs.size(); i++) {
+      added.append((char) dialect.delimiter).append(format(keyed.get(i)));
+    }
+    byte[] bytes = added.toString().getBytes(UTF_8);
+    line.set(row);
+    line.append(bytes, 0, bytes.length);
+    output.write(CsvOutputFormat.Kind.KEYED, line);
+  }
+
+  private String format(Object value) {
+    if (value == null) {
+      return "";
+    } else if (value instanceof Long) {
+      return value.toString();
+    } else if (value instanceof byte[]) {
+      return "\\x" + StringUtils.byteToHexString((byte[]) value);
+    }
+    return dialect.quote(
+        value instanceof BigDecimal ? ((BigDecimal) value).toPlainString() : value.toString());
+  }
+
+  @Override
+  public void reject(
+      Text row, String place, String cause, Output<CsvOutputFormat.Kind, Text> output)
+      throws IOException, InterruptedException {
+    if (!settings.setsRowsAside) {
+      throw new IOException(place + ": " + cause + " (--rejects FILE sets such rows aside)");
+    }
+    Dialect commas = new Dialect((byte) ',', true);
+    line.set(commas.quote(place) + ',' + commas.quote(cause) + ",\"");
+    for (int at = 0; at < row.getLength(); at++) {
+      for (int times = row.getBytes()[at] == '"' ? 2 : 1; times > 0; times--) {
+        line.append(row.getBytes(), at, 1);
+      }
+    }
+    line.append(new byte[] {'"'}, 0, 1);
+    output.write(CsvOutputFormat.Kind.REJECTED, line);
+  }
+}

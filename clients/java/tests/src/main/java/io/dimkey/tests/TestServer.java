@@ -1,0 +1,84 @@
+package io.dimkey.tests;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.dimkey.DimkeyClient;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A real {@code $DIMKEY serve} on loopback, with a store of its own. */
+public final class TestServer implements AutoCloseable {
+  private final Path data;
+  private final List<String> flags;
+  private String address = "127.0.0.1:0";
+  private Process process;
+
+  public TestServer(Path data, String... flags) {
+    this.data = data;
+    this.flags = List.of(flags);
+    start();
+  }
+
+  public String address() {
+    return address;
+  }
+
+  public DimkeyClient connect() {
+    return DimkeyClient.connect(address);
+  }
+
+  /** Starts it again, on the same port. */
+  public void start() {
+    List<String> command = new ArrayList<>(List.of(System.getenv("DIMKEY"), "serve", "--create"));
+    command.addAll(List.of("--data", data.resolve("store").toString(), "--listen", address));
+    command.addAll(flags);
+    try {
+      Path log = Files.createDirectories(data).resolve("server.log");
+      process = new ProcessBuilder(command).redirectError(log.toFile()).start();
+      Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
+      String line =
+          new BufferedReader(new InputStreamReader(process.getInputStream(), UTF_8)).readLine();
+      if (line == null) {
+        throw new IOException("the server did not start: " + Files.readString(log));
+      }
+      address = line.substring("listening on ".length());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Kills it without warning, and starts it again. */
+  public void restart() {
+    close();
+    start();
+  }
+
+  /** Stops it as an operator would. */
+  public void stop() {
+    process.destroy();
+    process.onExit().join();
+  }
+
+  /** Keeps its sockets open but lets it answer nothing, or lets it go on. */
+  public void setSilent(boolean silent) {
+    Programs.succeed("kill", silent ? "-STOP" : "-CONT", String.valueOf(process.pid()));
+  }
+
+  /** Runs the dimkey command on this server, and returns its standard output. */
+  public String command(String... arguments) {
+    List<String> command = new ArrayList<>(List.of(System.getenv("DIMKEY"), "--server", address));
+    command.addAll(List.of(arguments));
+    return Programs.succeed(command.toArray(String[]::new));
+  }
+
+  @Override
+  public void close() {
+    process.destroyForcibly().onExit().join();
+  }
+}

@@ -2,16 +2,19 @@
 
 #include "clients/c/owned.h"
 
-dk_answer *dk_answer_new(const dk_key_batch *batch) {
+dk_answer *dk_answer_new(const dk_outgoing *batch) {
   dk_answer *answer = dk_owned_new(sizeof *answer);
   dk_arena *arena = dk_owned_arena(answer);
   dk_ids *items = DK_ARENA_NEW(arena, dk_ids, batch->count);
   answer->result = (dk_result){.count = batch->count, .items = items};
   answer->batch_rows = batch->rows;
+  answer->attributes = DK_ARENA_NEW(arena, dk_rows_builder, batch->count);
   answer->dimensions = DK_ARENA_NEW(arena, const char *, batch->count);
   for (size_t i = 0; i < batch->count; i++) {
     answer->dimensions[i] = dk_arena_copy_string(arena, batch->keys[i].dimension);
+    items[i].attribute_count = batch->keys[i].attribute_count;
   }
+  /* Last, since each may fill a chunk of the arena. */
   for (size_t i = 0; i < batch->count; i++) {
     items[i].ids =
         (dk_column){.type = DK_INT64, .data = dk_arena_take(arena, batch->rows * sizeof(int64_t))};
@@ -50,25 +53,30 @@ static dk_status append_ids(dk_answer *answer, dk_ids *item, const Dimkey__V1__K
   item->created += result->created;
   item->missing += result->missing;
   item->null_keys += result->null_keys;
+  item->early += result->early;
+  item->after_end += result->after_end;
+  item->inferred += result->inferred;
+  return DK_OK;
+}
+
+static dk_status append_attributes(dk_rows_builder *all, const dk_ids *item,
+                                   const Dimkey__V1__KeyResult *result, dk_error *error) {
+  DK_AUTO_ARENA arena = {0};
+  dk_column *more = NULL;
+  DK_TRY(dk_columns_from_wire(result->attributes, result->n_attributes, &arena, &more, error));
+  DK_TRY(dk_rows_append(all, more, result->n_attributes, error));
+  if (all->count != item->attribute_count || all->columns[0].rows != item->ids.rows) {
+    return dk_fail(error, DK_IO, "the server's attributes do not match those asked for");
+  }
   return DK_OK;
 }
 
 static void append_rejects(dk_answer *answer, const Dimkey__V1__KeyReply *reply, size_t first_row) {
-  dk_arena *arena = dk_owned_arena(answer);
-  dk_result *result = &answer->result;
-  if (result->reject_count + reply->n_rejects > answer->reject_capacity) {
-    answer->reject_capacity = 2 * result->reject_count + reply->n_rejects;
-    dk_rejected_row *grown = DK_ARENA_NEW(arena, dk_rejected_row, answer->reject_capacity);
-    for (size_t i = 0; i < result->reject_count; i++) {
-      grown[i] = result->rejects[i];
-    }
-    result->rejects = grown;
-  }
   for (size_t i = 0; i < reply->n_rejects; i++) {
-    const Dimkey__V1__Error *reject = reply->rejects[i];
-    ((dk_rejected_row *)result->rejects)[result->reject_count++] =
-        (dk_rejected_row){first_row + reject->row, (dk_status)reject->code,
-                          dk_arena_copy_string(arena, reject->message)};
+    dk_rejected_row *reject = DK_BUFFER_PUSH(&answer->rejects, dk_rejected_row);
+    *reject = dk_rejected_row_from_wire(reply->rejects[i]);
+    reject->row += first_row;
+    reject->message = dk_arena_copy_string(dk_owned_arena(answer), reject->message);
   }
 }
 
@@ -80,6 +88,9 @@ dk_status dk_answer_add(dk_answer *answer, dk_client *client, const Dimkey__V1__
   for (size_t i = 0; matches && i < reply->n_results; i++) {
     DK_TRY(dk_client_pin(client, answer->dimensions[i], reply->results[i]->dimension_id, error));
     DK_TRY(append_ids(answer, &items[i], reply->results[i], end_row, error));
+    if (items[i].attribute_count > 0) {
+      DK_TRY(append_attributes(&answer->attributes[i], &items[i], reply->results[i], error));
+    }
     matches = items[i].ids.rows == (reply->continued ? items[0].ids.rows : end_row);
   }
   for (size_t i = 0; matches && i < reply->n_rejects; i++) {
@@ -91,4 +102,18 @@ dk_status dk_answer_add(dk_answer *answer, dk_client *client, const Dimkey__V1__
   append_rejects(answer, reply, request.first);
   answer->result.rows = items[0].ids.rows;
   return DK_OK;
+}
+
+void dk_answer_finish(dk_answer *answer) {
+  dk_arena *arena = dk_owned_arena(answer);
+  dk_ids *items = (dk_ids *)answer->result.items;
+  for (size_t i = 0; i < answer->result.count; i++) {
+    items[i].attributes = dk_rows_finish(&answer->attributes[i], arena);
+  }
+  answer->result.reject_count = DK_BUFFER_COUNT(&answer->rejects, dk_rejected_row);
+  if (answer->result.reject_count > 0) {
+    answer->result.rejects =
+        (const void *)dk_arena_copy(arena, dk_buffer_bytes(&answer->rejects)).data;
+  }
+  dk_buffer_free(&answer->rejects);
 }

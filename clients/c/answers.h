@@ -4,12 +4,6 @@
 #include "clients/c/client.h"
 #include "clients/c/requests.h"
 
-/* The rows of a batch that one request holds. */
-typedef struct {
-  size_t first;
-  size_t rows;
-} dk_row_span;
-
 typedef struct dk_answer dk_answer;
 struct dk_answer {
   dk_result result; /* first, so that dk_release frees all of this; holds the rows so far */
@@ -17,12 +11,20 @@ struct dk_answer {
   size_t requests_left;
   size_t batch_rows;
   const char **dimensions;
-  size_t reject_capacity;
+  dk_rows_builder *attributes; /* for each dimension */
+  dk_buffer rejects;
 };
 
-/* Freed with dk_release. It keeps nothing of `batch`. */
-dk_answer *dk_answer_new(const dk_key_batch *batch);
+/* Freed with dk_release, after dk_answer_finish. It keeps nothing of `batch`. */
+dk_answer *dk_answer_new(const dk_outgoing *batch);
 /* Adds the rows of a reply to `request` after those that it has. */
 DK_MUST_CHECK dk_status dk_answer_add(dk_answer *answer, dk_client *client,
                                       const Dimkey__V1__KeyReply *reply, dk_row_span request,
                                       dk_error *error);
+/* Completes `result`. No more may be added. */
+void dk_answer_finish(dk_answer *answer);
+
+/* It borrows the message's text. */
+static inline dk_rejected_row dk_rejected_row_from_wire(const Dimkey__V1__Error *message) {
+  return (dk_rejected_row){message->row, (dk_status)message->code, message->message};
+}

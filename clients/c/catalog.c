@@ -15,6 +15,33 @@ static const int64_t *optional_id_from_wire(const Dimkey__V1__OptionalId *messag
   return message != NULL ? &message->value : NULL;
 }
 
+static Dimkey__V1__Attribute **attributes_to_wire(const dk_attribute_definition *attributes,
+                                                  size_t count, dk_arena *arena) {
+  Dimkey__V1__Attribute **messages = DK_ARENA_NEW(arena, Dimkey__V1__Attribute *, count);
+  for (size_t i = 0; i < count; i++) {
+    messages[i] = DK_MESSAGE_NEW(arena, attribute);
+    messages[i]->history = attributes[i].history;
+    Dimkey__V1__Field *field = messages[i]->field = DK_MESSAGE_NEW(arena, field);
+    field->name = (char *)attributes[i].name;
+    field->type = (Dimkey__V1__Type)attributes[i].type;
+    field->precision = attributes[i].precision;
+    field->scale = attributes[i].scale;
+  }
+  return messages;
+}
+
+static const dk_attribute_definition *attributes_from_wire(const Dimkey__V1__DimensionSpec *spec,
+                                                           dk_arena *arena) {
+  dk_attribute_definition *read = DK_ARENA_NEW(arena, dk_attribute_definition, spec->n_attributes);
+  for (size_t i = 0; i < spec->n_attributes; i++) {
+    const Dimkey__V1__Attribute *message = spec->attributes[i];
+    const Dimkey__V1__Field *field = message->field ? message->field : DK_MESSAGE_NEW(arena, field);
+    read[i] = (dk_attribute_definition){field->name, (dk_type)field->type, message->history,
+                                        field->precision, field->scale};
+  }
+  return read;
+}
+
 Dimkey__V1__DimensionSpec *dk_definition_to_wire(const dk_definition *definition, dk_arena *arena) {
   Dimkey__V1__DimensionSpec *spec = DK_MESSAGE_NEW(arena, dimension_spec);
   spec->name = (char *)definition->name;
@@ -30,6 +57,8 @@ Dimkey__V1__DimensionSpec *dk_definition_to_wire(const dk_definition *definition
   spec->unknown_id = dk_optional_id_to_wire(definition->unknown_id, arena);
   spec->n_nulls = definition->null_count;
   spec->nulls = (char **)definition->nulls;
+  spec->n_attributes = definition->attribute_count;
+  spec->attributes = attributes_to_wire(definition->attributes, spec->n_attributes, arena);
   return spec;
 }
 
@@ -45,7 +74,9 @@ static dk_definition definition_from_wire(const Dimkey__V1__DimensionSpec *spec,
                          .max_id = optional_id_from_wire(spec->max_id),
                          .unknown_id = optional_id_from_wire(spec->unknown_id),
                          .null_count = spec->n_nulls,
-                         .nulls = (const char *const *)spec->nulls};
+                         .nulls = (const char *const *)spec->nulls,
+                         .attribute_count = spec->n_attributes,
+                         .attributes = attributes_from_wire(spec, arena)};
 }
 
 static dk_counter_info counter_from_wire(const Dimkey__V1__Counter *counter) {
@@ -124,6 +155,18 @@ dk_status dk_client_alter(dk_client *client, const char *name, int64_t max_id, d
   Dimkey__V1__AlterRequest request = DIMKEY__V1__ALTER_REQUEST__INIT;
   request.name = (char *)name;
   request.max_id = dk_optional_id_to_wire(&max_id, &arena);
+  const Dimkey__V1__Counter *reply = NULL;
+  return dk_client_call(client, DK_RPC(catalog, Alter), &request, &arena, &reply, error);
+}
+
+dk_status dk_client_add_attributes(dk_client *client, const char *dimension,
+                                   const dk_attribute_definition *attributes, size_t count,
+                                   dk_error *error) {
+  DK_AUTO_ARENA arena = {0};
+  Dimkey__V1__AlterRequest request = DIMKEY__V1__ALTER_REQUEST__INIT;
+  request.name = (char *)dimension;
+  request.n_add_attributes = count;
+  request.add_attributes = attributes_to_wire(attributes, count, &arena);
   const Dimkey__V1__Counter *reply = NULL;
   return dk_client_call(client, DK_RPC(catalog, Alter), &request, &arena, &reply, error);
 }

@@ -68,7 +68,7 @@ static const uint32_t *rebase_offsets(const uint32_t *offsets, size_t rows, dk_a
   return rebased;
 }
 
-dk_column dk_column_slice(const dk_column *column, size_t first, size_t rows, dk_arena *arena) {
+static dk_column slice_column(const dk_column *column, size_t first, size_t rows, dk_arena *arena) {
   static const uint32_t no_offsets[1];
   dk_column slice = {.type = column->type, .rows = rows, .data = "", .offsets = no_offsets};
   if (rows == 0) {
@@ -88,7 +88,25 @@ dk_column dk_column_slice(const dk_column *column, size_t first, size_t rows, dk
   return slice;
 }
 
-dk_status dk_column_append(dk_column_builder *builder, const dk_column *column, dk_error *error) {
+Dimkey__V1__Column *dk_slice_to_wire(const dk_column *column, dk_row_span span, dk_arena *arena) {
+  if (column == NULL) {
+    return NULL;
+  }
+  const dk_column slice = slice_column(column, span.first, span.rows, arena);
+  return dk_column_to_wire(&slice, false, arena);
+}
+
+Dimkey__V1__Column **dk_slices_to_wire(const dk_column *columns, size_t count, dk_row_span span,
+                                       dk_arena *arena) {
+  Dimkey__V1__Column **messages = DK_ARENA_NEW(arena, Dimkey__V1__Column *, count);
+  for (size_t i = 0; i < count; i++) {
+    messages[i] = dk_slice_to_wire(&columns[i], span, arena);
+  }
+  return messages;
+}
+
+static dk_status append_column(dk_column_builder *builder, const dk_column *column,
+                               dk_error *error) {
   if (column->type != builder->type) {
     return dk_fail(error, DK_IO, "a column changed its type between the server's replies");
   }
@@ -106,4 +124,27 @@ dk_status dk_column_append(dk_column_builder *builder, const dk_column *column, 
     }
   }
   return DK_OK;
+}
+
+dk_status dk_rows_append(dk_rows_builder *rows, const dk_column *columns, size_t count,
+                         dk_error *error) {
+  if (count == 0 || (rows->count > 0 && rows->count != count)) {
+    return dk_fail(error, DK_IO, "the server's reply has the wrong number of columns");
+  }
+  while (rows->count < count) {
+    dk_rows_builder_add_column(rows, columns[rows->count].type);
+  }
+  for (size_t i = 0; i < count; i++) {
+    DK_TRY(append_column(&rows->columns[i], &columns[i], error));
+  }
+  return DK_OK;
+}
+
+const dk_column *dk_rows_finish(dk_rows_builder *rows, dk_arena *arena) {
+  dk_column *columns = rows->count > 0 ? DK_ARENA_NEW(arena, dk_column, rows->count) : NULL;
+  for (size_t i = 0; i < rows->count; i++) {
+    columns[i] = dk_column_builder_copy(&rows->columns[i], arena);
+  }
+  dk_rows_builder_free(rows);
+  return columns;
 }

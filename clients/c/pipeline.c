@@ -64,10 +64,10 @@ static size_t pack_element(const void *message, size_t size, uint8_t *out) {
   return (size_t)(body - out) + protobuf_c_message_pack(message, body);
 }
 
-static request *encode_request(dk_pipeline *pipeline, const dk_key_batch *batch, dk_row_span span) {
+static request *encode_request(dk_pipeline *pipeline, const dk_outgoing *batch, dk_row_span span) {
   dk_arena_reset(&pipeline->scratch);
   Dimkey__V1__KeyRequest message = *pipeline->options;
-  dk_key_request_set_rows(&message, batch, span.first, span.rows, &pipeline->scratch);
+  dk_key_request_set_rows(&message, batch, span, &pipeline->scratch);
   for (size_t i = 0; i < message.n_batches; i++) {
     const dk_uuid pinned = dk_client_pinned(pipeline->client, message.batches[i]->dimension);
     message.batches[i]->dimension_id = dk_arena_copy_string(&pipeline->scratch, pinned.text);
@@ -80,8 +80,8 @@ static request *encode_request(dk_pipeline *pipeline, const dk_key_batch *batch,
 }
 
 /* Readies the newest batch's request that starts at row `first`, and returns the row after it. */
-static size_t add_request(dk_pipeline *pipeline, const dk_key_batch *batch, size_t first) {
-  const dk_row_span span = {first, dk_key_batch_fit(batch, first)};
+static size_t add_request(dk_pipeline *pipeline, const dk_outgoing *batch, size_t first) {
+  const dk_row_span span = dk_outgoing_fit(batch, first);
   request *made = encode_request(pipeline, batch, span);
   *(pipeline->oldest == NULL ? &pipeline->oldest : &pipeline->newest->next) = made;
   pipeline->newest = made;
@@ -94,9 +94,9 @@ static size_t add_request(dk_pipeline *pipeline, const dk_key_batch *batch, size
 }
 
 static dk_status add_batch(dk_pipeline *pipeline, const dk_keys *keys, size_t count,
-                           dk_key_batch *batch, dk_error *error) {
+                           dk_outgoing *batch, dk_error *error) {
   DK_TRY(dk_check_fork(error));
-  DK_TRY(dk_key_batch_init(batch, keys, count, error));
+  DK_TRY(dk_outgoing_init(batch, keys, count, error));
   dk_answer *answer = dk_answer_new(batch);
   *(pipeline->pending == 0 ? &pipeline->oldest_answer : &pipeline->newest_answer->next) = answer;
   pipeline->newest_answer = answer;
@@ -153,7 +153,7 @@ static void send_ready(dk_pipeline *pipeline) {
 
 dk_status dk_pipeline_submit(dk_pipeline *pipeline, const dk_keys *keys, size_t count,
                              dk_error *error) {
-  dk_key_batch batch;
+  dk_outgoing batch;
   DK_TRY(add_batch(pipeline, keys, count, &batch, error));
   size_t row = 0;
   do {
@@ -251,6 +251,7 @@ static dk_answer *take_oldest_answer(dk_pipeline *pipeline) {
   dk_answer *answer = pipeline->oldest_answer;
   pipeline->oldest_answer = answer->next;
   pipeline->pending--;
+  dk_answer_finish(answer);
   return answer;
 }
 
@@ -316,7 +317,7 @@ void dk_pipeline_close(dk_pipeline *pipeline) {
 /* The keys stay the caller's throughout, so no more than a window of them is ever copied. */
 static dk_status run_batch(dk_pipeline *pipeline, const dk_keys *keys, size_t count,
                            dk_result **result, dk_error *error) {
-  dk_key_batch batch;
+  dk_outgoing batch;
   DK_TRY(add_batch(pipeline, keys, count, &batch, error));
   pipeline->retry = dk_retry_start(pipeline->client);
   size_t row = 0;

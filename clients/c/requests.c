@@ -1,32 +1,43 @@
 #include "clients/c/requests.h"
 
-#include "clients/c/columns.h"
 #include "proto/limits.h"
 
 #define REQUEST_MAX_KEYS 100000
 /* The rest of a message is for names and options. */
 #define ROW_MAX_BYTES (DK_MESSAGE_MAX_BYTES - DK_MIB)
 
-static size_t wire_bytes(const dk_key_batch *batch, size_t first, size_t rows) {
+/* The parts, the new attributes and the times; then NULL. */
+static const dk_column *column_of(const dk_keys *keys, size_t index) {
+  if (index < keys->part_count) {
+    return &keys->parts[index];
+  }
+  index -= keys->part_count;
+  if (index < keys->new_attribute_count) {
+    return &keys->new_attributes[index];
+  }
+  return index == keys->new_attribute_count ? keys->times : NULL;
+}
+
+static size_t wire_bytes(const dk_outgoing *batch, size_t first, size_t rows) {
   size_t bytes = 0;
   for (const dk_keys *keys = batch->keys; keys < batch->keys + batch->count; keys++) {
-    for (size_t part = 0; part < keys->part_count; part++) {
-      bytes += dk_column_wire_bytes(&keys->parts[part], first, rows);
+    const dk_column *column = NULL;
+    for (size_t i = 0; (column = column_of(keys, i)) != NULL; i++) {
+      bytes += dk_column_wire_bytes(column, first, rows);
     }
   }
   return bytes;
 }
 
 /* Only a span that is too large as a whole can hide a row that is. */
-static dk_status check_row_sizes(const dk_key_batch *batch, size_t first, size_t rows,
+static dk_status check_row_sizes(const dk_outgoing *batch, size_t first, size_t rows,
                                  dk_error *error) {
   const size_t bytes = wire_bytes(batch, first, rows);
   if (bytes <= ROW_MAX_BYTES) {
     return DK_OK;
   }
   if (rows == 1) {
-    dk_error_set(error, DK_TOO_LARGE, "the row's keys have %zu bytes; a key holds at most 16 KiB",
-                 bytes);
+    dk_error_set(error, DK_TOO_LARGE, "the row has %zu bytes, which no request can hold", bytes);
     error->row = first + 1;
     return DK_TOO_LARGE;
   }
@@ -35,20 +46,20 @@ static dk_status check_row_sizes(const dk_key_batch *batch, size_t first, size_t
 }
 
 static dk_status check_keys(const dk_keys *keys, size_t rows, dk_error *error) {
-  for (size_t part = 0; part < keys->part_count; part++) {
-    if (keys->parts[part].rows != rows) {
-      return dk_fail(error, DK_INVALID, "part %zu has %zu rows, but the first column has %zu",
-                     part + 1, keys->parts[part].rows, rows);
+  const dk_column *column = NULL;
+  for (size_t i = 0; (column = column_of(keys, i)) != NULL; i++) {
+    if (column->rows != rows) {
+      return dk_fail(error, DK_INVALID, "column %zu has %zu rows, but the first column has %zu",
+                     i + 1, column->rows, rows);
     }
-    if (dk_column_check(&keys->parts[part], error) != DK_OK) {
-      return dk_error_wrap(error, "part %zu", part + 1);
+    if (dk_column_check(column, error) != DK_OK) {
+      return dk_error_wrap(error, "column %zu", i + 1);
     }
   }
   return DK_OK;
 }
 
-dk_status dk_key_batch_init(dk_key_batch *batch, const dk_keys *keys, size_t count,
-                            dk_error *error) {
+dk_status dk_outgoing_init(dk_outgoing *batch, const dk_keys *keys, size_t count, dk_error *error) {
   if (count == 0) {
     return dk_fail(error, DK_INVALID, "a batch needs the keys of at least one dimension");
   }
@@ -60,21 +71,21 @@ dk_status dk_key_batch_init(dk_key_batch *batch, const dk_keys *keys, size_t cou
       return dk_error_wrap(error, "dimension %s", keys[i].dimension);
     }
   }
-  *batch = (dk_key_batch){keys, count, keys[0].parts[0].rows};
+  *batch = (dk_outgoing){keys, count, keys[0].parts[0].rows};
   return check_row_sizes(batch, 0, batch->rows, error);
 }
 
-size_t dk_key_batch_fit(const dk_key_batch *batch, size_t first) {
+dk_row_span dk_outgoing_fit(const dk_outgoing *batch, size_t first) {
   size_t too_many = DK_MIN(batch->rows - first, DK_MAX(REQUEST_MAX_KEYS / batch->count, 1));
   if (wire_bytes(batch, first, too_many) <= DK_MESSAGE_TARGET_BYTES) {
-    return too_many;
+    return (dk_row_span){first, too_many};
   }
   size_t fitting = 1;
   while (fitting + 1 < too_many) {
     const size_t middle = (fitting + too_many) / 2;
     *(wire_bytes(batch, first, middle) <= DK_MESSAGE_TARGET_BYTES ? &fitting : &too_many) = middle;
   }
-  return fitting;
+  return (dk_row_span){first, fitting};
 }
 
 static char *copy_optional_string(dk_arena *arena, const char *text) {
@@ -105,37 +116,36 @@ Dimkey__V1__KeyRequest *dk_key_request_new(const dk_key_options *options, dk_are
   return request;
 }
 
-static Dimkey__V1__Column *slice_to_wire(const dk_column *column, size_t first, size_t rows,
-                                         dk_arena *arena) {
-  const dk_column slice = dk_column_slice(column, first, rows, arena);
-  return dk_column_to_wire(&slice, false, arena);
-}
-
-static Dimkey__V1__KeyBatch *keys_to_wire(const dk_keys *keys, size_t first, size_t rows,
-                                          dk_arena *arena) {
+static Dimkey__V1__KeyBatch *keys_to_wire(const dk_keys *keys, dk_row_span span, dk_arena *arena) {
   Dimkey__V1__KeyBatch *message = DK_MESSAGE_NEW(arena, key_batch);
   message->dimension = (char *)keys->dimension;
   message->n_parts = keys->part_count;
-  message->parts = DK_ARENA_NEW(arena, Dimkey__V1__Column *, keys->part_count);
-  for (size_t part = 0; part < keys->part_count; part++) {
-    message->parts[part] = slice_to_wire(&keys->parts[part], first, rows, arena);
-  }
+  message->parts = dk_slices_to_wire(keys->parts, keys->part_count, span, arena);
+  message->times = dk_slice_to_wire(keys->times, span, arena);
+  message->at = (char *)keys->at;
+  message->member = keys->member;
+  message->n_attributes = keys->attribute_count;
+  message->attributes = (char **)keys->attributes;
+  message->n_new_attribute_names = message->n_new_attributes = keys->new_attribute_count;
+  message->new_attribute_names = (char **)keys->new_attribute_names;
+  message->new_attributes =
+      dk_slices_to_wire(keys->new_attributes, keys->new_attribute_count, span, arena);
   return message;
 }
 
-void dk_key_request_set_rows(Dimkey__V1__KeyRequest *request, const dk_key_batch *batch,
-                             size_t first, size_t rows, dk_arena *arena) {
+void dk_key_request_set_rows(Dimkey__V1__KeyRequest *request, const dk_outgoing *batch,
+                             dk_row_span span, dk_arena *arena) {
   request->n_batches = batch->count;
   request->batches = DK_ARENA_NEW(arena, Dimkey__V1__KeyBatch *, batch->count);
   for (size_t i = 0; i < batch->count; i++) {
-    request->batches[i] = keys_to_wire(&batch->keys[i], first, rows, arena);
+    request->batches[i] = keys_to_wire(&batch->keys[i], span, arena);
   }
 }
 
 Dimkey__V1__KeyRequest *dk_keys_to_wire(const dk_keys *keys, size_t count,
                                         const dk_key_options *options, dk_arena *arena) {
   Dimkey__V1__KeyRequest *request = dk_key_request_new(options, arena);
-  const dk_key_batch batch = {keys, count, keys[0].parts[0].rows};
-  dk_key_request_set_rows(request, &batch, 0, batch.rows, arena);
+  const dk_outgoing batch = {keys, count, keys[0].parts[0].rows};
+  dk_key_request_set_rows(request, &batch, (dk_row_span){0, batch.rows}, arena);
   return request;
 }

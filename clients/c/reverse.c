@@ -13,17 +13,6 @@ typedef struct {
   size_t rows; /* answered so far */
 } reversal;
 
-static dk_status append_parts(reversal *work, const dk_column *parts, size_t count,
-                              dk_error *error) {
-  for (size_t i = 0; i < count; i++) {
-    if (work->rows == 0) {
-      dk_rows_builder_add_column(&work->parts, parts[i].type);
-    }
-    DK_TRY(dk_column_append(&work->parts.columns[i], &parts[i], error));
-  }
-  return DK_OK;
-}
-
 static dk_status ask(reversal *work, const dk_column *ids, dk_error *error) {
   DK_AUTO_ARENA arena = {0};
   dk_uuid pinned = dk_client_pinned(work->client, work->dimension);
@@ -38,11 +27,10 @@ static dk_status ask(reversal *work, const dk_column *ids, dk_error *error) {
   dk_column *parts = NULL;
   DK_TRY(dk_columns_from_wire(reply->parts, reply->n_parts, &arena, &parts, error));
   const size_t rows = reply->states.len;
-  if (reply->n_parts == 0 || parts[0].rows != rows || rows > ids->rows ||
-      (rows == 0 && ids->rows > 0) || (work->rows > 0 && reply->n_parts != work->parts.count)) {
+  DK_TRY(dk_rows_append(&work->parts, parts, reply->n_parts, error));
+  if (parts[0].rows != rows || rows > ids->rows || (rows == 0 && ids->rows > 0)) {
     return dk_fail(error, DK_IO, "the server's keys do not match the ids asked for");
   }
-  DK_TRY(append_parts(work, parts, reply->n_parts, error));
   if (rows > 0) {
     memcpy(work->states + work->rows, reply->states.data, rows);
   }
@@ -70,11 +58,7 @@ dk_status dk_client_reverse(dk_client *client, const char *dimension, const int6
   dk_arena *arena = dk_owned_arena(made);
   reversal work = {.client = client, .dimension = dimension, .states = dk_arena_take(arena, count)};
   const dk_status status = ask_all(&work, ids, count, error);
-  dk_column *parts = DK_ARENA_NEW(arena, dk_column, work.parts.count);
-  for (size_t i = 0; i < work.parts.count; i++) {
-    parts[i] = dk_column_builder_copy(&work.parts.columns[i], arena);
-  }
-  *made = (dk_reverse_result){count, work.parts.count, parts, work.states};
-  dk_rows_builder_free(&work.parts);
+  *made = (dk_reverse_result){.rows = count, .part_count = work.parts.count, .states = work.states};
+  made->parts = dk_rows_finish(&work.parts, arena);
   return dk_owned_hand_over(status, made, result);
 }

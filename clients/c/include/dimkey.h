@@ -6,8 +6,8 @@
  * failure, unless the function says otherwise.
  *
  * Calls are retried, with backoff, until `timeout_seconds` pass without progress; they then give
- * DK_UNAVAILABLE. Threads may share a client. A process forked after its parent has connected cannot
- * use the library: its calls fail at once. */
+ * DK_UNAVAILABLE. Threads may share a client. A process forked after its parent has connected
+ * cannot use the library: its calls fail at once. */
 #ifndef DIMKEY_H
 #define DIMKEY_H
 
@@ -55,6 +55,14 @@ typedef struct {
 
 typedef struct {
   const char *name;
+  dk_type type;
+  bool history;       /* a change starts a new version of the member, rather than overwrite */
+  unsigned precision; /* of DK_DECIMAL */
+  unsigned scale;
+} dk_attribute_definition;
+
+typedef struct {
+  const char *name;
   size_t part_count; /* 0 means one text part named "key" */
   const dk_key_part *parts;
   const int64_t *start;      /* the first id; NULL means 1 */
@@ -62,6 +70,8 @@ typedef struct {
   const int64_t *unknown_id; /* the id of a key that is NULL in every part; NULL means 0 */
   size_t null_count;
   const char *const *nulls; /* spellings of NULL that hold for every client */
+  size_t attribute_count;
+  const dk_attribute_definition *attributes;
 } dk_definition;
 
 typedef struct {
@@ -106,6 +116,10 @@ DK_MUST_CHECK dk_status dk_client_list(dk_client *client, dk_dimension_list **li
 /* Sets the last id that a dimension or a sequence may issue. */
 DK_MUST_CHECK dk_status dk_client_alter(dk_client *client, const char *name, int64_t max_id,
                                         dk_error *error);
+/* They are NULL until loaded. One that the dimension has already, alike, is passed over. */
+DK_MUST_CHECK dk_status dk_client_add_attributes(dk_client *client, const char *dimension,
+                                                 const dk_attribute_definition *attributes,
+                                                 size_t count, dk_error *error);
 /* Of one dimension or sequence, or with a NULL name of all. */
 DK_MUST_CHECK dk_status dk_client_counters(dk_client *client, const char *name,
                                            dk_counter_list **list, dk_error *error);
@@ -120,6 +134,18 @@ typedef struct {
   const char *dimension;
   size_t part_count;
   const dk_column *parts; /* in the dimension's order; offsets need not start at 0 */
+
+  /* A dimension with history needs one of the next three; any other ignores them. */
+  const dk_column *times; /* a row gets the version that was valid at its time */
+  const char *at;         /* one time for all rows: text to be parsed, or "now" */
+  bool member;            /* give members' ids, not versions' */
+
+  size_t attribute_count;
+  const char *const *attributes; /* to return beside the ids */
+  /* For assigning: attributes of the members that are created, until a load overrides them. */
+  size_t new_attribute_count;
+  const char *const *new_attribute_names;
+  const dk_column *new_attributes;
 } dk_keys;
 
 /* What a lookup gives for a key that is not known. The numbers are those of OnMiss on the wire. */
@@ -148,6 +174,12 @@ typedef struct {
   uint64_t created;
   uint64_t missing;
   uint64_t null_keys;
+  size_t attribute_count;
+  const dk_column *attributes; /* those asked for; NULL where a row has no member */
+  /* Of the rows keyed by time: */
+  uint64_t early;     /* older than every version; they got the earliest */
+  uint64_t after_end; /* after the member had ended; they got the last version before */
+  uint64_t inferred;  /* of a member that no load has filled in yet */
 } dk_ids;
 
 typedef struct {
@@ -225,6 +257,62 @@ typedef struct {
 DK_MUST_CHECK dk_status dk_client_reverse(dk_client *client, const char *dimension,
                                           const int64_t *ids, size_t count,
                                           dk_reverse_result **result, dk_error *error);
+
+/* ---- Changing members ----
+ *
+ * These calls wait for as long as the server works and the connection lives. Of their options they
+ * use those for parsing text, and a load also `rejects`. */
+
+/* Observations of members. All columns are as long as the keys, and text in them is parsed. */
+typedef struct {
+  const char *dimension;
+  size_t part_count;
+  const dk_column *parts;
+  size_t attribute_count; /* the others stay as they are */
+  const char *const *attribute_names;
+  const dk_column *attributes;
+
+  const dk_column *times;   /* from when each row holds; or else */
+  const char *at;           /* the time of all rows: text to be parsed, or "now" */
+  const dk_column *ends;    /* the first instant at which each row no longer holds */
+  bool ends_are_last_days;  /* or rather, the last day on which it does */
+  const dk_column *deleted; /* DK_BOOL: the member is deleted */
+  bool delete_all;
+
+  bool full;         /* this is the whole dimension at `at`: other members are closed then */
+  bool allow_shrink; /* even if that closes more than half of them */
+  bool correct;      /* replace what was loaded for the same key and instant, rather than fail */
+  bool dry_run;
+} dk_observations;
+
+/* A load that was sent again counts its rows as unchanged. */
+typedef struct {
+  uint64_t rows; /* the sum of the next three */
+  uint64_t created;
+  uint64_t changed;
+  uint64_t unchanged;
+  uint64_t filled;   /* of the changed rows, those that filled in an inferred member */
+  uint64_t closed;   /* members that a full load closed */
+  uint64_t versions; /* ids drawn for versions, beside those of new members */
+  uint64_t unknown;  /* deletes of keys that were not known */
+  size_t reject_count;
+  const dk_rejected_row *rejects;
+} dk_load_result;
+
+/* The whole input is checked before any of it is applied. Up to 100,000 rows and 16 MiB are all or
+ * nothing; after a larger load fails, send all of it again. `result` may be NULL. */
+DK_MUST_CHECK dk_status dk_client_load(dk_client *client, const dk_observations *observations,
+                                       const dk_key_options *options, dk_load_result **result,
+                                       dk_error *error);
+/* Gives up to 100,000 members other keys, all or nothing. Each keeps its ids, and its old key still
+ * leads to it. `new_parts` are as many as the old. */
+DK_MUST_CHECK dk_status dk_client_rename(dk_client *client, const dk_keys *old_keys,
+                                         const dk_column *new_parts, const dk_key_options *options,
+                                         uint64_t *renamed, dk_error *error);
+/* Removes the keys and attributes of up to 100,000 members for good, and retires their ids. */
+DK_MUST_CHECK dk_status dk_client_erase(dk_client *client, const dk_keys *keys,
+                                        const dk_key_options *options, uint64_t *erased,
+                                        dk_error *error);
 
 /* ---- Sequences ---- */
 

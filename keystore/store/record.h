@@ -12,9 +12,11 @@ typedef enum {
   DK_SPACE_BLOCK = 'B',     /* + last id: slots */
   DK_SPACE_CELL = 'C',      /* the multi-map */
   DK_SPACE_ENTRY = 'E',     /* a name and its definition */
+  DK_SPACE_HISTORY = 'H',   /* a dimension's revision and clock */
   DK_SPACE_INDEX = 'I',     /* a table's secondary indexes */
   DK_SPACE_COUNTER = 'N',
   DK_SPACE_COLUMN_NAME = 'Q',  /* of a table */
+  DK_SPACE_SNAPSHOTS = 'S',    /* the times of a dimension's full loads */
   DK_SPACE_WATERMARK = 'W',    /* in the rows database */
   DK_SPACE_GRANT = 'g',        /* + name: who may call the server */
   DK_SPACE_LOG_POSITION = 'l', /* how far a node has applied its group's log */
@@ -55,4 +57,11 @@ static inline int64_t dk_record_position(dk_bytes key) {
   dk_reader reader = dk_reader_of(key);
   dk_read_bytes(&reader, DK_RECORD_PREFIX_BYTES);
   return dk_read_int64(&reader);
+}
+
+/* The number of the entry that a record belongs to, or 0 for one of the whole store. */
+static inline uint32_t dk_record_owner(dk_bytes key) {
+  dk_reader reader = dk_reader_of(key);
+  const uint8_t space = dk_read_byte(&reader);
+  return space >= 'A' && space <= 'Z' ? dk_read_uint32(&reader) : 0;
 }

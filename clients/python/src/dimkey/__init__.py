@@ -5,6 +5,7 @@ with dimkey.connect("127.0.0.1:7411") as client:
 """
 
 from dimkey import spark
+from dimkey._transfer import cursor
 from dimkey.client import Client, connect
 from dimkey.dimension import Dimension
 from dimkey.errors import (
@@ -20,7 +21,7 @@ from dimkey.errors import (
 from dimkey.results import (
     Counter,
     Counts,
-    Explanation,
+    EraseSummary, LoadSummary, Explanation,
     ImportSummary,
     NearMatch,
     Preview,
@@ -36,11 +37,13 @@ __all__ = [
     "Counter",
     "Counts",
     "Dimension",
+    "EraseSummary",
     "Error",
     "Explanation",
     "ForkError",
     "ImportSummary",
     "InvalidError",
+    "LoadSummary",
     "NearMatch",
     "NotFoundError",
     "Preview",
@@ -52,5 +55,6 @@ __all__ = [
     "UnavailableError",
     "WrongIdentityError",
     "connect",
+    "cursor",
     "spark",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from google.protobuf.message import Message
 
@@ -19,6 +19,7 @@ _MOST_BYTES = 4 << 20
 _SERVER_LIMIT_BYTES = (16 << 20) - (64 << 10)
 
 
+@runtime_checkable
 class Source(Protocol):
     """A caller's column."""
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from dimkey._batching import Source
 from dimkey._connection import Connection
 from dimkey._fields import field_name
-from dimkey._keying import Job, Keying
+from dimkey._keys import Key
+from dimkey._kinds import kind_of
 from dimkey._options import as_list
-from dimkey.errors import error_for
-from dimkey.v1 import catalog_pb2, types_pb2
+from dimkey.errors import NotFoundError, error_for
+from dimkey.v1 import catalog_pb2
+
+Specs = Sequence[catalog_pb2.DimensionSpec]
 
 
 def optional_id(value: int | None) -> catalog_pb2.OptionalId | None:
@@ -33,32 +37,61 @@ def check_definition(stored: catalog_pb2.DimensionSpec, given: catalog_pb2.Dimen
     """Refuses a dimension that differs in any setting that the caller gave."""
     for setting, value in given.ListFields():
         if setting.name != "name" and getattr(stored, setting.name) != value:
-            raise error_for("EXISTS", f"{stored.name} has another {setting.name} than was given")
+            raise error_for("EXISTS", f"{stored.name} differs from what was given in {setting.name}")
 
 
-def fields_after(columns: Sequence[object], sources: Sequence[Source]) -> list[types_pb2.Field]:
-    """Fields with the names and the types of a frame's columns."""
-    return [each.field(field_name(name)) for name, each in zip(columns, sources, strict=True)]
+def spec_after(
+    name: str,
+    frame: Any,
+    key: Sequence[Any],
+    attributes: Mapping[str, Any],
+    options: Mapping[str, Any],
+) -> catalog_pb2.DimensionSpec:
+    """A dimension whose parts and attributes have the types of a frame's columns."""
+    names = [*map(field_name, key), *attributes]
+    sources = kind_of(frame).sources(frame, [*key, *attributes.values()])
+    fields = [source.field(name) for name, source in zip(names, sources, strict=True)]
+    return catalog_pb2.DimensionSpec(
+        name=name,
+        key=fields[: len(key)],
+        attributes=[catalog_pb2.Attribute(field=field) for field in fields[len(key) :]],
+        nulls=as_list(options.get("null", ())),
+    )
 
 
-def specs_to_create(keying: Keying, job: Job) -> list[catalog_pb2.DimensionSpec]:
+def specs_to_create(frame: Any, keys: Sequence[Key], options: Mapping[str, Any]) -> Specs:
     """The dimensions that `create=True` makes if they are missing, each after its first key."""
-    if not keying.options.get("create"):
-        return []
-    specs: dict[str, catalog_pb2.DimensionSpec] = {}
-    start = 0
-    for key in keying.keys:
-        stop = start + len(key.columns)
-        spec = catalog_pb2.DimensionSpec(
-            name=key.dimension,
-            key=fields_after(key.columns, job.sources[start:stop]),
-            nulls=as_list(keying.options.get("null", ())),
-        )
-        specs.setdefault(key.dimension.lower(), spec)
-        start = stop
-    return list(specs.values())
+    firsts: dict[str, Key] = {}
+    for key in keys if options.get("create") else ():
+        firsts.setdefault(key.dimension.lower(), key)
+    return [
+        spec_after(key.dimension, frame, key.columns, key.new_attributes, options)
+        for key in firsts.values()
+    ]
 
 
-def create_missing(connection: Connection, specs: Sequence[catalog_pb2.DimensionSpec]) -> None:
+def create_missing(connection: Connection, specs: Specs) -> None:
     for spec in specs:
         create(connection, spec, if_missing=True)
+
+
+def pinned(connection: Connection, key: Key, member: bool, assumed: Specs = ()) -> Key:
+    """The key, bound to its dimension. One that is only `assumed` has no `dimension_id`."""
+    try:
+        found = describe(connection, key.dimension)
+    except NotFoundError:
+        if not assumed:
+            raise
+        return key.bound(next(s for s in assumed if s.name.lower() == key.dimension.lower()), member)
+    return replace(key.bound(found.spec, member), dimension_id=found.id)
+
+
+def bound(
+    connection: Connection, keys: Sequence[Key], options: Mapping[str, Any], assumed: Specs = ()
+) -> list[Key]:
+    """Asks only for the definitions that the new columns depend on."""
+    member = options.get("member", False)
+    return [
+        pinned(connection, key, member, assumed) if member or key.attributes else key
+        for key in keys
+    ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from dimkey.errors import InvalidError
-from dimkey.v1 import types_pb2
+from dimkey.v1 import catalog_pb2, types_pb2
 
 VARIABLE_WIDTH = (types_pb2.TYPE_TEXT, types_pb2.TYPE_BYTES, types_pb2.TYPE_DECIMAL)
 
@@ -37,6 +37,15 @@ def type_name(field: types_pb2.Field) -> str:
 
 def format_field(field: types_pb2.Field) -> str:
     return f"{field.name}:{type_name(field)}"
+
+
+def parse_attribute(text: str) -> catalog_pb2.Attribute:
+    field = text.removesuffix(":history")
+    return catalog_pb2.Attribute(field=parse_field(field), history=field != text)
+
+
+def format_attribute(attribute: catalog_pb2.Attribute) -> str:
+    return format_field(attribute.field) + (":history" if attribute.history else "")
 
 
 def field_name(column: object) -> str:

@@ -12,7 +12,7 @@ from dimkey._connection import Connection
 from dimkey._keys import Key, check_new_columns
 from dimkey._kinds import Output, kind_of
 from dimkey._lists import ListSource, length, unpack
-from dimkey._options import text_options
+from dimkey._options import text_options, time_text
 from dimkey._streams import Pipeline
 from dimkey.errors import Error, InvalidError, WrongIdentityError
 from dimkey.results import Counts, Summary
@@ -52,10 +52,12 @@ class Keying:
         self.rejects: str | None = options.get("rejects")
         self.zoned = "timezone" in options
         self._method = "Keys/Assign" if creates else "Keys/Lookup"
-        self._id_fields = [types_pb2.Field(name=key.out, type=types_pb2.TYPE_INT64) for key in keys]
-        self._nullable = bool(self.rejects) or (not creates and on_miss == "empty")
+        ids_nullable = bool(self.rejects) or (not creates and on_miss == "empty")
+        self._outputs = [
+            (field, ids_nullable or field.name != key.out) for key in keys for field in key.outputs
+        ]
         self._template = keys_pb2.KeyRequest(
-            batches=[_blank_batch(key) for key in keys],
+            batches=[_blank_batch(key, options) for key in keys],
             text_options=text_options(options),
             on_miss=_ON_MISS[on_miss],
             rejects=bool(self.rejects),
@@ -67,15 +69,15 @@ class Keying:
     def added_fields(self) -> list[types_pb2.Field]:
         """The columns that a frame gains."""
         causes = [types_pb2.Field(name=self.rejects)] if self.rejects else []
-        return self._id_fields + causes
+        return [field for field, _ in self._outputs] + causes
 
     def job(self, data: Any, sources: list[Source]) -> Job:
-        return Job(data, sources, [Output(field, self._nullable) for field in self._id_fields])
+        return Job(data, sources, [Output(field, nullable) for field, nullable in self._outputs])
 
     def frame_job(self, frame: Any) -> Job:
         kind = kind_of(frame)
         check_new_columns(kind.frame_names(frame), (field.name for field in self.added_fields()))
-        return self.job(frame, kind.sources(frame, [c for key in self.keys for c in key.columns]))
+        return self.job(frame, kind.sources(frame, [c for key in self.keys for c in key.inputs]))
 
     def keyed_frame(self, job: Job) -> Any:
         outputs = list(job.outputs)
@@ -105,7 +107,13 @@ class Keying:
 
     def _blank(self) -> tuple[keys_pb2.KeyRequests, list[types_pb2.Column]]:
         message = keys_pb2.KeyRequests(requests=[self._template])
-        return message, [part for batch in message.requests[0].batches for part in batch.parts]
+        columns: list[types_pb2.Column] = []
+        for key, batch in zip(self.keys, message.requests[0].batches, strict=True):
+            columns += batch.parts
+            if key.at_column is not None:
+                columns.append(batch.times)
+            columns += batch.new_attributes
+        return message, columns
 
     def _requests(self, jobs: Iterable[Job]) -> Iterator[tuple[_Slice, keys_pb2.KeyRequests]]:
         for job in jobs:
@@ -120,9 +128,9 @@ class Keying:
                 raise
 
     def _exchange(self, requests: Iterator[tuple[_Slice, keys_pb2.KeyRequests]]) -> _Answers:
-        """A lone request goes as a unary call, which needs no thread."""
+        """A lone request goes as a unary call, which needs no thread, unless its reply may be long."""
         piece, message = next(requests)
-        if piece.last:
+        if piece.last and len(self._outputs) == len(self.keys):
             reply = self.connection.call(self._method, message.requests[0], keys_pb2.KeyReply)
             yield piece, [reply]
         else:
@@ -153,8 +161,9 @@ class Keying:
             raise
 
     def _take(self, reply: keys_pb2.KeyReply, piece: _Slice) -> None:
-        for output, result in zip(piece.job.outputs, reply.results, strict=True):
-            output.pieces.append(result.ids)
+        columns = (each for result in reply.results for each in (result.ids, *result.attributes))
+        for output, column in zip(piece.job.outputs, columns, strict=True):
+            output.pieces.append(column)
         for reject in reply.rejects:
             piece.job.rejects.setdefault(piece.start + reject.row - 1, reject.message)
         if summary := self.options.get("summary"):
@@ -174,9 +183,17 @@ class _Slice:
 _Answers = Iterator[tuple[_Slice, list[keys_pb2.KeyReply]]]
 
 
-def _blank_batch(key: Key) -> keys_pb2.KeyBatch:
-    parts = [types_pb2.Column() for _ in key.columns]
-    return keys_pb2.KeyBatch(dimension=key.dimension, dimension_id=key.dimension_id, parts=parts)
+def _blank_batch(key: Key, options: Mapping[str, Any]) -> keys_pb2.KeyBatch:
+    return keys_pb2.KeyBatch(
+        dimension=key.dimension,
+        dimension_id=key.dimension_id,
+        parts=[types_pb2.Column() for _ in key.columns],
+        at=time_text(options.get("at", "")),
+        member=options.get("member", False),
+        attributes=list(key.attributes),
+        new_attribute_names=list(key.new_attributes),
+        new_attributes=[types_pb2.Column() for _ in key.new_attributes],
+    )
 
 
 def _identity(reply: keys_pb2.KeyReply) -> list[str]:
@@ -198,7 +215,5 @@ def _count(summary: Summary, keys: Sequence[Key], reply: keys_pb2.KeyReply) -> N
     summary.rejected += len({reject.row for reject in reply.rejects})
     for key, result in zip(keys, reply.results, strict=True):
         counts = summary.dimensions.setdefault(key.dimension, Counts())
-        counts.found += result.found
-        counts.created += result.created
-        counts.missing += result.missing
-        counts.null_keys += result.null_keys
+        for name, count in vars(counts).items():
+            setattr(counts, name, count + getattr(result, name))

@@ -36,37 +36,85 @@ class TextOptions(TypedDict, total=False):
 
 class KeyOptions(TextOptions, total=False):
     summary: Summary
+    at: Time
+    member: bool
+    # A column's name; with a list of keys, the times themselves.
+    at_column: Any
 
 
-class CreateOptions(KeyOptions, total=False):
+class _Creating(TypedDict, total=False):
     max_new: int | Mapping[str, int]
 
 
-class FindOptions(KeyOptions, total=False):
+class _Finding(TypedDict, total=False):
     on_miss: Literal["empty", "unknown", "fail"]
 
 
-class FrameOptions(TypedDict, total=False):
+class _ColumnOptions(KeyOptions, total=False):
+    attributes: Names
+
+
+class ColumnCreateOptions(_ColumnOptions, _Creating, total=False):
+    new_attributes: Mapping[str, Any]
+
+
+class ColumnFindOptions(_ColumnOptions, _Finding, total=False):
+    pass
+
+
+class _FrameOptions(KeyOptions, total=False):
     rejects: str
+    attributes: Mapping[str, Names]
 
 
-class BatchOptions(KeyOptions, FrameOptions, total=False):
-    pass
+class BatchOptions(_FrameOptions, total=False):
+    new_attributes: Mapping[str, Mapping[str, str]]
 
 
-class AssignOptions(CreateOptions, FrameOptions, total=False):
+class AssignOptions(BatchOptions, _Creating, total=False):
     create: bool
 
 
-class LookupOptions(FindOptions, FrameOptions, total=False):
+class LookupOptions(_FrameOptions, _Finding, total=False):
     pass
 
 
-class ImportOptions(TextOptions, total=False):
-    create: bool
+class _InputOptions(TextOptions, total=False):
     dry_run: bool
-    special_ids: Sequence[int]
     rejects: bool
+    at_column: Any
+
+
+class _ObservationOptions(_InputOptions, total=False):
+    attributes: Mapping[str, str] | Names
+    to_column: str
+    through_column: str
+    deleted_column: str
+
+
+class ImportOptions(_ObservationOptions, total=False):
+    create: bool
+    special_ids: Sequence[int]
+    member_column: str
+    inferred_column: str
+
+
+class DeleteOptions(_InputOptions, total=False):
+    at: Time
+    correct: bool
+
+
+class LoadOptions(_ObservationOptions, DeleteOptions, total=False):
+    key: Names
+    ignore: Names
+    full: bool
+    allow_shrink: bool
+
+
+class ExportOptions(TypedDict, total=False):
+    history: bool
+    moved: bool
+    since: str
 
 
 class ReadOptions(TextOptions, total=False):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from dimkey._catalog import Specs
 from dimkey._keying import Job, Keying
 from dimkey._keys import Key
 from dimkey._streams import upload
 from dimkey.errors import InvalidError, TooManyNewKeysError
 from dimkey.results import NearMatch, Preview, from_wire
-from dimkey.v1 import catalog_pb2, keys_pb2
+from dimkey.v1 import keys_pb2
 
-Specs = Sequence[catalog_pb2.DimensionSpec]
 
 
 def preview(keying: Keying, job: Job, assumed: Specs, near_matches: bool) -> dict[str, Preview]:

@@ -25,6 +25,7 @@ _FEWEST_IN_FLIGHT = 6
 _MOST_IN_FLIGHT = 32
 _WINDOW_BYTES = 1 << 20
 _SHARED_MESSAGE_BYTES = 256 << 10
+_MESSAGES_PER_TIMEOUT = 60
 
 
 class _Call:
@@ -40,6 +41,9 @@ class _Call:
         self._waiting_since: float | None = None
         self._patience = retry.patience()
         self._silent = False
+        # The server is not to blame while we are still making its input.
+        self.preparing = False
+        self.extra_seconds = 0.0
         self._ended = threading.Event()
 
     def start(self, requests: Iterator[bytes]) -> _Call:
@@ -72,7 +76,9 @@ class _Call:
     def _watch(self) -> None:
         while not self._ended.wait(min(self._patience / 4, 1.0)):
             since = self._waiting_since
-            if since is not None and time.monotonic() - since > self._patience:
+            if since is None or self.preparing:
+                continue
+            if time.monotonic() - since > self._patience + self.extra_seconds:
                 self._silent = True
                 self.close()
 
@@ -174,37 +180,48 @@ def upload(
     connection: Connection, method: str, input: Callable[[], Iterable[Message]], reply: type[Reply]
 ) -> Reply:
     """Sends all of `input()` for one reply. Each attempt reads the input from its start."""
-    furthest = 0
+    return reply.FromString(Retry(connection, spread=True).run(_Upload(method, input).attempt))
 
-    def attempt(retry: Retry) -> bytes:
-        call = _Call(retry, method)
-        failures: list[Exception] = []
 
-        def payloads() -> Iterator[bytes]:
-            nonlocal furthest
-            # This runs on a thread of gRPC's, which would swallow an exception.
-            try:
-                for number, message in enumerate(input()):
-                    yield message.SerializeToString()
-                    call.touch()
-                    if number > furthest:
-                        furthest = number
-                        retry.progressed()
-            except Exception as failure:
-                failures.append(failure)
+class _Upload:
+    def __init__(self, method: str, input: Callable[[], Iterable[Message]]) -> None:
+        self._method = method
+        self._input = input
+        self._furthest = 0
+        self._input_failure: Exception | None = None
 
-        with closing(call.start(payloads())):
+    def attempt(self, retry: Retry) -> bytes:
+        call = _Call(retry, self._method)
+        with closing(call.start(self._payloads(call, retry))):
             try:
                 payload = call.receive()
                 call.receive()
             finally:
-                if failures:
-                    raise failures[0] from None
+                if self._input_failure:
+                    raise self._input_failure from None
         if payload is None:
             raise UnavailableError("the server ended the call without a reply")
         return payload
 
-    return reply.FromString(Retry(connection, spread=True).run(attempt))
+    def _payloads(self, call: _Call, retry: Retry) -> Iterator[bytes]:
+        """This runs on a thread of gRPC's, which would swallow an exception."""
+        sent = 0
+        try:
+            call.preparing = True
+            for sent, message in enumerate(self._input(), 1):
+                if sent > self._furthest:
+                    self._furthest = sent
+                    retry.progressed()
+                call.touch()
+                call.preparing = False
+                yield message.SerializeToString()
+                call.preparing = True
+        except Exception as failure:
+            self._input_failure = failure
+        # The server now works through the whole input in silence.
+        call.extra_seconds = sent * retry.connection.settings.timeout / _MESSAGES_PER_TIMEOUT
+        call.touch()
+        call.preparing = False
 
 
 def download(

@@ -2,50 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
 from dimkey import _catalog
-from dimkey._batching import split
 from dimkey._connection import Connection
-from dimkey._kinds import kind_of
-from dimkey._options import Names, as_list, text_options
-from dimkey._streams import upload
+from dimkey._observations import Layout
+from dimkey._options import ExportOptions, Names, as_list, check_names, text_options
+from dimkey._streams import download, download_whole, upload
+from dimkey.errors import InvalidError
 from dimkey.results import ImportSummary, Reject, from_wire
-from dimkey.v1 import catalog_pb2, transfer_pb2, types_pb2
+from dimkey.v1 import transfer_pb2
+
+_CURSOR = b"dimkey.cursor"
 
 
 def import_frame(
-    connection: Connection, name: str, frame: Any, key: Names, id: str, options: Mapping[str, Any]
+    connection: Connection, name: str, frame: Any, key: Names, options: Mapping[str, Any]
 ) -> ImportSummary:
-    columns = as_list(key)
-    sources = kind_of(frame).sources(frame, [*columns, id])
-    first = transfer_pb2.ImportOptions(
-        dimension=name,
-        dry_run=options.get("dry_run", False),
-        text_options=text_options(options),
-        special_ids=options.get("special_ids"),
-        rejects=options.get("rejects", False),
+    layout = Layout(as_list(key), options)
+    first = transfer_pb2.ImportRequest(
+        options=transfer_pb2.ImportOptions(
+            dimension=name,
+            dry_run=options.get("dry_run", False),
+            text_options=text_options(options),
+            special_ids=options.get("special_ids"),
+            rejects=options.get("rejects", False),
+            attributes=list(layout.attributes),
+            ends_are_last_days="through_column" in options,
+        )
     )
     if options.get("create"):
-        parts = _catalog.fields_after(columns, sources[:-1])
-        spec = catalog_pb2.DimensionSpec(name=name, key=parts, nulls=first.text_options.nulls)
-        first.create.CopyFrom(spec)
-
-    def blank() -> tuple[transfer_pb2.ImportRequest, list[types_pb2.Column]]:
-        request = transfer_pb2.ImportRequest()
-        return request, [*(request.parts.add() for _ in columns), request.ids]
-
-    def requests() -> Iterator[transfer_pb2.ImportRequest]:
-        for number, (stop, request) in enumerate(split(sources, "timezone" in options, blank)):
-            if number == 0:
-                request.options.CopyFrom(first)
-            request.last = stop == len(sources[0])
-            yield request
-
-    reply = upload(connection, "Transfer/Import", requests, transfer_pb2.ImportReply)
+        spec = _catalog.spec_after(name, frame, layout.key, layout.attributes, options)
+        for attribute in spec.attributes:
+            attribute.history = "at_column" in options
+        first.options.create.CopyFrom(spec)
+    reply = upload(
+        connection,
+        "Transfer/Import",
+        lambda: layout.requests(first, [frame]),
+        transfer_pb2.ImportReply,
+    )
     return from_wire(ImportSummary, reply, rejects=[from_wire(Reject, r) for r in reply.rejects])
+
+
+def export_table(connection: Connection, name: str, options: Mapping[str, Any]) -> Any:
+    request = _export_request(name, options)
+    replies = download_whole(connection, "Transfer/Export", request, transfer_pb2.ExportReply)
+    return arrow_reader(replies).read_all().replace_schema_metadata({_CURSOR: replies[-1].cursor})
+
+
+def export_reader(connection: Connection, name: str, options: Mapping[str, Any]) -> Any:
+    request = _export_request(name, options)
+    return arrow_reader(download(connection, "Transfer/Export", request, transfer_pb2.ExportReply))
+
+
+def cursor(exported: Any) -> str:
+    """What to pass as `since=` to export only the changes after this result of `Client.export`."""
+    text: str = exported.schema.metadata[_CURSOR].decode()
+    return text
+
+
+def _export_request(name: str, options: Mapping[str, Any]) -> transfer_pb2.ExportRequest:
+    check_names(options, ExportOptions)
+    forms = [form for form in ("history", "moved") if options.get(form)] or ["members"]
+    if len(forms) > 1:
+        raise InvalidError("history and moved exclude each other")
+    form = f"EXPORT_FORM_{forms[0].upper()}"
+    return transfer_pb2.ExportRequest(dimension=name, form=form, since=options.get("since"))
 
 
 def arrow_reader(replies: Iterable[Any]) -> Any:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from dimkey import _catalog, _transfer
 from dimkey._connection import Connection, request_id
-from dimkey._fields import parse_field
+from dimkey._fields import parse_attribute, parse_field
 from dimkey._keying import Keying
 from dimkey._keys import parse_keys
 from dimkey._options import (
     AssignOptions,
     BatchOptions,
     ConnectOptions,
+    ExportOptions,
     ImportOptions,
     Keys,
     LookupOptions,
@@ -29,7 +30,7 @@ from dimkey.dimension import Dimension
 from dimkey.errors import InvalidError
 from dimkey.results import Counter, ImportSummary, Preview, from_wire
 from dimkey.table import Table, describe_table
-from dimkey.v1 import catalog_pb2, keys_pb2, table_pb2, transfer_pb2, types_pb2
+from dimkey.v1 import admin_pb2, catalog_pb2, keys_pb2, table_pb2, transfer_pb2, types_pb2
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -82,11 +83,12 @@ class Client:
         max_id: int | None = None,
         unknown_id: int | None = None,
         null: Names = (),
+        attributes: Names = (),
     ) -> Dimension:
         """Opens a dimension, or with `create` makes it if it is missing.
 
-        `key` is a list of `NAME[:TYPE]`. A dimension that differs from a given definition is
-        refused.
+        `key` is a list of `NAME[:TYPE]`, and `attributes` of `NAME[:TYPE][:history]`. A dimension
+        that differs from a given definition is refused.
         """
         spec = catalog_pb2.DimensionSpec(
             key=map(parse_field, as_list(key)),
@@ -94,6 +96,7 @@ class Client:
             max_id=_catalog.optional_id(max_id),
             unknown_id=_catalog.optional_id(unknown_id),
             nulls=as_list(null),
+            attributes=map(parse_attribute, as_list(attributes)),
         )
         defined = bool(spec.ListFields())
         spec.name = name
@@ -115,11 +118,26 @@ class Client:
         reply = self._connection.call("Catalog/Counters", request, catalog_pb2.CountersReply)
         return [from_wire(Counter, wire) for wire in reply.counters]
 
-    def alter(self, name: str, *, max_id: int | None = None) -> Counter:
-        """Changes a dimension or a sequence."""
-        request = catalog_pb2.AlterRequest(name=name, max_id=_catalog.optional_id(max_id))
+    def alter(self, name: str, *, max_id: int | None = None, attributes: Names = ()) -> Counter:
+        """Changes the limit of a dimension or a sequence, or adds attributes."""
+        request = catalog_pb2.AlterRequest(name=name, max_id=_catalog.optional_id(max_id), add_attributes=map(parse_attribute, as_list(attributes)))
         reply = self._connection.call("Catalog/Alter", request, catalog_pb2.Counter)
         return from_wire(Counter, reply)
+
+    def freeze(self, name: str) -> int:
+        """Stops a dimension or a sequence from issuing ids, and gives its last."""
+        request = admin_pb2.FreezeRequest(name=name)
+        return self._connection.call("Admin/Freeze", request, admin_pb2.FenceReply).last_id
+
+    def thaw(self, name: str, *, after: int | None = None) -> int:
+        """Ends a freeze. `after` is the last id that was issued elsewhere meanwhile."""
+        request = admin_pb2.ThawRequest(name=name, after=_catalog.optional_id(after))
+        return self._connection.call("Admin/Thaw", request, admin_pb2.FenceReply).last_id
+
+    def drop(self, name: str, *, confirm: str) -> None:
+        """Deletes a dimension, a sequence or a table for good. `confirm` is the name again."""
+        request = admin_pb2.DropRequest(name=name, confirm=confirm, request_id=request_id())
+        self._connection.call("Admin/Drop", request, admin_pb2.DropReply)
 
     def next(
         self,
@@ -162,9 +180,9 @@ class Client:
     ) -> Any:
         """The frame with an id column for each of `keys`, making ids on first sight."""
         check_names(options, AssignOptions)
-        keying = Keying(self._connection, parse_keys(keys), True, options)
+        specs = _catalog.specs_to_create(frame, parse_keys(keys, options), options)
+        keying = self._keying(keys, True, options, specs)
         job = keying.frame_job(frame)
-        specs = _catalog.specs_to_create(keying, job)
         if dry_run:
             return preview(keying, job, specs, near_matches=True)
         check_max_new(keying, job, specs)
@@ -174,7 +192,7 @@ class Client:
     def lookup(self, frame: _Frame, keys: Keys, **options: Unpack[LookupOptions]) -> _Frame:
         """As `assign`, but it never creates."""
         check_names(options, LookupOptions)
-        keying = Keying(self._connection, parse_keys(keys), False, options)
+        keying = self._keying(keys, False, options)
         keyed: _Frame = keying.keyed_frame(keying.run(keying.frame_job(frame)))
         return keyed
 
@@ -183,33 +201,28 @@ class Client:
     ) -> Iterator[_Frame]:
         """`assign` for input that does not fit in memory: one stream, a few frames in flight."""
         check_names(options, BatchOptions)
-        return Keying(self._connection, parse_keys(keys), True, options).frames(frames)
+        return self._keying(keys, True, options).frames(frames)
 
     def lookup_batches(
         self, frames: Iterable[_Frame], keys: Keys, **options: Unpack[LookupOptions]
     ) -> Iterator[_Frame]:
         check_names(options, LookupOptions)
-        return Keying(self._connection, parse_keys(keys), False, options).frames(frames)
+        return self._keying(keys, False, options).frames(frames)
 
     def import_(
         self, name: str, frame: Any, *, key: Names, id: str, **options: Unpack[ImportOptions]
     ) -> ImportSummary:
         """Takes a warehouse's pairs of key and id: all of them, or on a clash none."""
         check_names(options, ImportOptions)
-        return _transfer.import_frame(self._connection, name, frame, key, id, options)
+        return _transfer.import_frame(self._connection, name, frame, key, {**options, "id": id})
 
-    def export(self, name: str) -> pa.Table:
-        """A consistent copy of a dimension in order of id, with the unknown member."""
-        request = transfer_pb2.ExportRequest(dimension=name)
-        reply = transfer_pb2.ExportReply
-        replies = download_whole(self._connection, "Transfer/Export", request, reply)
-        return _transfer.arrow_reader(replies).read_all()
+    def export(self, name: str, **options: Unpack[ExportOptions]) -> pa.Table:
+        """A consistent copy of a dimension, with the unknown member."""
+        return _transfer.export_table(self._connection, name, options)
 
-    def export_batches(self, name: str) -> pa.RecordBatchReader:
+    def export_batches(self, name: str, **options: Unpack[ExportOptions]) -> pa.RecordBatchReader:
         """As `export`, but streamed. It fails if the server is lost half-way."""
-        request = transfer_pb2.ExportRequest(dimension=name)
-        replies = download(self._connection, "Transfer/Export", request, transfer_pb2.ExportReply)
-        return _transfer.arrow_reader(replies)
+        return _transfer.export_reader(self._connection, name, options)
 
     def create_table(
         self,
@@ -234,3 +247,9 @@ class Client:
         request = table_pb2.ListTablesRequest()
         reply = self._connection.call("Tables/ListTables", request, table_pb2.ListTablesReply)
         return [Table(self._connection, wire) for wire in reply.tables]
+
+    def _keying(
+        self, keys: Keys, creates: bool, options: Mapping[str, Any], assumed: _catalog.Specs = ()
+    ) -> Keying:
+        bound = _catalog.bound(self._connection, parse_keys(keys, options), options, assumed)
+        return Keying(self._connection, bound, creates, options)

@@ -24,6 +24,10 @@ class Counts:
     created: int = 0
     missing: int = 0
     null_keys: int = 0
+    # Of the rows keyed by time: older than every version, past the member's end, or not loaded yet.
+    early: int = 0
+    after_end: int = 0
+    inferred: int = 0
 
 
 @dataclass
@@ -100,3 +104,29 @@ class Explanation:
     index: str
     rows_read: int
     rows_returned: int
+
+
+@dataclass(frozen=True)
+class LoadSummary:
+    """`rows` is the sum of `created`, `changed` and `unchanged`."""
+
+    rows: int
+    created: int
+    changed: int
+    unchanged: int
+    # Changed rows that filled in an inferred member.
+    filled: int
+    # Members that a full load closed.
+    closed: int
+    # Ids drawn for versions, beside those of new members.
+    versions: int
+    # Deletes of keys that were not known.
+    unknown: int
+    rejects: list[Reject]
+
+
+@dataclass(frozen=True)
+class EraseSummary:
+    members: int
+    ids: int
+    unknown: int

@@ -15,6 +15,7 @@ from dimkey._options import ReadOptions, ScanOptions, TextOptions, check_names, 
 from dimkey._scans import read_options, scan_request
 from dimkey._streams import download, download_whole, upload
 from dimkey._transfer import arrow_reader
+from dimkey._unary import Requests, filled, in_turn, write
 from dimkey.errors import Error, InvalidError
 from dimkey.results import Explanation, PutSummary, from_wire
 from dimkey.v1 import table_pb2, types_pb2
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from typing_extensions import Unpack
 
-_Answer = TypeVar("_Answer")
 
 _CELL = ["row", "family", "column"]
 
@@ -73,13 +73,13 @@ class Table:
         """Says how many rows went. For cells, a key is a row, a family, a column or a version."""
         check_names(options, TextOptions)
         blank = table_pb2.DeleteRequest(table=self.name, text_options=text_options(options))
-        requests = _filled(blank, "keys", self._keys(keys, [*_CELL, "timestamp"]), options)
+        requests = filled(blank, "keys", self._keys(keys, [*_CELL, "timestamp"]), options)
         return sum(each.deleted for each in self._write("Delete", requests, table_pb2.DeleteReply))
 
     def increment(self, rows: Any) -> list[int]:
         """Adds to counters, each given as (row, family, column, amount), and gives their values."""
         blank = table_pb2.IncrementRequest(table=self.name)
-        requests = _filled(blank, "columns", _leading(rows, [*_CELL, "amount"], 4), {})
+        requests = filled(blank, "columns", _leading(rows, [*_CELL, "amount"], 4), {})
         replies = self._write("Increment", requests, table_pb2.IncrementReply)
         return [value for reply in replies for value in reply.values]
 
@@ -90,7 +90,7 @@ class Table:
         """
         names = [*_CELL, "expected", "value", "put_family", "put_column"]
         blank = table_pb2.CheckAndPutRequest(table=self.name)
-        requests = _filled(blank, "columns", _leading(rows, names, 5), {})
+        requests = filled(blank, "columns", _leading(rows, names, 5), {})
         replies = self._write("CheckAndPut", requests, table_pb2.CheckAndPutReply)
         return [applied for reply in replies for applied in reply.applied]
 
@@ -98,8 +98,8 @@ class Table:
         """The rows that exist, in the order of their keys."""
         check_names(options, ReadOptions)
         blank = table_pb2.GetRequest(table=self.name, options=read_options(options))
-        requests = _filled(blank, "keys", self._keys(keys, _CELL), options)
-        parts = _in_turn(requests, lambda request: self._read("Get", request), commits=False)
+        requests = filled(blank, "keys", self._keys(keys, _CELL), options)
+        parts = in_turn(requests, lambda request: self._read("Get", request), commits=False)
         return arrow_reader(reply for replies in parts for reply in replies).read_all()
 
     def scan(self, **options: Unpack[ScanOptions]) -> pa.Table:
@@ -135,10 +135,6 @@ class Table:
         download_whole(self._connection, "Tables/CreateIndex", request, table_pb2.IndexProgress)
         self.indexes = list(describe_table(self._connection, self.name).indexes)
 
-    def drop(self) -> None:
-        request = table_pb2.TableName(name=self.name)
-        self._connection.call("Tables/DropTable", request, table_pb2.Table)
-
     def _scan(self, options: Mapping[str, Any]) -> table_pb2.ScanRequest:
         check_names(options, ScanOptions)
         return scan_request(self.name, options)
@@ -146,16 +142,12 @@ class Table:
     def _read(self, method: str, request: Any) -> list[table_pb2.ScanReply]:
         return download_whole(self._connection, f"Tables/{method}", request, table_pb2.ScanReply)
 
-    def _write(self, method: str, requests: _Requests, reply: type[Reply]) -> list[Reply]:
-        def send(request: Any) -> Reply:
-            request.request_id = request_id()
-            return self._connection.call(f"Tables/{method}", request, reply)
-
-        return _in_turn(requests, send, commits=True)
+    def _write(self, method: str, requests: Requests, reply: type[Reply]) -> list[Reply]:
+        return write(self._connection, f"Tables/{method}", requests, reply)
 
     def _puts(
         self, frame: Any, options: Mapping[str, Any], count_replaced: bool
-    ) -> Callable[[], _Requests]:
+    ) -> Callable[[], Requests]:
         kind = kind_of(frame)
         names = kind.frame_names(frame) or [field.name for field in self._wire.fields]
         sources = kind.sources(frame, names)
@@ -165,7 +157,7 @@ class Table:
             text_options=text_options(options),
             count_replaced=count_replaced,
         )
-        return lambda: _filled(blank, "columns", sources, options)
+        return lambda: filled(blank, "columns", sources, options)
 
     def _keys(self, keys: Any, cell_parts: Sequence[str]) -> list[Source]:
         if self.kind != "cells":
@@ -178,7 +170,6 @@ class Table:
         return _leading(keys, cell_parts, 1)
 
 
-_Requests = Iterator[tuple[int, Any]]
 
 
 def describe_table(connection: Connection, name: str) -> table_pb2.Table:
@@ -200,30 +191,3 @@ def _leading(rows: Any, names: Sequence[str], fewest: int) -> list[Source]:
     return [kind.source(rows)]
 
 
-def _filled(
-    blank: Any, field: str, sources: Sequence[Source], options: Mapping[str, Any]
-) -> _Requests:
-    """Copies of `blank`, with the rows in its repeated `field`."""
-
-    def copy() -> tuple[Any, list[types_pb2.Column]]:
-        request = type(blank)()
-        request.CopyFrom(blank)
-        return request, [getattr(request, field).add() for _ in sources]
-
-    return split(sources, "timezone" in options, copy)
-
-
-def _in_turn(requests: _Requests, send: Callable[[Any], _Answer], commits: bool) -> list[_Answer]:
-    answers, done = [], 0
-    try:
-        for stop, request in requests:
-            try:
-                answers.append(send(request))
-            except Error as error:
-                error.shift(done)
-                raise
-            done = stop
-    except Error as error:
-        error.committed_rows = done if commits else 0
-        raise
-    return answers

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dimkey._batching import Source
+from dimkey._kinds import kind_of
 from dimkey._kinds.base import Kind, Output
 from dimkey._lists import ListSource, unpack
 from dimkey.errors import InvalidError
@@ -31,7 +32,8 @@ class Plain(Kind):
 
     def frame_source(self, frame: Any, name: Any) -> Source:
         if isinstance(frame, Mapping):
-            return self.source(frame[name])
+            column = frame[name]
+            return column if isinstance(column, Source) else kind_of(column).source(column)
         try:
             return ListSource([row[name] for row in frame])
         except KeyError:

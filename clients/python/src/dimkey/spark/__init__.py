@@ -8,18 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any
 
 from dimkey._connection import Connection
-from dimkey._options import AssignOptions, ConnectOptions, Keys, LookupOptions, check_names
+from dimkey._options import AssignOptions, DeleteOptions, ExportOptions, LoadOptions, Names, TextOptions, ConnectOptions, Keys, LookupOptions, check_names
 from dimkey.client import Client, connect
 from dimkey.errors import InvalidError
+from dimkey.results import EraseSummary, LoadSummary
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    from pyspark.sql import DataFrame, SparkSession
     from typing_extensions import Unpack
 
-__all__ = ["assign", "lookup"]
+__all__ = ["assign", "delete", "erase", "export", "load", "lookup", "rename"]
 
 
 class _AssignOptions(AssignOptions, ConnectOptions, total=False):
@@ -27,6 +29,22 @@ class _AssignOptions(AssignOptions, ConnectOptions, total=False):
 
 
 class _LookupOptions(LookupOptions, ConnectOptions, total=False):
+    pass
+
+
+class _LoadOptions(LoadOptions, ConnectOptions, total=False):
+    pass
+
+
+class _DeleteOptions(DeleteOptions, ConnectOptions, total=False):
+    key: Names
+
+
+class _TextOptions(TextOptions, ConnectOptions, total=False):
+    pass
+
+
+class _ExportOptions(ExportOptions, ConnectOptions, total=False):
     pass
 
 
@@ -49,7 +67,7 @@ def assign(
 
     check_names(options, _AssignOptions)
     with _connected(server, options) as (connection, rest):
-        return _assign.assign(df, connection, keys, two_phase, dry_run, rest)
+        return _assign.assign(df, connection, keys, two_phase, dry_run, _one_now(df, rest))
 
 
 def lookup(
@@ -60,7 +78,85 @@ def lookup(
 
     check_names(options, _LookupOptions)
     with _connected(server, options) as (connection, rest):
-        return _frames.keyed(df, _frames.checked_keying(df, connection, keys, False, rest))
+        parsed = _frames.resolved_keys(df, keys, rest)
+        return _frames.keyed(df, _frames.checked_keying(df, connection, parsed, False, _one_now(df, rest)))
+
+
+def load(
+    df: DataFrame, server: str | Client | None, dimension: str, **options: Unpack[_LoadOptions]
+) -> LoadSummary:
+    """As `Dimension.load`. The rows stream through the driver."""
+    from dimkey.spark import _members
+
+    check_names(options, _LoadOptions)
+    with _connected(server, options) as (connection, rest):
+        return _members.load(df, connection, dimension, rest)
+
+
+def delete(
+    df: DataFrame, server: str | Client | None, dimension: str, **options: Unpack[_DeleteOptions]
+) -> LoadSummary:
+    """As `Dimension.delete`, for the keys in the columns `key`."""
+    from dimkey.spark import _members
+
+    check_names(options, _DeleteOptions)
+    with _connected(server, options) as (connection, rest):
+        return _members.load(df, connection, dimension, {**rest, "delete_all": True})
+
+
+def rename(
+    df: DataFrame,
+    server: str | Client | None,
+    dimension: str,
+    *,
+    key: Names,
+    new_key: Names,
+    **options: Unpack[_TextOptions],
+) -> int:
+    """As `Dimension.rename`. The keys are collected on the driver."""
+    from dimkey.spark import _members
+
+    with _connected(server, options) as (connection, rest):
+        handle = Client(connection).dimension(dimension)
+        old, new = _members.keys_on_driver(df, handle, key, new_key)
+        return handle.rename(old, new, **rest)
+
+
+def erase(
+    df: DataFrame,
+    server: str | Client | None,
+    dimension: str,
+    *,
+    key: Names,
+    **options: Unpack[_TextOptions],
+) -> EraseSummary:
+    """As `Dimension.erase`. The keys are collected on the driver."""
+    from dimkey.spark import _members
+
+    with _connected(server, options) as (connection, rest):
+        handle = Client(connection).dimension(dimension)
+        (keys,) = _members.keys_on_driver(df, handle, key)
+        return handle.erase(keys, **rest)
+
+
+def export(
+    spark: SparkSession,
+    server: str | Client | None,
+    dimension: str,
+    **options: Unpack[_ExportOptions],
+) -> DataFrame:
+    """As `Client.export`, read by one task. Each action reads a consistent copy of its own."""
+    from dimkey.spark import _members
+
+    with _connected(server, options) as (connection, rest):
+        return _members.export(spark, connection, dimension, rest)
+
+
+def _one_now(df: DataFrame, options: dict[str, Any]) -> dict[str, Any]:
+    """All tasks of a batch job, and their retries, must mean the same time. A stream moves on."""
+    if options.get("at") == "now" and not df.isStreaming:
+        return {**options, "at": datetime.now(timezone.utc)}
+    return options
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema, to_arrow_type
 from pyspark.sql.types import StructField, StructType
 
 from dimkey import _arrow, _catalog
@@ -16,41 +16,53 @@ from dimkey._connection import Connection
 from dimkey._keying import Job, Keying
 from dimkey._keys import Key, check_new_columns, parse_keys
 from dimkey._kinds.base import find_column
+from dimkey.errors import InvalidError
 from dimkey._options import Keys
 
 Batches = Iterator[pa.RecordBatch]
+
+
+def select(df: DataFrame, names: Sequence[str]) -> DataFrame:
+    """Those columns, each once."""
+    found = dict.fromkeys(find_column(df.columns, name) for name in names)
+    return df.select(*map(quoted, found))
 
 
 def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def resolved_keys(df: DataFrame, keys: Keys) -> list[Key]:
+def refuse_stream(df: DataFrame, what: str) -> None:
+    if df.isStreaming:
+        raise InvalidError(f"{what} needs its whole input: on a stream, call it in foreachBatch")
+
+
+def resolved_keys(df: DataFrame, keys: Keys, options: Mapping[str, Any]) -> list[Key]:
     """With each column spelt as the DataFrame has it."""
     return [
-        replace(key, columns=[find_column(df.columns, name) for name in key.columns])
-        for key in parse_keys(keys)
+        key.reading([find_column(df.columns, name) for name in key.inputs])
+        for key in parse_keys(keys, options)
     ]
 
 
-def empty_job(df: DataFrame, keying: Keying) -> Job:
-    """No rows, with the types of the DataFrame's key columns."""
-    check_new_columns(df.columns, (field.name for field in keying.added_fields()))
-    names = {name for key in keying.keys for name in key.columns}
-    schema = pa.schema((name, to_arrow_type(df.schema[name].dataType)) for name in names)
-    return keying.frame_job(schema.empty_table())
+def no_rows(df: DataFrame, keys: Sequence[Key]) -> pa.Table:
+    """An empty table with the types of the columns that the keys read."""
+    names = {name for key in keys for name in key.inputs}
+    return pa.schema((name, to_arrow_type(df.schema[name].dataType)) for name in names).empty_table()
 
 
 def checked_keying(
-    df: DataFrame, connection: Connection, keys: Keys, creates: bool, options: Mapping[str, Any]
+    df: DataFrame,
+    connection: Connection,
+    keys: Sequence[Key],
+    creates: bool,
+    options: Mapping[str, Any],
 ) -> Keying:
     """Pins the dimensions, and finds a wrong name or option before any task starts."""
-    pinned = [
-        replace(key, dimension_id=_catalog.describe(connection, key.dimension).id)
-        for key in resolved_keys(df, keys)
-    ]
+    pinned = [_catalog.pinned(connection, key, options.get("member", False)) for key in keys]
     keying = Keying(connection, pinned, creates, options)
-    keying.run(empty_job(df, keying))
+    check_new_columns(df.columns, (field.name for field in keying.added_fields()))
+    keying.run(keying.frame_job(no_rows(df, keys)))
     return keying
 
 
@@ -92,3 +104,31 @@ def keyed(df: DataFrame, keying: Keying) -> DataFrame:
         for field in _arrow.schema(keying.added_fields())
     ]
     return map_batches(df, lambda batches: on_executor(keying, batches), df.schema.fields + added)
+
+
+def stream(df: DataFrame) -> Iterator[pa.Table]:
+    """The rows on the driver, with a partition or two in memory at a time."""
+    return map(_read, _serialised(df).toLocalIterator(prefetchPartitions=True))
+
+
+def collect(df: DataFrame) -> pa.Table:
+    tables = list(map(_read, _serialised(df).collect()))
+    return pa.concat_tables(tables) if tables else to_arrow_schema(df.schema).empty_table()
+
+
+def _serialised(df: DataFrame) -> DataFrame:
+    """Spark 3.5 has no public `toArrow`, so the batches come back as Arrow's own bytes."""
+    names = df.columns
+
+    def serialise(batches: Batches) -> Batches:
+        for batch in batches:
+            batch, sink = batch.rename_columns(names), pa.BufferOutputStream()
+            with pa.ipc.new_stream(sink, batch.schema) as writer:
+                writer.write(batch)
+            yield pa.record_batch({"stream": [sink.getvalue().to_pybytes()]})
+
+    return df.toDF(*_numbered(len(names))).mapInArrow(serialise, "stream binary")
+
+
+def _read(row: Any) -> pa.Table:
+    return pa.ipc.open_stream(row.stream).read_all()

@@ -1,0 +1,54 @@
+"""Changes to members from a DataFrame, and exports as one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from dimkey import _catalog, _history, _transfer
+from dimkey._connection import Connection
+from dimkey.dimension import Dimension
+from dimkey.errors import InvalidError
+from dimkey._kinds.base import find_column
+from dimkey._options import Names, as_list
+from dimkey.results import LoadSummary
+from dimkey.spark import _frames
+from dimkey.spark._frames import Batches
+
+
+def load(df: DataFrame, connection: Connection, name: str, options: Mapping[str, Any]) -> LoadSummary:
+    """One load through the driver, a partition at a time, so that the server checks it whole."""
+    dimension = _catalog.describe(connection, name)
+    layout = _history.layout_of(connection, dimension, df.columns, options)
+    needed = _frames.select(df, layout.columns)
+    _frames.refuse_stream(df, "a load")
+    return _history.load(connection, dimension, layout, lambda: _frames.stream(needed), options)
+
+
+def keys_on_driver(df: DataFrame, dimension: Dimension, *keys: Names) -> list[Any]:
+    """For each list of columns, a frame of their values under the names of the key's parts."""
+    _frames.refuse_stream(df, "a rename or an erasure")
+    parts = [part.partition(":")[0] for part in dimension.key]
+    table = _frames.collect(_frames.select(df, [name for key in keys for name in as_list(key)]))
+    if any(len(as_list(key)) != len(parts) for key in keys):
+        raise InvalidError(f"name a column for each of the parts {parts}")
+    found = ([find_column(table.column_names, name) for name in as_list(key)] for key in keys)
+    return [table.select(columns).rename_columns(parts) for columns in found]
+
+
+def export(
+    spark: SparkSession, connection: Connection, name: str, options: Mapping[str, Any]
+) -> DataFrame:
+    schema = from_arrow_schema(_transfer.export_reader(connection, name, options).schema)
+
+    def read(batches: Batches) -> Batches:
+        try:
+            for _ in batches:
+                yield from _transfer.export_reader(connection, name, options)
+        finally:
+            connection.close()
+
+    return _frames.map_batches(spark.range(1, numPartitions=1), read, schema.fields)

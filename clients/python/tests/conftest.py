@@ -42,6 +42,7 @@ class Server:
     @contextmanager
     def silenced(self):
         self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
         try:
             yield
         finally:

@@ -21,8 +21,10 @@ from dimkey.errors import (
 from dimkey.results import (
     Counter,
     Counts,
-    EraseSummary, LoadSummary, Explanation,
+    EraseSummary,
+    Explanation,
     ImportSummary,
+    LoadSummary,
     NearMatch,
     Preview,
     PutSummary,

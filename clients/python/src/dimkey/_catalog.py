@@ -37,7 +37,9 @@ def check_definition(stored: catalog_pb2.DimensionSpec, given: catalog_pb2.Dimen
     """Refuses a dimension that differs in any setting that the caller gave."""
     for setting, value in given.ListFields():
         if setting.name != "name" and getattr(stored, setting.name) != value:
-            raise error_for("EXISTS", f"{stored.name} differs from what was given in {setting.name}")
+            raise error_for(
+                "EXISTS", f"{stored.name} differs from what was given in {setting.name}"
+            )
 
 
 def spec_after(
@@ -82,7 +84,9 @@ def pinned(connection: Connection, key: Key, member: bool, assumed: Specs = ()) 
     except NotFoundError:
         if not assumed:
             raise
-        return key.bound(next(s for s in assumed if s.name.lower() == key.dimension.lower()), member)
+        return key.bound(
+            next(s for s in assumed if s.name.lower() == key.dimension.lower()), member
+        )
     return replace(key.bound(found.spec, member), dimension_id=found.id)
 
 

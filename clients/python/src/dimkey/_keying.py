@@ -128,7 +128,7 @@ class Keying:
                 raise
 
     def _exchange(self, requests: Iterator[tuple[_Slice, keys_pb2.KeyRequests]]) -> _Answers:
-        """A lone request goes as a unary call, which needs no thread, unless its reply may be long."""
+        """A lone request with a short reply goes as a unary call, which needs no thread."""
         piece, message = next(requests)
         if piece.last and len(self._outputs) == len(self.keys):
             reply = self.connection.call(self._method, message.requests[0], keys_pb2.KeyReply)

@@ -13,7 +13,6 @@ from dimkey.results import NearMatch, Preview, from_wire
 from dimkey.v1 import keys_pb2
 
 
-
 def preview(keying: Keying, job: Job, assumed: Specs, near_matches: bool) -> dict[str, Preview]:
     """By dimension, as the caller first spelt it. Those `assumed` count as empty if missing."""
 

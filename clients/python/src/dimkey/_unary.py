@@ -16,7 +16,9 @@ _Answer = TypeVar("_Answer")
 Requests = Iterator[tuple[int, Any]]
 
 
-def filled(blank: Any, field: str, sources: Sequence[Source], options: Mapping[str, Any]) -> Requests:
+def filled(
+    blank: Any, field: str, sources: Sequence[Source], options: Mapping[str, Any]
+) -> Requests:
     """Copies of `blank`, with the rows in its repeated `field`."""
 
     def copy() -> tuple[Any, list[types_pb2.Column]]:
@@ -27,7 +29,9 @@ def filled(blank: Any, field: str, sources: Sequence[Source], options: Mapping[s
     return split(sources, "timezone" in options, copy)
 
 
-def write(connection: Connection, method: str, requests: Requests, reply: type[Reply]) -> list[Reply]:
+def write(
+    connection: Connection, method: str, requests: Requests, reply: type[Reply]
+) -> list[Reply]:
     """Applies each request once, however often it has to be sent."""
 
     def send(request: Any) -> Reply:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload, Unpack
 
 from dimkey import _catalog, _transfer
 from dimkey._connection import Connection, request_id
@@ -24,17 +24,15 @@ from dimkey._options import (
 )
 from dimkey._preview import check_max_new, preview
 from dimkey._settings import Settings
-from dimkey._streams import download, download_whole
 from dimkey._table_spec import table_spec
 from dimkey.dimension import Dimension
 from dimkey.errors import InvalidError
 from dimkey.results import Counter, ImportSummary, Preview, from_wire
 from dimkey.table import Table, describe_table
-from dimkey.v1 import admin_pb2, catalog_pb2, keys_pb2, table_pb2, transfer_pb2, types_pb2
+from dimkey.v1 import admin_pb2, catalog_pb2, keys_pb2, table_pb2, types_pb2
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from typing_extensions import Unpack
 
 _Frame = TypeVar("_Frame")
 
@@ -120,7 +118,11 @@ class Client:
 
     def alter(self, name: str, *, max_id: int | None = None, attributes: Names = ()) -> Counter:
         """Changes the limit of a dimension or a sequence, or adds attributes."""
-        request = catalog_pb2.AlterRequest(name=name, max_id=_catalog.optional_id(max_id), add_attributes=map(parse_attribute, as_list(attributes)))
+        request = catalog_pb2.AlterRequest(
+            name=name,
+            max_id=_catalog.optional_id(max_id),
+            add_attributes=map(parse_attribute, as_list(attributes)),
+        )
         reply = self._connection.call("Catalog/Alter", request, catalog_pb2.Counter)
         return from_wire(Counter, reply)
 

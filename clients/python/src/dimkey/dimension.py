@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload, Unpack
 
 from dimkey import _catalog, _history
 from dimkey._batching import Source, row_count
@@ -30,9 +30,6 @@ from dimkey._unary import filled, write
 from dimkey.errors import InvalidError
 from dimkey.results import EraseSummary, LoadSummary, Preview
 from dimkey.v1 import catalog_pb2, history_pb2, keys_pb2, types_pb2
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _REVERSE_ROWS = 16_384
 _STATES = {value: name[len("ID_STATE_") :].lower() for name, value in keys_pb2.IdState.items()}
@@ -149,7 +146,7 @@ class Dimension:
         return _history.load(self._connection, self._wire, layout, lambda: [frame], deleting)
 
     def rename(self, old_keys: Any, new_keys: Any, **options: Unpack[TextOptions]) -> int:
-        """Gives members other keys, all or none, and says how many. The old keys stay as aliases."""
+        """Gives members other keys, all or none, and says how many. Old keys stay as aliases."""
         check_names(options, TextOptions)
         request = history_pb2.RenameRequest(
             dimension=self.name,
@@ -206,7 +203,9 @@ class Dimension:
             )
             sources += [_beside(keys, column) for column in key.inputs[len(sources) :]]
             (key,) = _catalog.bound(self._connection, [key], options)
-            keying = Keying(self._connection, [replace(key, dimension_id=self.id)], creates, options)
+            keying = Keying(
+                self._connection, [replace(key, dimension_id=self.id)], creates, options
+            )
         return keying, keying.job(keys, sources)
 
     def _parts_of(self, key: Any) -> Sequence[Any]:

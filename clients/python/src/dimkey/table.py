@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
-from dimkey._batching import Source, split
-from dimkey._connection import Connection, Reply, request_id
+from dimkey._batching import Source
+from dimkey._connection import Connection, Reply
 from dimkey._fields import format_field
 from dimkey._kinds import kind_of
 from dimkey._kinds.base import fold
@@ -16,13 +16,12 @@ from dimkey._scans import read_options, scan_request
 from dimkey._streams import download, download_whole, upload
 from dimkey._transfer import arrow_reader
 from dimkey._unary import Requests, filled, in_turn, write
-from dimkey.errors import Error, InvalidError
+from dimkey.errors import InvalidError
 from dimkey.results import Explanation, PutSummary, from_wire
-from dimkey.v1 import table_pb2, types_pb2
+from dimkey.v1 import table_pb2
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from typing_extensions import Unpack
 
 
 _CELL = ["row", "family", "column"]
@@ -170,8 +169,6 @@ class Table:
         return _leading(keys, cell_parts, 1)
 
 
-
-
 def describe_table(connection: Connection, name: str) -> table_pb2.Table:
     return connection.call("Tables/DescribeTable", table_pb2.TableName(name=name), table_pb2.Table)
 
@@ -189,5 +186,3 @@ def _leading(rows: Any, names: Sequence[str], fewest: int) -> list[Source]:
         if given or fewest > 1:
             return transpose(rows, min(max(given, fewest), len(names)))
     return [kind.source(rows)]
-
-

@@ -8,18 +8,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime, timezone
-from typing import TYPE_CHECKING, Any
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Unpack
 
 from dimkey._connection import Connection
-from dimkey._options import AssignOptions, DeleteOptions, ExportOptions, LoadOptions, Names, TextOptions, ConnectOptions, Keys, LookupOptions, check_names
+from dimkey._options import (
+    AssignOptions,
+    ConnectOptions,
+    DeleteOptions,
+    ExportOptions,
+    Keys,
+    LoadOptions,
+    LookupOptions,
+    Names,
+    TextOptions,
+    check_names,
+)
 from dimkey.client import Client, connect
 from dimkey.errors import InvalidError
 from dimkey.results import EraseSummary, LoadSummary
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
-    from typing_extensions import Unpack
 
 __all__ = ["assign", "delete", "erase", "export", "load", "lookup", "rename"]
 
@@ -79,7 +89,9 @@ def lookup(
     check_names(options, _LookupOptions)
     with _connected(server, options) as (connection, rest):
         parsed = _frames.resolved_keys(df, keys, rest)
-        return _frames.keyed(df, _frames.checked_keying(df, connection, parsed, False, _one_now(df, rest)))
+        return _frames.keyed(
+            df, _frames.checked_keying(df, connection, parsed, False, _one_now(df, rest))
+        )
 
 
 def load(
@@ -155,7 +167,7 @@ def export(
 def _one_now(df: DataFrame, options: dict[str, Any]) -> dict[str, Any]:
     """All tasks of a batch job, and their retries, must mean the same time. A stream moves on."""
     if options.get("at") == "now" and not df.isStreaming:
-        return {**options, "at": datetime.now(timezone.utc)}
+        return {**options, "at": datetime.now(UTC)}
     return options
 
 

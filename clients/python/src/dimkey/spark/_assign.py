@@ -10,7 +10,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructField
 
 from dimkey import _catalog
@@ -20,7 +19,6 @@ from dimkey._keying import Keying
 from dimkey._keys import Key, check_new_columns
 from dimkey._options import Keys
 from dimkey._preview import enforce, limits, preview
-from dimkey.errors import InvalidError, NotFoundError
 from dimkey.spark import _frames
 from dimkey.spark._frames import Batches
 
@@ -156,5 +154,3 @@ def _create_on_driver(misses: _Misses, specs: Specs, most: Mapping[str, int]) ->
         frame.unpersist()
     _catalog.create_missing(keying.connection, specs)
     keying.run(job)
-
-

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -13,11 +12,11 @@ from pyspark.sql.types import StructField, StructType
 
 from dimkey import _arrow, _catalog
 from dimkey._connection import Connection
-from dimkey._keying import Job, Keying
+from dimkey._keying import Keying
 from dimkey._keys import Key, check_new_columns, parse_keys
 from dimkey._kinds.base import find_column
-from dimkey.errors import InvalidError
 from dimkey._options import Keys
+from dimkey.errors import InvalidError
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -48,7 +47,9 @@ def resolved_keys(df: DataFrame, keys: Keys, options: Mapping[str, Any]) -> list
 def no_rows(df: DataFrame, keys: Sequence[Key]) -> pa.Table:
     """An empty table with the types of the columns that the keys read."""
     names = {name for key in keys for name in key.inputs}
-    return pa.schema((name, to_arrow_type(df.schema[name].dataType)) for name in names).empty_table()
+    return pa.schema(
+        (name, to_arrow_type(df.schema[name].dataType)) for name in names
+    ).empty_table()
 
 
 def checked_keying(

@@ -10,16 +10,18 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from dimkey import _catalog, _history, _transfer
 from dimkey._connection import Connection
-from dimkey.dimension import Dimension
-from dimkey.errors import InvalidError
 from dimkey._kinds.base import find_column
 from dimkey._options import Names, as_list
+from dimkey.dimension import Dimension
+from dimkey.errors import InvalidError
 from dimkey.results import LoadSummary
 from dimkey.spark import _frames
 from dimkey.spark._frames import Batches
 
 
-def load(df: DataFrame, connection: Connection, name: str, options: Mapping[str, Any]) -> LoadSummary:
+def load(
+    df: DataFrame, connection: Connection, name: str, options: Mapping[str, Any]
+) -> LoadSummary:
     """One load through the driver, a partition at a time, so that the server checks it whole."""
     dimension = _catalog.describe(connection, name)
     layout = _history.layout_of(connection, dimension, df.columns, options)

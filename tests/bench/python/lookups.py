@@ -1,0 +1,67 @@
+"""Times random lookups from Python, checks the ids, and prints keys a second.
+
+usage: lookups.py arrow|list|redis COUNT BATCH DIMKEY_ADDRESS [REDIS_ADDRESS]
+A BATCH of 0 means one call.
+"""
+
+import sys
+import time
+
+import numpy as np
+import pyarrow as pa
+import redis
+
+import dimkey
+
+DIMENSION = "bench0"
+PIPELINE_DEPTH = 32
+
+
+def cut(values, size):
+    return [values[start : start + size] for start in range(0, len(values), size)]
+
+
+def through_dimkey(client, keys, batch):
+    """Gives the work to time, which returns the ids in pieces."""
+    dimension = client.dimension(DIMENSION)
+    if not batch:
+        return lambda: [dimension.lookup(keys)]
+    as_frame = dict if isinstance(keys, list) else pa.record_batch
+    frames = [as_frame({"key": piece}) for piece in cut(keys, batch)]
+    return lambda: [frame["id"] for frame in client.lookup_batches(frames, [f"id:{DIMENSION}=key"])]
+
+
+def through_redis(address, keys, batch):
+    """Its ids stay as the bytes that hiredis gives: turning them into numbers is not timed."""
+    assert redis.utils.HIREDIS_AVAILABLE
+    server = redis.Redis.from_url(f"redis://{address}")
+    groups = cut(cut(keys, batch), PIPELINE_DEPTH)
+
+    def look_up(group):
+        pipeline = server.pipeline(transaction=False)
+        for piece in group:
+            pipeline.hmget("bench", piece)
+        return pipeline.execute()
+
+    return lambda: [ids for group in groups for ids in look_up(group)]
+
+
+def main(form, count, batch, address, peer=None):
+    with dimkey.connect(address) as client:
+        members = client.export(DIMENSION)[1:].combine_chunks()
+        chosen = members.take(np.random.default_rng().integers(len(members), size=int(count)))
+        expected, keys = (column.combine_chunks() for column in chosen.columns)
+        keys = keys if form == "arrow" else keys.to_pylist()
+        if form == "redis":
+            work = through_redis(peer, keys, int(batch))
+        else:
+            work = through_dimkey(client, keys, int(batch))
+        started = time.perf_counter()
+        pieces = work()
+        seconds = time.perf_counter() - started
+    if pa.concat_arrays([pa.array(piece).cast(pa.int64()) for piece in pieces]) != expected:
+        sys.exit(f"{form}: wrong ids")
+    print(len(keys) / seconds)
+
+
+main(*sys.argv[1:])

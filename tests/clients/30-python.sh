@@ -8,4 +8,4 @@ ensure_python_client
 ruff check --quiet clients/python
 mypy --config-file clients/python/pyproject.toml --cache-dir build/mypy \
   "$DIMKEY_PYTHON_SITE/dimkey" clients/python/examples
-pytest --quiet clients/python/tests --ignore clients/python/tests/spark
+pytest --quiet clients/python/tests/test_*.py "$@"

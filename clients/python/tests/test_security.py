@@ -3,11 +3,9 @@
 import os
 import pickle
 import subprocess
-import time
-
-import pytest
 
 import dimkey
+import pytest
 from dimkey._settings import Settings
 
 MANY = ["oak"] * 50_000

@@ -7,11 +7,10 @@ A BATCH of 0 means one call.
 import sys
 import time
 
+import dimkey
 import numpy as np
 import pyarrow as pa
 import redis
-
-import dimkey
 
 DIMENSION = "bench0"
 PIPELINE_DEPTH = 32

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, overload, Unpack
+from typing import Any, Literal, Unpack, overload
 
 from dimkey import _catalog, _history
 from dimkey._batching import Source, row_count

@@ -31,5 +31,11 @@ DK_MUST_CHECK dk_status dk_command_call(dk_invocation *invocation, dk_rpc rpc, c
 DK_MUST_CHECK dk_status dk_command_describe(dk_invocation *invocation, const char *name,
                                             Dimkey__V1__Dimension **dimension);
 
+/* Releases a result of the client when its variable leaves its scope. */
+#define DK_AUTO_RELEASE DK_CLEANUP(dk_release_variable)
+static inline void dk_release_variable(void *variable) {
+  dk_release(*(void **)variable);
+}
+
 /* For main. */
 void dk_command_disconnect(dk_invocation *invocation);

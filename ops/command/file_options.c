@@ -119,15 +119,23 @@ static bool is_same_file(const char *a, const char *b) {
   return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+dk_status dk_option_own_file(dk_invocation *invocation, const char *what, const char *path,
+                             const char *other) {
+  if (is_same_file(path, other) ||
+      is_same_file(path, dk_output_path != NULL ? dk_output_path : "-")) {
+    return dk_fail_usage(invocation, "%s needs a file of its own", what);
+  }
+  return DK_OK;
+}
+
 dk_status dk_command_open_input(dk_invocation *invocation, const char *path, dk_csv_options options,
                                 dk_csv **file) {
   DK_TRY(read_layout_flags(invocation, &options.layout));
   options.encoding = flags.encoding;
   options.set_aside = flags.rejects != NULL;
-  if (options.set_aside &&
-      (is_same_file(flags.rejects, strcmp(path, "-") == 0 ? "/dev/stdin" : path) ||
-       is_same_file(flags.rejects, dk_output_path != NULL ? dk_output_path : "-"))) {
-    return dk_fail_usage(invocation, "--rejects needs a file of its own");
+  if (options.set_aside) {
+    DK_TRY(dk_option_own_file(invocation, "--rejects", flags.rejects,
+                              strcmp(path, "-") == 0 ? "/dev/stdin" : path));
   }
   return dk_csv_open(path, &options, file, invocation->error);
 }

@@ -45,6 +45,10 @@ extern char *dk_output_path;
         "write this file, whole or not at all, instead of standard output", "OUT"                  \
   }
 
+/* Refuses a `path` to be written that is also the output, or `other`. */
+DK_MUST_CHECK dk_status dk_option_own_file(dk_invocation *invocation, const char *what,
+                                           const char *path, const char *other);
+
 extern const struct poptOption dk_rows_options[];
 #define DK_OPTIONS_FOR_ROWS DK_OPTION_GROUP(dk_rows_options, NULL)
 

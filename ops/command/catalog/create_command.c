@@ -3,11 +3,15 @@
 #include "ops/command/report.h"
 
 static const char **key_flags;
+static const char **attribute_flags;
 
 static const struct poptOption options[] = {
     DK_OPTION_LIST("key", &key_flags, "NAME[:TYPE]",
                    "a part of the key; repeat it for a composite key (default key:text)"),
-    DK_OPTION_JSON, DK_OPTION_GROUP(dk_id_options, NULL), DK_OPTION_GROUP(dk_null_option, NULL),
+    DK_OPTION_ATTRIBUTES(&attribute_flags),
+    DK_OPTION_JSON,
+    DK_OPTION_GROUP(dk_id_options, NULL),
+    DK_OPTION_GROUP(dk_null_option, NULL),
     POPT_TABLEEND};
 
 static dk_status read_key(dk_invocation *invocation, Dimkey__V1__DimensionSpec *spec) {
@@ -24,6 +28,8 @@ static dk_status run(dk_invocation *invocation) {
   Dimkey__V1__CreateRequest request = DIMKEY__V1__CREATE_REQUEST__INIT;
   DK_TRY(dk_definition_from_options(invocation, invocation->arguments[0], &request.spec));
   DK_TRY(read_key(invocation, request.spec));
+  DK_TRY(dk_option_attributes(invocation, attribute_flags, &request.spec->attributes,
+                              &request.spec->n_attributes));
   DK_TRY(dk_command_connect(invocation, DK_STORE_CREATE, NULL));
   Dimkey__V1__Dimension *dimension = NULL;
   DK_TRY(dk_command_call(invocation, DK_RPC(catalog, Create), &request, &dimension));
@@ -42,9 +48,10 @@ const dk_command dk_create_command = {
     .usage = "DIM",
     .summary = "Make a dimension",
     .details = "A key part's type is text, nocase, bytes, int32, int64, date or timestamp, and\n"
-               "never changes. Repeating the command changes nothing. With --data it also makes\n"
-               "the store, if there is none.\n\n"
-               "  dimkey create product --key sku --key size:int32 --max-id 2147483647\n",
+               "never changes. An attribute may also be float64, decimal(P,S) or bool. Repeating\n"
+               "the command changes nothing. With --data it also makes a missing store.\n\n"
+               "  dimkey create product --key sku --key size:int32 --max-id 2147483647\n"
+               "  dimkey create customer --key code --attr name --attr tier:history\n",
     .min_arguments = 1,
     .max_arguments = 1,
     .options = options,

@@ -89,6 +89,34 @@ dk_status dk_option_field(dk_invocation *invocation, const char *what, const cha
                      dk_field_parse_type(field, type != NULL ? type : "text", invocation->error));
 }
 
+dk_status dk_option_attributes(dk_invocation *invocation, const char *const *list,
+                               Dimkey__V1__Attribute ***attributes, size_t *count) {
+  dk_arena *arena = invocation->arena;
+  *count = dk_list_count(list);
+  *attributes = DK_ARENA_NEW(arena, Dimkey__V1__Attribute *, *count);
+  for (size_t i = 0; i < *count; i++) {
+    Dimkey__V1__Attribute *attribute = (*attributes)[i] = DK_MESSAGE_NEW(arena, attribute);
+    char *text = dk_arena_copy_string(arena, list[i]);
+    char *colon = strrchr(text, ':');
+    if (colon != NULL && dk_name_equal(colon + 1, "history")) {
+      attribute->history = true;
+      *colon = '\0';
+    }
+    dk_field field = {0};
+    DK_TRY(dk_option_field(invocation, "attribute", text, &field));
+    attribute->field = dk_fields_to_wire(&field, 1, arena)[0];
+  }
+  return DK_OK;
+}
+
+bool dk_definition_has_history(const Dimkey__V1__DimensionSpec *spec) {
+  bool found = false;
+  for (size_t i = 0; i < spec->n_attributes; i++) {
+    found |= spec->attributes[i]->history;
+  }
+  return found;
+}
+
 dk_status dk_definition_check_parts(const Dimkey__V1__DimensionSpec *spec, size_t count,
                                     const char *noun, dk_error *error) {
   if (count == spec->n_key) {
@@ -118,10 +146,28 @@ void dk_fields_format(Dimkey__V1__Field *const *fields, size_t count, dk_buffer 
   }
 }
 
+void dk_attributes_format(const Dimkey__V1__DimensionSpec *spec, dk_buffer *out) {
+  for (size_t i = 0; i < spec->n_attributes; i++) {
+    dk_buffer_printf(out, "%s", i == 0 ? "" : ", ");
+    dk_fields_format(&spec->attributes[i]->field, 1, out);
+    dk_buffer_printf(out, "%s", spec->attributes[i]->history ? ":history" : "");
+  }
+}
+
 static json_t *field_to_json(const Dimkey__V1__Field *field) {
   DK_AUTO_BUFFER type = {0};
   format_type(field, &type);
   return json_pack("{ss ss}", "name", field->name, "type", dk_buffer_string(&type));
+}
+
+static json_t *attributes_to_json(const Dimkey__V1__DimensionSpec *spec) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < spec->n_attributes; i++) {
+    json_t *object = field_to_json(spec->attributes[i]->field);
+    json_object_set_new(object, "history", json_boolean(spec->attributes[i]->history));
+    json_array_append_new(list, object);
+  }
+  return list;
 }
 
 json_t *dk_counter_to_json(const Dimkey__V1__Counter *counter) {
@@ -146,6 +192,7 @@ json_t *dk_dimension_to_json(const Dimkey__V1__Dimension *dimension) {
   json_t *object = json_pack("{ss ss so sI sI so}", "name", spec->name, "id", dimension->id, "key",
                              key, "start", (json_int_t)spec->start->value, "unknown_id",
                              (json_int_t)spec->unknown_id->value, "nulls", nulls);
+  json_object_set_new(object, "attributes", attributes_to_json(spec));
   json_object_update_new(object, dk_counter_to_json(dimension->counter));
   return object;
 }

@@ -12,6 +12,8 @@ static void print_table(const Dimkey__V1__Dimension *dimension, const char *stor
   dk_buffer_printf(&table, "dimension\t%s%s\nkey\t", spec->name,
                    counter->frozen ? " (frozen)" : "");
   dk_fields_format(spec->key, spec->n_key, &table);
+  dk_buffer_printf(&table, "%s", spec->n_attributes > 0 ? "\nattributes\t" : "");
+  dk_attributes_format(spec, &table);
   for (size_t i = 0; i < spec->n_nulls; i++) {
     dk_buffer_printf(&table, "%s%s", i == 0 ? "\nnull\t" : ", ",
                      dk_quote(dk_bytes_of_string(spec->nulls[i])).text);

@@ -7,6 +7,7 @@ static struct {
   int create;
   int dry_run;
   const char **max_new;
+  const char **new_attributes;
 } flags;
 
 static const struct poptOption own_options[] = {
@@ -16,15 +17,18 @@ static const struct poptOption own_options[] = {
                    "report the keys that would be new, and write nothing"),
     DK_OPTION_LIST("max-new", &flags.max_new, "[DIM=]N",
                    "create nothing if a dimension would get more than N new keys"),
-    DK_OPTION_JSON, POPT_TABLEEND};
+    DK_OPTION_LIST("new-attr", &flags.new_attributes, "DIM.NAME=COL",
+                   "give new members this attribute, until a load overrides it"),
+    DK_OPTION_JSON,
+    POPT_TABLEEND};
 
-static const struct poptOption options[] = {DK_OPTION_GROUP(dk_plan_options, NULL),
-                                            DK_OPTION_GROUP(own_options, NULL),
-                                            DK_OPTIONS_FOR_INPUT, POPT_TABLEEND};
+static const struct poptOption options[] = {
+    DK_OPTION_GROUP(dk_plan_options, NULL), DK_OPTION_GROUP(own_options, NULL),
+    DK_OPTIONS_FOR_HISTORY, DK_OPTIONS_FOR_INPUT, POPT_TABLEEND};
 
 static dk_status run(dk_invocation *invocation) {
   const bool previews = flags.dry_run || flags.max_new != NULL;
-  DK_AUTO_PLAN plan = {0};
+  DK_AUTO_PLAN plan = {.new_attributes = flags.new_attributes};
   int64_t *most_new = NULL;
   DK_TRY(dk_plan_open(&plan, invocation, previews));
   DK_TRY(dk_preview_read_limits(&plan, invocation, flags.max_new, &most_new));

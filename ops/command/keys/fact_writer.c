@@ -28,17 +28,36 @@ struct dk_fact_writer {
   dk_output *output;
   dk_rejects rejects;
   dk_buffer text;
+  dk_buffer scratch;
 };
 
+static void put_name(dk_fact_writer *writer, const char *name) {
+  dk_buffer_put_byte(&writer->text, writer->layout->dialect.delimiter);
+  dk_field_quote(writer->layout->dialect.delimiter, dk_bytes_of_string(name), &writer->text);
+}
+
 static void put_header(dk_fact_writer *writer) {
-  const dk_layout *layout = writer->layout;
-  dk_buffer_put(&writer->text, layout->header);
-  for (size_t i = 0; i < writer->plan->key_count; i++) {
-    dk_buffer_put_byte(&writer->text, layout->dialect.delimiter);
-    dk_field_quote(layout->dialect.delimiter, dk_bytes_of_string(writer->plan->keys[i].output),
-                   &writer->text);
+  const dk_plan *plan = writer->plan;
+  dk_buffer_put(&writer->text, writer->layout->header);
+  for (const dk_planned_key *key = plan->keys; key < plan->keys + plan->key_count; key++) {
+    put_name(writer, key->output);
+    for (size_t i = 0; i < key->request.attribute_count; i++) {
+      put_name(writer, key->attribute_outputs[i]);
+    }
   }
-  dk_buffer_printf(&writer->text, "%s\n", layout->uses_crlf ? "\r" : "");
+  dk_buffer_printf(&writer->text, "%s\n", writer->layout->uses_crlf ? "\r" : "");
+}
+
+/* Writes at `out` in the text, which may move, and returns their end with `room` after it. */
+static uint8_t *put_attributes(dk_fact_writer *writer, const uint8_t *out, size_t room,
+                               const dk_ids *item, size_t row) {
+  const uint8_t delimiter = writer->layout->dialect.delimiter;
+  writer->text.size = (size_t)(out - writer->text.data);
+  for (size_t i = 0; i < item->attribute_count; i++) {
+    dk_buffer_put_byte(&writer->text, delimiter);
+    dk_cell_to_csv(&item->attributes[i], row, delimiter, &writer->scratch, &writer->text);
+  }
+  return dk_buffer_reserve(&writer->text, room);
 }
 
 /* The rows from `first` to before `end`. */
@@ -49,7 +68,8 @@ static void put_rows(dk_fact_writer *writer, const slot *work, size_t first, siz
   const uint8_t delimiter = writer->layout->dialect.delimiter;
   const bool uses_crlf = writer->layout->uses_crlf;
   const size_t added_bytes = (end - first) * (count * (1 + DK_DIGITS_MAX_BYTES) + 2);
-  uint8_t *out = dk_buffer_reserve(&writer->text, block.text.size + added_bytes + DK_SCAN_PADDING);
+  const size_t room = block.text.size + added_bytes + DK_SCAN_PADDING;
+  uint8_t *out = dk_buffer_reserve(&writer->text, room);
   for (size_t row = first; row < end; row++) {
     const dk_bytes text = dk_csv_row_text(&block, row);
     dk_copy_padded(out, text);
@@ -58,6 +78,9 @@ static void put_rows(dk_fact_writer *writer, const slot *work, size_t first, siz
       *out++ = delimiter;
       if (!dk_column_is_null(&item->ids, row)) {
         out = dk_write_digits(out, dk_column_integer(&item->ids, row));
+      }
+      if (item->attribute_count > 0) {
+        out = put_attributes(writer, out, room, item, row);
       }
     }
     *out = '\r';
@@ -186,6 +209,7 @@ void dk_fact_writer_close(dk_fact_writer **writer) {
   dk_output_close(&self->output);
   dk_rejects_close(&self->rejects);
   dk_buffer_free(&self->text);
+  dk_buffer_free(&self->scratch);
   pthread_cond_destroy(&self->changed);
   pthread_mutex_destroy(&self->mutex);
   free(self);

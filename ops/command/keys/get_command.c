@@ -1,9 +1,17 @@
 #include "ops/command/catalog/definition.h"
 #include "ops/command/file_options.h"
+#include "ops/command/keys/members.h"
 #include "ops/command/keys/plan.h"
 #include "ops/command/report.h"
 
-static const struct poptOption options[] = {DK_OPTION_JSON, DK_OPTIONS_FOR_VALUES, POPT_TABLEEND};
+/* Later than any version starts. */
+#define END_OF_TIME "9999-12-31"
+
+static char *at_flag;
+
+static const struct poptOption options[] = {
+    DK_OPTION_VALUE("at", &at_flag, "TIME|now", "the version valid then (default: the latest)"),
+    DK_OPTION_JSON, DK_OPTIONS_FOR_VALUES, POPT_TABLEEND};
 
 /* As in a file, text that is empty or all spaces is NULL. */
 static dk_column column_of(const char *text, dk_arena *arena) {
@@ -16,44 +24,51 @@ static dk_column column_of(const char *text, dk_arena *arena) {
   return dk_column_builder_copy(&builder, arena);
 }
 
-static dk_status find_id(dk_invocation *invocation, dk_client *client, int64_t *id) {
+/* The names of what a member has beside its id and key, as a list. */
+static const char **name_attributes(const Dimkey__V1__DimensionSpec *spec, dk_arena *arena) {
+  DK_AUTO_BUFFER names = {0};
+  for (size_t i = 0; i < spec->n_attributes; i++) {
+    dk_buffer_printf(&names, "%s,", spec->attributes[i]->field->name);
+  }
+  dk_buffer_printf(&names, "is_inferred,is_deleted");
+  if (dk_definition_has_history(spec)) {
+    dk_buffer_printf(&names, ",%s_member_sk,valid_from,valid_to", spec->name);
+  }
+  return spec->n_attributes > 0 ? dk_list_split(arena, dk_buffer_string(&names), ',') : NULL;
+}
+
+static dk_status look_up(dk_invocation *invocation, dk_client *client,
+                         const char *const *attributes, dk_result **result) {
   const size_t count = invocation->argument_count - 1;
   dk_column *parts = DK_ARENA_NEW(invocation->arena, dk_column, count);
   for (size_t i = 0; i < count; i++) {
     parts[i] = column_of(invocation->arguments[i + 1], invocation->arena);
   }
-  const dk_keys keys = {invocation->arguments[0], count, parts};
+  const dk_keys keys = {.dimension = invocation->arguments[0],
+                        .part_count = count,
+                        .parts = parts,
+                        .at = at_flag != NULL ? at_flag : END_OF_TIME,
+                        .attribute_count = dk_list_count(attributes),
+                        .attributes = attributes};
   dk_key_options key_options = dk_command_key_options();
   key_options.on_miss = DK_MISS_FAIL;
-  dk_result *result = NULL;
   const dk_status status =
-      dk_client_lookup(client, &keys, 1, &key_options, &result, invocation->error);
-  if (status == DK_OK) {
-    *id = dk_column_integer(&result->items[0].ids, 0);
-  }
+      dk_client_lookup(client, &keys, 1, &key_options, result, invocation->error);
   invocation->error->row = 0;
-  dk_release(result);
   return status;
 }
 
-static dk_status write_member(dk_invocation *invocation, const Dimkey__V1__DimensionSpec *spec,
-                              int64_t id, const dk_reverse_result *key) {
-  const size_t count = DK_MIN(key->part_count, spec->n_key) + 1;
-  const char **names = DK_ARENA_NEW(invocation->arena, const char *, count);
-  dk_column *columns = DK_ARENA_NEW(invocation->arena, dk_column, count);
-  DK_AUTO_FREE char *id_name = dk_format("%s_sk", spec->name);
-  names[0] = id_name;
-  columns[0] = (dk_column){.type = DK_INT64, .rows = 1, .data = &id};
-  for (size_t i = 1; i < count; i++) {
-    names[i] = spec->key[i - 1]->name;
-    columns[i] = key->parts[i - 1];
-  }
+static dk_status write_member(dk_invocation *invocation, dk_client *client,
+                              const Dimkey__V1__DimensionSpec *spec, const char *const *attributes,
+                              const dk_ids *member) {
   DK_AUTO_ROWS_WRITER *writer = NULL;
-  dk_error *error = invocation->error;
-  DK_TRY(dk_rows_writer_open(NULL, dk_wants_json ? DK_ROWS_JSONL : DK_ROWS_CSV, &writer, error));
-  DK_TRY(dk_rows_writer_begin(writer, names, count, error));
-  DK_TRY(dk_rows_writer_write(writer, columns, count, error));
-  return dk_rows_writer_commit(writer, error);
+  DK_TRY(dk_rows_writer_open(NULL, dk_wants_json ? DK_ROWS_JSONL : DK_ROWS_CSV, &writer,
+                             invocation->error));
+  DK_AUTO_RELEASE dk_reverse_result *key = NULL;
+  DK_TRY(dk_client_reverse(client, spec->name, member->ids.data, 1, &key, invocation->error));
+  const dk_members members = {spec,       member->ids,       key->parts, member->attribute_count,
+                              attributes, member->attributes};
+  return dk_members_write(&members, writer, invocation->error);
 }
 
 static dk_status run(dk_invocation *invocation) {
@@ -63,19 +78,16 @@ static dk_status run(dk_invocation *invocation) {
   DK_TRY(dk_command_describe(invocation, invocation->arguments[0], &dimension));
   DK_TRY(dk_definition_check_parts(dimension->spec, invocation->argument_count - 1, "value",
                                    invocation->error));
-  int64_t id = 0;
-  DK_TRY(find_id(invocation, client, &id));
-  dk_reverse_result *key = NULL;
-  DK_TRY(dk_client_reverse(client, dimension->spec->name, &id, 1, &key, invocation->error));
-  const dk_status status = write_member(invocation, dimension->spec, id, key);
-  dk_release(key);
-  return status;
+  const char *const *attributes = name_attributes(dimension->spec, invocation->arena);
+  DK_AUTO_RELEASE dk_result *result = NULL;
+  DK_TRY(look_up(invocation, client, attributes, &result));
+  return write_member(invocation, client, dimension->spec, attributes, &result->items[0]);
 }
 
 const dk_command dk_get_command = {
     .name = "get",
     .usage = "DIM KEY_PART...",
-    .summary = "Show one member",
+    .summary = "Show one member, with its attributes",
     .details = "An empty part is NULL. Put -- before a part that starts with a hyphen. It never\n"
                "creates: a key that is not known exits with 1.\n",
     .min_arguments = 2,

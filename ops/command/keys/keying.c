@@ -44,6 +44,9 @@ static void add_counts(keying *job, const dk_result *result) {
     job->totals[i].created += result->items[i].created;
     job->totals[i].missing += result->items[i].missing;
     job->totals[i].null_keys += result->items[i].null_keys;
+    job->totals[i].early += result->items[i].early;
+    job->totals[i].after_end += result->items[i].after_end;
+    job->totals[i].inferred += result->items[i].inferred;
   }
 }
 
@@ -80,16 +83,28 @@ static dk_status key_blocks(keying *job, dk_error *error) {
   return reading;
 }
 
+static uint64_t count_in_range(const dk_ids *total) {
+  return total->found + total->created - total->early - total->after_end - total->inferred;
+}
+
+static json_t *counts_to_json(const dk_planned_key *key, const dk_ids *total) {
+  json_t *counts =
+      json_pack("{ss ss sI sI sI sI}", "column", key->output, "dimension", key->request.dimension,
+                "found", (json_int_t)total->found, "new", (json_int_t)total->created, "missing",
+                (json_int_t)total->missing, "null", (json_int_t)total->null_keys);
+  if (key->is_timed) {
+    json_object_update_new(
+        counts, json_pack("{sI sI sI sI}", "in_range", (json_int_t)count_in_range(total), "early",
+                          (json_int_t)total->early, "after_end", (json_int_t)total->after_end,
+                          "inferred", (json_int_t)total->inferred));
+  }
+  return counts;
+}
+
 static void report_json(const keying *job) {
   json_t *keys = json_array();
   for (size_t i = 0; i < job->plan->key_count; i++) {
-    const dk_planned_key *key = &job->plan->keys[i];
-    const dk_ids *total = &job->totals[i];
-    json_array_append_new(keys, json_pack("{ss ss sI sI sI sI}", "column", key->output, "dimension",
-                                          key->dimension, "found", (json_int_t)total->found, "new",
-                                          (json_int_t)total->created, "missing",
-                                          (json_int_t)total->missing, "null",
-                                          (json_int_t)total->null_keys));
+    json_array_append_new(keys, counts_to_json(&job->plan->keys[i], &job->totals[i]));
   }
   json_t *report = json_pack("{sI sI so}", "rows", (json_int_t)job->rows, "rejected_rows",
                              (json_int_t)job->rejected_rows, "keys", keys);
@@ -112,6 +127,12 @@ static void report_summary(const keying *job) {
                      creates ? "new" : "missing");
     if (total->null_keys > 0) {
       dk_buffer_printf(&line, ", %s null", dk_grouped((int64_t)total->null_keys).text);
+    }
+    if (job->plan->keys[i].is_timed) {
+      dk_buffer_printf(
+          &line, " (%s in range, %s early, %s after the end, %s inferred)",
+          dk_grouped((int64_t)count_in_range(total)).text, dk_grouped((int64_t)total->early).text,
+          dk_grouped((int64_t)total->after_end).text, dk_grouped((int64_t)total->inferred).text);
     }
   }
   dk_command_note_skipped(job->plan->file, job->rejected_rows, &line);

@@ -10,9 +10,9 @@ static const struct poptOption own_options[] = {
                     "id, or `fail`"),
     DK_OPTION_JSON, POPT_TABLEEND};
 
-static const struct poptOption options[] = {DK_OPTION_GROUP(dk_plan_options, NULL),
-                                            DK_OPTION_GROUP(own_options, NULL),
-                                            DK_OPTIONS_FOR_INPUT, POPT_TABLEEND};
+static const struct poptOption options[] = {
+    DK_OPTION_GROUP(dk_plan_options, NULL), DK_OPTION_GROUP(own_options, NULL),
+    DK_OPTIONS_FOR_HISTORY, DK_OPTIONS_FOR_INPUT, POPT_TABLEEND};
 
 static dk_status run(dk_invocation *invocation) {
   int on_miss = DK_MISS_EMPTY;

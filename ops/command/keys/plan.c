@@ -1,20 +1,39 @@
 #include "ops/command/keys/plan.h"
 
+#include "base/clock.h"
+#include "keystore/codec/calendar.h"
 #include "ops/command/catalog/definition.h"
 #include "ops/command/file_options.h"
+#include "ops/command/keys/outputs.h"
 
-/* Few enough that the client sends a block as one request, which is all or nothing. */
+/* Few enough that the client sends a block as one request, which is all or nothing. Attributes may
+ * be large, so their blocks are shorter. */
 enum {
-  BLOCK_KEYS = 50000
+  BLOCK_KEYS = 50000,
+  BLOCK_KEYS_WITH_ATTRIBUTES = 4000
 };
 
-static const char **key_flags;
+static struct {
+  const char **keys;
+  const char **attributes;
+  char *at_column;
+  char *at;
+  int member;
+} flags;
 
 const struct poptOption dk_plan_options[] = {
     DK_OPTION_LIST(
-        "key", &key_flags, "[OUT:]DIM=COL,...",
+        "key", &flags.keys, "[OUT:]DIM=COL,...",
         "append a column OUT of DIM's ids for the keys in these columns; may be repeated"),
     DK_OPTION_OUTPUT, POPT_TABLEEND};
+
+const struct poptOption dk_plan_history_options[] = {
+    DK_OPTION_VALUE("at-column", &flags.at_column, "COL",
+                    "give each row the version that was valid at its time in this column"),
+    DK_OPTION_VALUE("at", &flags.at, "TIME|now", "give every row the version valid at this time"),
+    DK_OPTION_FLAG("member", &flags.member, "give members' ids, not versions', as DIM_member_sk"),
+    DK_OPTION_LIST("attr", &flags.attributes, "[OUT:]DIM.NAME", "also append this attribute"),
+    POPT_TABLEEND};
 
 dk_key_options dk_command_key_options(void) {
   const dk_text_options text = dk_command_text_options();
@@ -30,15 +49,11 @@ static dk_status parse_key(dk_invocation *invocation, const char *text, dk_plann
                            dk_buffer *columns) {
   char *rest = dk_arena_copy_string(invocation->arena, text);
   char *names = strsep(&rest, "=");
-  char *colon = strrchr(names, ':');
-  if (colon != NULL) {
-    *colon = '\0';
-    key->output = names;
-  }
-  key->dimension = colon != NULL ? colon + 1 : names;
+  key->output = dk_take_output_name(&names);
+  key->request.dimension = names;
   key->first_part = DK_BUFFER_COUNT(columns, const char *);
-  bool is_complete = rest != NULL && colon != names;
-  for (; rest != NULL; key->part_count++) {
+  bool is_complete = rest != NULL;
+  for (; rest != NULL; key->request.part_count++) {
     const char *column = strsep(&rest, ",");
     is_complete &= column[strspn(column, " ")] != '\0';
     *DK_BUFFER_PUSH(columns, const char *) = column;
@@ -49,105 +64,115 @@ static dk_status parse_key(dk_invocation *invocation, const char *text, dk_plann
   }
   char checked[DK_NAME_MAX + 1];
   return dk_as_usage(invocation,
-                     dk_name_copy(checked, key->dimension, "dimension", invocation->error));
+                     dk_name_copy(checked, key->request.dimension, "dimension", invocation->error));
 }
 
-static const char *default_output(const dk_plan *plan, const dk_planned_key *key, dk_arena *arena) {
-  size_t uses = 0;
-  for (size_t i = 0; i < plan->key_count; i++) {
-    uses += dk_name_equal(plan->keys[i].dimension, key->dimension);
+static dk_status add_history_columns(dk_plan *plan, dk_invocation *invocation, dk_buffer *columns) {
+  plan->first_new_attribute = DK_BUFFER_COUNT(columns, const char *);
+  for (size_t i = 0; i < dk_list_count(plan->new_attributes); i++) {
+    const char *equals = strchr(plan->new_attributes[i], '=');
+    if (equals == NULL || equals[1] == '\0') {
+      return dk_fail_usage(invocation, "--new-attr %s is not DIM.NAME=COL",
+                           dk_quote(dk_bytes_of_string(plan->new_attributes[i])).text);
+    }
+    *DK_BUFFER_PUSH(columns, const char *) = equals + 1;
   }
-  DK_AUTO_FREE char *name =
-      dk_format("%s_sk", uses > 1 ? plan->columns[key->first_part] : key->dimension);
-  return dk_arena_copy_string(arena, name);
+  if (flags.at_column != NULL && flags.at != NULL) {
+    return dk_fail_usage(invocation, "give --at-column or --at, not both");
+  }
+  if (flags.at_column != NULL) {
+    *DK_BUFFER_PUSH(columns, const char *) = flags.at_column;
+  }
+  return DK_OK;
 }
 
-static dk_status parse_keys(dk_plan *plan, dk_invocation *invocation) {
+static dk_status read_options(dk_plan *plan, dk_invocation *invocation) {
   dk_arena *arena = invocation->arena;
-  plan->key_count = dk_list_count(key_flags);
+  plan->key_count = dk_list_count(flags.keys);
   if (plan->key_count == 0) {
     return dk_fail_usage(invocation, "name the key columns with --key DIM=COL");
   }
   plan->keys = DK_ARENA_NEW(arena, dk_planned_key, plan->key_count);
   DK_AUTO_BUFFER columns = {0};
   for (size_t i = 0; i < plan->key_count; i++) {
-    DK_TRY(parse_key(invocation, key_flags[i], &plan->keys[i], &columns));
+    DK_TRY(parse_key(invocation, flags.keys[i], &plan->keys[i], &columns));
   }
+  DK_TRY(add_history_columns(plan, invocation, &columns));
   plan->columns = (const char **)dk_arena_copy(arena, dk_buffer_bytes(&columns)).data;
   plan->column_count = DK_BUFFER_COUNT(&columns, const char *);
-  for (dk_planned_key *key = plan->keys; key < plan->keys + plan->key_count; key++) {
-    key->output = key->output != NULL ? key->output : default_output(plan, key, arena);
-  }
-  return DK_OK;
-}
-
-static dk_status check_output_name(const dk_plan *plan, size_t index, dk_invocation *invocation) {
-  const dk_layout *layout = dk_csv_layout(plan->file);
-  const dk_planned_key *key = &plan->keys[index];
-  const dk_quoted name = dk_quote(dk_bytes_of_string(key->output));
-  for (size_t i = 0; i < layout->column_count; i++) {
-    if (dk_column_names_match(layout->names[i], key->output)) {
-      return dk_fail(invocation->error, DK_INVALID,
-                     "%s already has a column %s: choose another name with --key OUT:%s=...",
-                     dk_source_name(dk_csv_source(plan->file)), name.text, key->dimension);
-    }
-  }
-  for (size_t i = 0; i < index; i++) {
-    if (dk_column_names_match(plan->keys[i].output, key->output)) {
-      return dk_fail_usage(invocation,
-                           "two keys would both be written as %s: name them with --key OUT:%s=...",
-                           name.text, key->dimension);
-    }
-  }
+  plan->options = dk_command_key_options();
   return DK_OK;
 }
 
 dk_status dk_plan_open(dk_plan *plan, dk_invocation *invocation, bool rewindable) {
-  DK_TRY(parse_keys(plan, invocation));
-  plan->options = dk_command_key_options();
+  DK_TRY(read_options(plan, invocation));
+  const size_t block_keys = flags.attributes != NULL ? BLOCK_KEYS_WITH_ATTRIBUTES : BLOCK_KEYS;
   const dk_csv_options options = {
       .layout = {.wanted_count = plan->column_count, .wanted = plan->columns},
       .rewindable = rewindable,
-      .max_rows = 1 + BLOCK_KEYS / plan->column_count,
+      .max_rows = 1 + block_keys / plan->column_count,
   };
-  DK_TRY(dk_command_open_input(invocation, invocation->arguments[0], options, &plan->file));
-  for (size_t i = 0; i < plan->key_count; i++) {
-    DK_TRY(check_output_name(plan, i, invocation));
-  }
-  return DK_OK;
+  return dk_command_open_input(invocation, invocation->arguments[0], options, &plan->file);
 }
 
 static dk_status find_definition(dk_plan *plan, dk_invocation *invocation,
                                  const dk_planned_key *key, bool may_create,
                                  Dimkey__V1__DimensionSpec **spec) {
   for (size_t i = 0; i < plan->missing_count; i++) {
-    if (dk_name_equal(plan->missing[i]->name, key->dimension)) {
+    if (dk_name_equal(plan->missing[i]->name, key->request.dimension)) {
       *spec = plan->missing[i];
       return DK_OK;
     }
   }
   Dimkey__V1__Dimension *dimension = NULL;
-  const dk_status status = dk_command_describe(invocation, key->dimension, &dimension);
+  const dk_status status = dk_command_describe(invocation, key->request.dimension, &dimension);
   if (status != DK_NOT_FOUND || !may_create) {
     *spec = status == DK_OK ? dimension->spec : NULL;
     return status;
   }
-  DK_TRY(dk_definition_from_options(invocation, key->dimension, spec));
-  dk_definition_key_by_columns(*spec, plan->columns + key->first_part, key->part_count,
+  DK_TRY(dk_definition_from_options(invocation, key->request.dimension, spec));
+  dk_definition_key_by_columns(*spec, plan->columns + key->first_part, key->request.part_count,
                                invocation->arena);
   plan->missing[plan->missing_count++] = *spec;
+  return DK_OK;
+}
+
+/* --at, with `now` read once for all rows. */
+static const char *fixed_time(dk_arena *arena) {
+  if (flags.at == NULL || !dk_name_equal(flags.at, "now")) {
+    return flags.at;
+  }
+  DK_AUTO_BUFFER text = {0};
+  dk_timestamp_format(dk_wall_micros(), &text);
+  return dk_arena_copy_string(arena, dk_buffer_string(&text));
+}
+
+static dk_status choose_time(dk_planned_key *key, const char *at, dk_error *error) {
+  key->is_timed = at != NULL || flags.at_column != NULL;
+  key->request.at = at;
+  key->request.member = flags.member;
+  if (!key->is_timed && !flags.member) {
+    return dk_fail(error, DK_INVALID,
+                   "dimension %s has history: say which version each row gets, with --at-column "
+                   "COL or --at TIME|now, or take members' ids with --member",
+                   key->request.dimension);
+  }
   return DK_OK;
 }
 
 dk_status dk_plan_connect(dk_plan *plan, dk_invocation *invocation, dk_missing_store if_missing) {
   DK_TRY(dk_command_connect(invocation, if_missing, &plan->client));
   plan->missing = DK_ARENA_NEW(invocation->arena, Dimkey__V1__DimensionSpec *, plan->key_count);
-  for (const dk_planned_key *key = plan->keys; key < plan->keys + plan->key_count; key++) {
+  const char *at = fixed_time(invocation->arena);
+  for (dk_planned_key *key = plan->keys; key < plan->keys + plan->key_count; key++) {
     Dimkey__V1__DimensionSpec *spec = NULL;
     DK_TRY(find_definition(plan, invocation, key, if_missing != DK_STORE_MUST_EXIST, &spec));
-    DK_TRY(dk_definition_check_parts(spec, key->part_count, "column", invocation->error));
+    DK_TRY(dk_definition_check_parts(spec, key->request.part_count, "column", invocation->error));
+    if (dk_definition_has_history(spec)) {
+      DK_TRY(choose_time(key, at, invocation->error));
+    }
   }
-  return DK_OK;
+  return dk_plan_name_outputs(plan, invocation, flags.attributes);
 }
 
 dk_status dk_plan_create_missing(const dk_plan *plan, dk_invocation *invocation) {
@@ -162,12 +187,22 @@ dk_status dk_plan_create_missing(const dk_plan *plan, dk_invocation *invocation)
 }
 
 const dk_keys *dk_plan_keys(dk_plan *plan, const dk_csv_block *block) {
-  dk_arena_reset(&plan->batch_arena);
-  const dk_column *parts = dk_csv_wanted_columns(block, &plan->builder, &plan->batch_arena);
-  dk_keys *batch = DK_ARENA_NEW(&plan->batch_arena, dk_keys, plan->key_count);
+  dk_arena *arena = &plan->batch_arena;
+  dk_arena_reset(arena);
+  const dk_column *columns = dk_csv_wanted_columns(block, &plan->builder, arena);
+  dk_keys *batch = DK_ARENA_NEW(arena, dk_keys, plan->key_count);
   for (size_t i = 0; i < plan->key_count; i++) {
     const dk_planned_key *key = &plan->keys[i];
-    batch[i] = (dk_keys){key->dimension, key->part_count, parts + key->first_part};
+    dk_column *values = DK_ARENA_NEW(arena, dk_column, key->request.new_attribute_count);
+    for (size_t each = 0; each < key->request.new_attribute_count; each++) {
+      values[each] = columns[key->new_attribute_columns[each]];
+    }
+    batch[i] = key->request;
+    batch[i].parts = columns + key->first_part;
+    batch[i].new_attributes = values;
+    if (key->is_timed && flags.at_column != NULL) {
+      batch[i].times = &columns[plan->column_count - 1];
+    }
   }
   return batch;
 }

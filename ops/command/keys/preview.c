@@ -25,7 +25,7 @@ static dk_status read_limit(const dk_plan *plan, dk_invocation *invocation, cons
   }
   bool is_used = false;
   for (size_t i = 0; i < plan->key_count; i++) {
-    if (equals == NULL || dk_name_equal(plan->keys[i].dimension, name)) {
+    if (equals == NULL || dk_name_equal(plan->keys[i].request.dimension, name)) {
       most[i] = limit;
       is_used = true;
     }
@@ -145,7 +145,7 @@ static void report(const preview *job, uint64_t bad_rows) {
 static dk_status check_limit(const dk_plan *plan, const Dimkey__V1__DimensionPreview *found,
                              const int64_t *most, dk_error *error) {
   for (size_t i = 0; i < plan->key_count; i++) {
-    if (dk_name_equal(plan->keys[i].dimension, found->dimension) &&
+    if (dk_name_equal(plan->keys[i].request.dimension, found->dimension) &&
         found->new_keys > (uint64_t)most[i]) {
       DK_AUTO_BUFFER samples = {0};
       list_samples(found, 3, &samples);

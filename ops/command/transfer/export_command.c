@@ -3,31 +3,113 @@
 #include "ops/command/file_options.h"
 #include "ops/command/report.h"
 
-static const struct poptOption options[] = {DK_OPTIONS_FOR_ROWS, POPT_TABLEEND};
+#include <errno.h>
+#include <stdio.h>
 
-static dk_status write_reply(void *writer, const void *message, dk_error *error) {
+static struct {
+  int history;
+  int moved;
+  char *cursor_file;
+} flags;
+
+static const struct poptOption options[] = {
+    DK_OPTION_FLAG("history", &flags.history, "a row for each version: a type 2 table"),
+    DK_OPTION_FLAG("moved", &flags.moved,
+                   "the time ranges that late changes moved to another version"),
+    DK_OPTION_VALUE("cursor-file", &flags.cursor_file, "FILE",
+                    "only what changed since the export that last wrote this file; all if it is "
+                    "missing"),
+    DK_OPTIONS_FOR_ROWS, POPT_TABLEEND};
+
+typedef struct {
+  dk_rows_writer *writer;
+  dk_output *cursor_file;
+  dk_buffer cursor;
+} export;
+
+static void free_export(export *job) {
+  dk_rows_writer_close(&job->writer);
+  dk_output_close(&job->cursor_file);
+  dk_buffer_free(&job->cursor);
+}
+
+static dk_status read_cursor(dk_invocation *invocation, char **cursor) {
+  enum {
+    CURSOR_BYTES = 1024
+  };
+  FILE *file = fopen(flags.cursor_file, "re");
+  if (file == NULL) {
+    return errno == ENOENT
+               ? DK_OK
+               : dk_fail_errno(invocation->error, errno, "cannot read %s", flags.cursor_file);
+  }
+  *cursor = DK_ARENA_NEW(invocation->arena, char, CURSOR_BYTES + 1);
+  const size_t size = fread(*cursor, 1, CURSOR_BYTES, file);
+  const int number = ferror(file) ? errno : 0;
+  fclose(file);
+  if (number != 0) {
+    return dk_fail_errno(invocation->error, number, "cannot read %s", flags.cursor_file);
+  }
+  const size_t line = strcspn(*cursor, "\r\n");
+  if (line + strspn(*cursor + line, "\r\n") != size || (line == 0 && size > 2)) {
+    return dk_fail(invocation->error, DK_INVALID, "%s is not a cursor file", flags.cursor_file);
+  }
+  (*cursor)[line] = '\0';
+  return DK_OK;
+}
+
+static dk_status read_options(dk_invocation *invocation, Dimkey__V1__ExportRequest *request) {
+  if (flags.history && flags.moved) {
+    return dk_fail_usage(invocation, "give --history or --moved, not both");
+  }
+  request->dimension = (char *)invocation->arguments[0];
+  if (flags.history || flags.moved) {
+    request->form = flags.history ? DIMKEY__V1__EXPORT_FORM__EXPORT_FORM_HISTORY
+                                  : DIMKEY__V1__EXPORT_FORM__EXPORT_FORM_MOVED;
+  }
+  if (flags.cursor_file == NULL) {
+    return DK_OK;
+  }
+  DK_TRY(dk_option_own_file(invocation, "--cursor-file", flags.cursor_file, "-"));
+  return read_cursor(invocation, &request->since);
+}
+
+static dk_status write_reply(void *context, const void *message, dk_error *error) {
+  export *job = context;
   const Dimkey__V1__ExportReply *reply = message;
-  return dk_command_write_rows(writer, reply->fields, reply->n_fields, reply->rows, error);
+  if (*reply->cursor != '\0') {
+    dk_buffer_printf(&job->cursor, "%s\n", reply->cursor);
+  }
+  return dk_command_write_rows(job->writer, reply->fields, reply->n_fields, reply->rows, error);
 }
 
 static dk_status run(dk_invocation *invocation) {
+  dk_error *error = invocation->error;
   Dimkey__V1__ExportRequest request = DIMKEY__V1__EXPORT_REQUEST__INIT;
-  request.dimension = (char *)invocation->arguments[0];
-  DK_AUTO_ROWS_WRITER *writer = NULL;
+  DK_TRY(read_options(invocation, &request));
+  DK_CLEANUP(free_export) export job = {0};
+  DK_TRY(dk_command_open_rows(invocation, &job.writer));
+  if (flags.cursor_file != NULL) {
+    DK_TRY(dk_output_open(flags.cursor_file, 0666, &job.cursor_file, error));
+  }
   dk_client *client = NULL;
-  DK_TRY(dk_command_open_rows(invocation, &writer));
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
-  DK_TRY(dk_client_read(client, DK_PATIENT_RPC(transfer, Export), &request, write_reply, writer,
-                        invocation->error));
-  DK_TRY(dk_rows_writer_commit(writer, invocation->error));
-  dk_report_summary("exported %s", dk_counted(dk_rows_writer_count(writer), "row").text);
+  DK_TRY(
+      dk_client_read(client, DK_PATIENT_RPC(transfer, Export), &request, write_reply, &job, error));
+  /* The rows come first: a crash in between repeats changes, and loses none. */
+  DK_TRY(dk_rows_writer_commit(job.writer, error));
+  if (job.cursor_file != NULL) {
+    DK_TRY(dk_output_write(job.cursor_file, dk_buffer_bytes(&job.cursor), error));
+    DK_TRY(dk_output_commit(job.cursor_file, error));
+  }
+  dk_report_summary("exported %s", dk_counted(dk_rows_writer_count(job.writer), "row").text);
   return DK_OK;
 }
 
 const dk_command dk_export_command = {
     .name = "export",
     .usage = "DIM",
-    .summary = "Write a dimension's ids and keys",
+    .summary = "Write a dimension's ids, keys and attributes",
     .details = "A consistent copy in order of id, with the unknown member, so that an inner join\n"
                "keeps every fact. In CSV, NULL is an empty field and empty text is \"\". For a\n"
                "spreadsheet use -o NAME.xlsx, which keeps 0042 and =A1 as text.\n",

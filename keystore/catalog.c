@@ -13,11 +13,12 @@ static const dk_kind *const kinds[] = {
 };
 
 struct dk_catalog {
-  pthread_rwlock_t lock; /* guards the next two, which hold dk_entry pointers */
+  pthread_rwlock_t lock; /* guards the next three, which hold dk_entry pointers */
   dk_buffer by_name;
   dk_buffer by_number; /* NULL for a dropped one */
+  dk_buffer removed;   /* with their states */
   /* The next two belong to whoever has the turn. */
-  dk_buffer opened; /* dropped ones too */
+  dk_buffer opened;
   dk_arena arena;
 };
 
@@ -110,6 +111,7 @@ static void hide_entry(const void *argument) {
   catalog->by_name.size -= sizeof(dk_entry *);
   memmove(place, place + 1, catalog->by_name.size - position * sizeof(dk_entry *));
   DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[change->entry->number] = NULL;
+  *DK_BUFFER_PUSH(&catalog->removed, dk_entry *) = change->entry;
 }
 
 static void show_definition(const void *argument) {
@@ -125,20 +127,17 @@ static void encode_entry(const dk_kind *kind, const char *name, const dk_uuid *i
   dk_buffer_put(out, definition);
 }
 
-static const void *decode_definition(struct dk_catalog *catalog, const dk_kind *kind,
-                                     dk_reader *reader) {
+static const void *decode_definition(dk_arena *arena, const dk_kind *kind, dk_reader *reader) {
   if (kind->decode == NULL) {
     return NULL;
   }
   /* A copy, so that the definition may borrow from it. */
-  reader->rest = dk_arena_copy(&catalog->arena, reader->rest);
-  return kind->decode(reader, &catalog->arena);
+  reader->rest = dk_arena_copy(arena, reader->rest);
+  return kind->decode(reader, arena);
 }
 
-/* NULL if the record cannot be read. */
-static dk_entry *open_entry(dk_keystore *keystore, uint32_t number, dk_bytes record) {
-  struct dk_catalog *catalog = keystore->catalog;
-  dk_entry *entry = DK_ARENA_NEW(&catalog->arena, dk_entry, 1);
+dk_entry *dk_entry_decode(uint32_t number, dk_bytes record, dk_arena *arena) {
+  dk_entry *entry = DK_ARENA_NEW(arena, dk_entry, 1);
   dk_reader reader = dk_reader_of(record);
   entry->number = number;
   entry->kind = dk_kind_named(dk_read_sized(&reader));
@@ -147,14 +146,28 @@ static dk_entry *open_entry(dk_keystore *keystore, uint32_t number, dk_bytes rec
   if (entry->kind == NULL) {
     return NULL;
   }
-  entry->definition = decode_definition(catalog, entry->kind, &reader);
-  if (!dk_reader_finished(&reader)) {
+  entry->definition = decode_definition(arena, entry->kind, &reader);
+  return dk_reader_finished(&reader) ? entry : NULL;
+}
+
+/* NULL if the record cannot be read. */
+static dk_entry *open_entry(dk_keystore *keystore, uint32_t number, dk_bytes record) {
+  struct dk_catalog *catalog = keystore->catalog;
+  dk_entry *entry = dk_entry_decode(number, record, &catalog->arena);
+  if (entry == NULL) {
     return NULL;
   }
   pthread_mutex_init(&entry->counter.mutex, NULL);
   entry->state = entry->kind->open == NULL ? NULL : entry->kind->open(keystore, entry);
   *DK_BUFFER_PUSH(&catalog->opened, dk_entry *) = entry;
   return entry;
+}
+
+static void close_entry(dk_entry *entry) {
+  if (entry->state != NULL && entry->kind->close != NULL) {
+    entry->kind->close(entry->state);
+  }
+  entry->state = NULL;
 }
 
 dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
@@ -164,8 +177,7 @@ dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   DK_AUTO_CURSOR counters = dk_cursor_open(keystore->db);
   for (dk_cursor_seek(&cursor, dk_record_bytes(&first), 1); cursor.valid; dk_cursor_next(&cursor)) {
-    dk_reader key = dk_reader_of(dk_bytes_after(cursor.key, 1));
-    const uint32_t number = dk_read_uint32(&key);
+    const uint32_t number = dk_record_owner(cursor.key);
     dk_entry *entry =
         number <= keystore->state.entries_made ? open_entry(keystore, number, cursor.value) : NULL;
     if (entry == NULL) {
@@ -186,13 +198,11 @@ void dk_catalog_close(dk_keystore *keystore) {
     return;
   }
   for (size_t i = 0; i < DK_BUFFER_COUNT(&catalog->opened, dk_entry *); i++) {
-    dk_entry *entry = DK_BUFFER_ITEMS(&catalog->opened, dk_entry *)[i];
-    if (entry->kind->close != NULL) {
-      entry->kind->close(entry->state);
-    }
+    close_entry(DK_BUFFER_ITEMS(&catalog->opened, dk_entry *)[i]);
   }
   dk_buffer_free(&catalog->by_name);
   dk_buffer_free(&catalog->by_number);
+  dk_buffer_free(&catalog->removed);
   dk_buffer_free(&catalog->opened);
   dk_arena_free(&catalog->arena);
   free(catalog);
@@ -230,7 +240,8 @@ dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan) {
 void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes definition) {
   struct dk_catalog *catalog = mutation->keystore->catalog;
   dk_reader reader = dk_reader_of(definition);
-  const entry_change change = {catalog, entry, decode_definition(catalog, entry->kind, &reader)};
+  const entry_change change = {catalog, entry,
+                               decode_definition(&catalog->arena, entry->kind, &reader)};
   DK_ASSERT(dk_reader_finished(&reader));
   DK_AUTO_BUFFER record = {0};
   encode_entry(entry->kind, entry->name, &entry->id, definition, &record);
@@ -242,6 +253,23 @@ void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes defini
 void dk_catalog_remove(dk_mutation *mutation, dk_entry *entry) {
   const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
   dk_batch_delete(&mutation->transaction.batch, dk_record_bytes(&key));
+  const dk_record_key counter = dk_record_of(DK_SPACE_COUNTER, entry->number);
+  dk_batch_delete(&mutation->transaction.batch, dk_record_bytes(&counter));
   const entry_change change = {mutation->keystore->catalog, entry};
   dk_transaction_on_commit(&mutation->transaction, hide_entry, &change, sizeof change);
+}
+
+bool dk_catalog_has_removed(dk_keystore *keystore) {
+  DK_READ_LOCK(&keystore->catalog->lock);
+  return keystore->catalog->removed.size > 0;
+}
+
+void dk_catalog_release_removed(dk_keystore *keystore, dk_buffer *numbers) {
+  dk_buffer *removed = &keystore->catalog->removed;
+  for (size_t i = 0; i < DK_BUFFER_COUNT(removed, dk_entry *); i++) {
+    dk_entry *entry = DK_BUFFER_ITEMS(removed, dk_entry *)[i];
+    close_entry(entry);
+    *DK_BUFFER_PUSH(numbers, uint32_t) = entry->number;
+  }
+  removed->size = 0;
 }

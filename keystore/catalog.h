@@ -65,8 +65,16 @@ DK_MUST_CHECK dk_status dk_catalog_create(dk_keystore *keystore, const dk_entry_
 /* The next three are for mutations that run alone, and take effect on commit. */
 DK_MUST_CHECK dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan);
 void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes definition);
-/* Leaves its other records. */
+/* Deletes its counter too, and leaves its other records. */
 void dk_catalog_remove(dk_mutation *mutation, dk_entry *entry);
+
+/* Whether an entry that was removed still holds its state. */
+bool dk_catalog_has_removed(dk_keystore *keystore);
+/* Frees those states, and appends each entry's number as a uint32_t. For the owner of the gate. */
+void dk_catalog_release_removed(dk_keystore *keystore, dk_buffer *numbers);
+
+/* Reads an entry's record into `arena`, without its counter or state. NULL if it is damaged. */
+dk_entry *dk_entry_decode(uint32_t number, dk_bytes record, dk_arena *arena);
 
 /* NULL if there is none. */
 const dk_kind *dk_kind_named(dk_bytes name);

@@ -23,6 +23,13 @@ void dk_counter_put(dk_batch *batch, uint32_t entry_number, const dk_counter_val
   dk_batch_put(batch, dk_record_bytes(&key), dk_buffer_bytes(&record));
 }
 
+static dk_status fail_as_missing(dk_cursor *cursor, uint32_t entry_number, dk_error *error) {
+  const dk_record_key entry = dk_record_of(DK_SPACE_ENTRY, entry_number);
+  DK_TRY(dk_cursor_find(cursor, dk_record_bytes(&entry), error));
+  return cursor->valid ? dk_db_damaged(cursor->db, "a counter is missing", error)
+                       : dk_fail(error, DK_NOT_FOUND, "it was dropped meanwhile");
+}
+
 dk_status dk_counter_read(dk_cursor *cursor, uint32_t entry_number, dk_counter_value *value,
                           dk_error *error) {
   const dk_record_key key = dk_record_of(DK_SPACE_COUNTER, entry_number);
@@ -36,8 +43,7 @@ dk_status dk_counter_read(dk_cursor *cursor, uint32_t entry_number, dk_counter_v
   value->revision = dk_read_varint(&reader);
   value->frozen = dk_read_byte(&reader);
   value->importer = dk_read_varint(&reader);
-  return dk_reader_finished(&reader) ? DK_OK
-                                     : dk_db_damaged(cursor->db, "a counter is missing", error);
+  return dk_reader_finished(&reader) ? DK_OK : fail_as_missing(cursor, entry_number, error);
 }
 
 dk_status dk_counter_check_range(int64_t start, int64_t max_id, dk_error *error) {

@@ -28,7 +28,8 @@ struct dk_entry;
 
 /* As of the last commit. */
 dk_counter_value dk_counter_get(struct dk_entry *entry);
-/* As of the cursor's view. */
+/* As of the cursor's view. DK_NOT_FOUND if the entry was dropped; if not, the view has all of it.
+ */
 DK_MUST_CHECK dk_status dk_counter_read(dk_cursor *cursor, uint32_t entry_number,
                                         dk_counter_value *value, dk_error *error);
 void dk_counter_put(dk_batch *batch, uint32_t entry_number, const dk_counter_value *value);

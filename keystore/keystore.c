@@ -3,8 +3,11 @@
 #include "base/log.h"
 #include "keystore/catalog.h"
 #include "keystore/dimension/rows.h"
+#include "keystore/maintenance/drop.h"
 #include "keystore/store/head.h"
 #include "keystore/upkeep.h"
+
+#include <strings.h>
 
 static dk_status write_first_records(dk_db *db, void *context, dk_error *error) {
   (void)context;
@@ -31,11 +34,16 @@ static void close_databases(dk_keystore *keystore) {
   dk_buffer_free(&keystore->unwritten_answers);
 }
 
+static size_t write_buffer_bytes(const dk_keystore *keystore) {
+  return dk_budget_write_buffer_bytes(&keystore->budget, 16 * DK_MIB);
+}
+
 static dk_status open_databases(dk_keystore *keystore, dk_error *error) {
-  const size_t write_buffer_bytes = dk_budget_write_buffer_bytes(&keystore->budget, 16 * DK_MIB);
-  DK_TRY(dk_folder_open_main(&keystore->folder, write_buffer_bytes, &keystore->db, error));
+  DK_TRY(
+      dk_folder_open_main(&keystore->folder, write_buffer_bytes(keystore), &keystore->db, error));
+  DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   dk_store_state state;
-  DK_TRY(dk_state_read(keystore->db, &state, error));
+  DK_TRY(dk_state_read(&cursor, &state, error));
   dk_committer *committer = NULL;
   DK_TRY(dk_committer_open(&keystore->folder, keystore->db, &committer, error));
   set_committer(keystore, committer, &state);
@@ -53,7 +61,7 @@ static dk_status open_folder(dk_keystore *keystore, const dk_keystore_options *o
   }
   return options->mode == DK_OPEN_NEW
              ? dk_fail(error, DK_EXISTS, "there is already a store at %s", options->path)
-             : DK_OK;
+             : dk_folder_settle(&keystore->folder, error);
 }
 
 dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **keystore_out,
@@ -80,6 +88,7 @@ dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **key
 void dk_keystore_close(dk_keystore *keystore) {
   if (keystore != NULL) {
     dk_upkeep_stop(keystore);
+    dk_drop_release(keystore);
     close_databases(keystore);
     dk_folder_close(&keystore->folder);
     free(keystore);
@@ -87,6 +96,8 @@ void dk_keystore_close(dk_keystore *keystore) {
 }
 
 dk_status dk_keystore_reopen(dk_keystore *keystore, dk_error *error) {
+  /* Lookups go on as long as the store stays open, so keep it so while it would not open again. */
+  DK_TRY(dk_folder_try_writing(&keystore->folder, 2 * write_buffer_bytes(keystore), error));
   const struct timespec deadline = dk_timespec(dk_wall_micros() + DK_SECOND);
   if (pthread_rwlock_timedwrlock(&keystore->gate, &deadline) != 0) {
     return dk_fail(error, DK_UNAVAILABLE, "long calls keep the store from being reopened");
@@ -121,6 +132,14 @@ void dk_keystore_leave(dk_keystore *keystore) {
 
 dk_store_identity dk_keystore_identity(dk_keystore *keystore) {
   return dk_state_get(keystore).identity;
+}
+
+dk_status dk_store_check_id(const dk_store_identity *identity, const char *pinned,
+                            dk_error *error) {
+  return pinned == NULL || strcasecmp(pinned, identity->id.text) == 0
+             ? DK_OK
+             : dk_fail(error, DK_WRONG_IDENTITY, "this is store %s, not the pinned store %s",
+                       identity->id.text, dk_quote(dk_bytes_of_string(pinned)).text);
 }
 
 dk_keystore_health dk_keystore_read_health(dk_keystore *keystore) {

@@ -47,6 +47,10 @@ void dk_keystore_leave(dk_keystore *keystore);
 dk_store_identity dk_keystore_identity(dk_keystore *keystore);
 dk_keystore_health dk_keystore_read_health(dk_keystore *keystore);
 
+/* Refuses a store whose id is not `pinned`, unless that is NULL. */
+DK_MUST_CHECK dk_status dk_store_check_id(const dk_store_identity *identity, const char *pinned,
+                                          dk_error *error);
+
 /* Claims memory for a request in flight, or for the input that a call collects. Together these
  * may hold a quarter of the budget. Fails with DK_TOO_LARGE if `size` alone is more than that,
  * and with DK_UNAVAILABLE if others do not make room within a second. */

@@ -18,11 +18,8 @@ void dk_state_put(dk_batch *batch, const dk_store_state *state) {
   dk_batch_put(batch, dk_bytes_of(state_key, sizeof state_key), dk_buffer_bytes(&value));
 }
 
-dk_status dk_state_read(dk_db *db, dk_store_state *state, dk_error *error) {
-  DK_AUTO_BUFFER value = {0};
-  bool found = false;
-  DK_TRY(dk_db_get(db, dk_bytes_of(state_key, sizeof state_key), &value, &found, error));
-  dk_reader reader = dk_reader_of(dk_buffer_bytes(&value));
+dk_status dk_state_decode(dk_bytes record, dk_store_state *state, dk_error *error) {
+  dk_reader reader = dk_reader_of(record);
   const uint64_t version = dk_read_varint(&reader);
   if (version > DK_FORMAT_VERSION) {
     return dk_fail(error, DK_UNSUPPORTED,
@@ -35,7 +32,16 @@ dk_status dk_state_read(dk_db *db, dk_store_state *state, dk_error *error) {
   state->entries_made = (uint32_t)dk_read_varint(&reader);
   state->fenced = dk_read_byte(&reader);
   state->skipped_ids = dk_read_varint(&reader);
-  return dk_reader_finished(&reader) ? DK_OK : dk_db_damaged(db, "its identity is missing", error);
+  return dk_reader_finished(&reader) ? DK_OK
+                                     : dk_fail(error, DK_DAMAGED, "its identity is missing");
+}
+
+dk_status dk_state_read(dk_cursor *cursor, dk_store_state *state, dk_error *error) {
+  DK_TRY(dk_cursor_find(cursor, dk_bytes_of(state_key, sizeof state_key), error));
+  const dk_status status =
+      dk_state_decode(cursor->valid ? cursor->value : (dk_bytes){0}, state, error);
+  return status == DK_DAMAGED ? dk_db_damaged(cursor->db, "its identity is missing", error)
+                              : status;
 }
 
 dk_store_state dk_state_get(dk_keystore *keystore) {

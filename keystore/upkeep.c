@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "keystore/dimension/members.h"
 #include "keystore/dimension/rows.h"
+#include "keystore/maintenance/drop.h"
 
 #include <malloc.h>
 
@@ -23,7 +24,8 @@ struct dk_upkeep {
   pthread_cond_t wake;
   atomic_bool stopping;
   uint64_t built_commit; /* all rows were built as of this one */
-  dk_error last_error;   /* so that a lasting fault is logged once */
+  int64_t next_release_micros;
+  dk_error last_error; /* so that a lasting fault is logged once */
 };
 
 static size_t memory_percent(dk_keystore *keystore) {
@@ -99,6 +101,10 @@ static dk_status work(struct dk_upkeep *upkeep, dk_error *error) {
     DK_TRY(dk_folder_check_room(&keystore->folder, error));
     return dk_keystore_reopen(keystore, error);
   }
+  if (dk_steady_micros() >= upkeep->next_release_micros) {
+    dk_drop_release(keystore);
+    upkeep->next_release_micros = dk_steady_micros() + RETRY_AFTER;
+  }
   if (memory_percent(keystore) >= SPILL_FROM_PERCENT) {
     return free_memory(keystore, error);
   }
@@ -106,7 +112,8 @@ static dk_status work(struct dk_upkeep *upkeep, dk_error *error) {
 }
 
 static void report(struct dk_upkeep *upkeep, const dk_error *error) {
-  if (error->status != DK_CANCELLED && strcmp(error->message, upkeep->last_error.message) != 0) {
+  const bool harmless = error->status == DK_CANCELLED || error->status == DK_NOT_FOUND;
+  if (!harmless && strcmp(error->message, upkeep->last_error.message) != 0) {
     dk_log(DK_LOG_ERROR, "upkeep_failed", "%s", error->message);
   }
   upkeep->last_error = *error;

@@ -1,5 +1,6 @@
-/* The background thread. It reopens the store after a write error, moves indexes into the sorted
- * rows when memory runs short, and builds those rows while the store is idle. */
+/* The background thread. It reopens the store after a write error, frees what was dropped, moves
+ * indexes into the sorted rows when memory runs short, and builds those rows while the store is
+ * idle. */
 #pragma once
 
 #include "keystore/keystore.h"

@@ -1,11 +1,21 @@
 #include "keystore/store/db.h"
 
+#include "base/clock.h"
+#include "keystore/store/files.h"
+#include "keystore/store/inventory.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <leveldb/c.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define TABLE_FILE_BYTES (32 * DK_MIB)
 #define BLOOM_BITS_PER_KEY 10
+/* Two changes to a folder that lie further apart never get the same time. */
+#define FILE_CLOCK_TICK (20 * DK_MILLISECOND)
 
 struct dk_db {
   leveldb_t *handle;
@@ -14,7 +24,12 @@ struct dk_db {
   leveldb_writeoptions_t *writing;
   char *path;
   const char *damage_advice;
+  int folder;                     /* a descriptor */
+  _Atomic int64_t audited_micros; /* the folder's time when no table was missing */
+  /* The rest are the writer's. */
   dk_error write_error;
+  int log; /* a descriptor of the newest log whose name is on disk, or -1 */
+  off_t log_bytes;
 };
 
 /* Frees `message`. LevelDB's errors are only strings. */
@@ -23,8 +38,10 @@ static dk_status convert(const dk_db *db, char *message, dk_error *error) {
   if (text == NULL) {
     return DK_OK;
   }
-  if (strncmp(text, "IO error", strlen("IO error")) != 0 || strstr(text, strerror(ENOENT))) {
-    return dk_fail(error, DK_DAMAGED, "%s is damaged (%s): %s", db->path, text, db->damage_advice);
+  /* Reading past the end of a table that was cut short gives EINVAL. */
+  if (strncmp(text, "IO error", strlen("IO error")) != 0 || strstr(text, strerror(ENOENT)) ||
+      strstr(text, strerror(EINVAL))) {
+    return dk_db_damaged(db, text, error);
   }
   const bool full = strstr(text, strerror(ENOSPC)) || strstr(text, strerror(EDQUOT));
   return dk_fail(error, full ? DK_DISK_FULL : DK_IO, "%s", text);
@@ -41,16 +58,7 @@ static int open_file_limit(void) {
   return (int)DK_MIN(DK_MAX(limit.rlim_cur / 4, 500), 20000);
 }
 
-dk_status dk_db_open(const char *path, const dk_db_options *options, dk_db **db_out,
-                     dk_error *error) {
-  dk_db *db = dk_allocate(1, sizeof *db);
-  db->path = dk_copy_string(path);
-  db->damage_advice = options->damage_advice;
-  db->bloom = leveldb_filterpolicy_create_bloom(BLOOM_BITS_PER_KEY);
-  db->writing = leveldb_writeoptions_create();
-  db->reading = leveldb_readoptions_create();
-  leveldb_readoptions_set_verify_checksums(db->reading, true);
-
+static leveldb_options_t *settings_of(const dk_db *db, const dk_db_options *options) {
   leveldb_options_t *settings = leveldb_options_create();
   leveldb_options_set_create_if_missing(settings, options->create);
   leveldb_options_set_error_if_exists(settings, options->create);
@@ -61,17 +69,70 @@ dk_status dk_db_open(const char *path, const dk_db_options *options, dk_db **db_
   leveldb_options_set_block_size(settings, options->block_bytes);
   leveldb_options_set_max_file_size(settings, TABLE_FILE_BYTES);
   leveldb_options_set_max_open_files(settings, open_file_limit());
-  char *message = NULL;
-  db->handle = leveldb_open(settings, path, &message);
-  leveldb_options_destroy(settings);
+  return settings;
+}
 
-  const dk_status status = convert(db, message, error);
-  if (status != DK_OK) {
-    dk_db_close(db);
-    return status;
+static dk_status prepare(const dk_db *db, const dk_db_options *options, dk_error *error) {
+  if (options->create) {
+    return dk_make_private_folder(db->path, error);
   }
+  dk_error cause;
+  const dk_status status = dk_inventory_prepare(db->path, options->derived, &cause);
+  if (status == DK_DAMAGED) {
+    return dk_db_damaged(db, cause.message, error);
+  }
+  return status == DK_OK ? DK_OK : dk_fail(error, status, "%s", cause.message);
+}
+
+static dk_status open_files(dk_db *db, const dk_db_options *options, bool remains,
+                            dk_error *error) {
+  DK_TRY(remains ? DK_OK : prepare(db, options, error));
+  leveldb_options_t *settings = settings_of(db, options);
+  char *message = NULL;
+  if (remains) {
+    leveldb_repair_db(settings, db->path, &message);
+  }
+  db->handle = message == NULL ? leveldb_open(settings, db->path, &message) : NULL;
+  leveldb_options_destroy(settings);
+  DK_TRY(convert(db, message, error));
+  db->folder = open(db->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  /* The log may have held a write that was never synced. It is in a table now, and is about to be
+   * shown, but LevelDB has not synced the name of the MANIFEST that lists that table. */
+  return db->folder >= 0 && fsync(db->folder) == 0
+             ? DK_OK
+             : dk_fail_errno(error, errno, "cannot sync %s", db->path);
+}
+
+static dk_status open_db(const char *path, const dk_db_options *options, bool remains,
+                         dk_db **db_out, dk_error *error) {
+  DK_AUTO_DB *db = dk_allocate(1, sizeof *db);
+  db->path = dk_copy_string(path);
+  db->damage_advice = options->damage_advice;
+  db->folder = db->log = -1;
+  db->bloom = leveldb_filterpolicy_create_bloom(BLOOM_BITS_PER_KEY);
+  db->writing = leveldb_writeoptions_create();
+  db->reading = leveldb_readoptions_create();
+  leveldb_readoptions_set_verify_checksums(db->reading, true);
+  DK_TRY(open_files(db, options, remains, error));
   *db_out = db;
+  db = NULL;
   return DK_OK;
+}
+
+dk_status dk_db_open(const char *path, const dk_db_options *options, dk_db **db, dk_error *error) {
+  return open_db(path, options, false, db, error);
+}
+
+dk_status dk_db_open_remains(const char *path, const dk_db_options *options, dk_db **db,
+                             dk_error *error) {
+  return open_db(path, options, true, db, error);
+}
+
+static void close_descriptor(int *descriptor) {
+  if (*descriptor >= 0) {
+    close(*descriptor);
+  }
+  *descriptor = -1;
 }
 
 void dk_db_close(dk_db *db) {
@@ -81,6 +142,8 @@ void dk_db_close(dk_db *db) {
   if (db->handle != NULL) {
     leveldb_close(db->handle);
   }
+  close_descriptor(&db->folder);
+  close_descriptor(&db->log);
   leveldb_filterpolicy_destroy(db->bloom);
   leveldb_readoptions_destroy(db->reading);
   leveldb_writeoptions_destroy(db->writing);
@@ -96,6 +159,46 @@ dk_status dk_db_destroy(const char *path, dk_error *error) {
   return message == NULL ? DK_OK : dk_fail(error, DK_IO, "cannot remove %s: %s", path, message);
 }
 
+/* The property has a line " NUMBER:SIZE[KEYS]" for each table. */
+static bool tables_are_present(dk_db *db) {
+  DK_AUTO_FREE char *tables = leveldb_property_value(db->handle, "leveldb.sstables");
+  for (const char *line = tables; (line = strstr(line, "\n ")) != NULL; line++) {
+    DK_AUTO_FREE char *path =
+        dk_numbered_path(db->path, strtoull(line + 2, NULL, 10), DK_TABLE_SUFFIX);
+    if (access(path, F_OK) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* To LevelDB's get, a table that has vanished looks like absence. None can have while the folder
+ * is unchanged. */
+static bool absence_is_sure(dk_db *db) {
+  struct stat folder;
+  if (fstat(db->folder, &folder) != 0) {
+    return false;
+  }
+  const int64_t changed = folder.st_ctim.tv_sec * DK_SECOND + folder.st_ctim.tv_nsec / 1000;
+  if (changed == db->audited_micros) {
+    return true;
+  }
+  if (llabs(dk_wall_micros() - changed) < FILE_CLOCK_TICK || !tables_are_present(db)) {
+    return false;
+  }
+  db->audited_micros = changed;
+  return true;
+}
+
+static dk_status get_by_cursor(dk_db *db, dk_bytes key, dk_buffer *value, bool *found,
+                               dk_error *error) {
+  DK_AUTO_CURSOR cursor = dk_cursor_open(db);
+  DK_TRY(dk_cursor_find(&cursor, key, error));
+  *found = cursor.valid;
+  dk_buffer_put(value, *found ? cursor.value : (dk_bytes){0});
+  return DK_OK;
+}
+
 dk_status dk_db_get(dk_db *db, dk_bytes key, dk_buffer *value, bool *found, dk_error *error) {
   char *message = NULL;
   size_t size = 0;
@@ -104,7 +207,8 @@ dk_status dk_db_get(dk_db *db, dk_bytes key, dk_buffer *value, bool *found, dk_e
   value->size = 0;
   dk_buffer_put(value, dk_bytes_of(stored, size));
   *found = stored != NULL;
-  return convert(db, message, error);
+  DK_TRY(convert(db, message, error));
+  return *found || absence_is_sure(db) ? DK_OK : get_by_cursor(db, key, value, found, error);
 }
 
 uint64_t dk_db_size_between(dk_db *db, dk_bytes from, dk_bytes to) {
@@ -152,12 +256,36 @@ void dk_batch_free(dk_batch *batch) {
   *batch = (dk_batch){0};
 }
 
+static dk_status open_newest_log(dk_db *db, dk_error *error) {
+  close_descriptor(&db->log);
+  DK_AUTO_BUFFER logs = {0};
+  DK_TRY(dk_list_numbered(db->path, DK_LOG_SUFFIX, &logs, error));
+  if (logs.size == 0) {
+    return dk_db_damaged(db, "its log is missing", error);
+  }
+  const uint64_t newest = DK_BUFFER_ITEMS(&logs, uint64_t)[DK_BUFFER_COUNT(&logs, uint64_t) - 1];
+  DK_AUTO_FREE char *path = dk_numbered_path(db->path, newest, DK_LOG_SUFFIX);
+  db->log = open(path, O_RDONLY | O_CLOEXEC);
+  db->log_bytes = lseek(db->log, 0, SEEK_END);
+  return fsync(db->folder) == 0 ? DK_OK : dk_fail_errno(error, errno, "cannot sync %s", db->path);
+}
+
+/* LevelDB starts a new log without syncing the folder, so power loss could take the whole file. A
+ * write that did not make the known log grow went to a new one. */
+static dk_status follow_log(dk_db *db, dk_error *error) {
+  const off_t before = db->log_bytes;
+  db->log_bytes = lseek(db->log, 0, SEEK_END);
+  return db->log >= 0 && db->log_bytes > before ? DK_OK : open_newest_log(db, error);
+}
+
 dk_status dk_db_write(dk_db *db, dk_batch *batch, bool sync, dk_error *error) {
   if (db->write_error.status == DK_OK) {
     char *message = NULL;
     leveldb_writeoptions_set_sync(db->writing, sync);
     leveldb_write(db->handle, db->writing, changes_of(batch), &message);
-    convert(db, message, &db->write_error);
+    if (convert(db, message, &db->write_error) == DK_OK) {
+      follow_log(db, &db->write_error);
+    }
   }
   leveldb_writebatch_clear(changes_of(batch));
   batch->bytes = 0;
@@ -170,6 +298,16 @@ dk_status dk_db_write(dk_db *db, dk_batch *batch, bool sync, dk_error *error) {
 void dk_db_flush(dk_db *db) {
   /* Compacting any range first flushes the memtable, and this one holds no key. */
   leveldb_compact_range(db->handle, "", 0, "", 0);
+  /* LevelDB remembers any failure of that but one: to start the next log. */
+  if (db->write_error.status == DK_OK && open_newest_log(db, &db->write_error) == DK_OK &&
+      db->log_bytes != 0) {
+    dk_error_set(&db->write_error, DK_IO, "cannot start a new log in %s", db->path);
+  }
+}
+
+void dk_db_reclaim(dk_db *db, dk_bytes from, dk_bytes to) {
+  leveldb_compact_range(db->handle, (const char *)from.data, from.size, (const char *)to.data,
+                        to.size);
 }
 
 dk_cursor dk_cursor_open(dk_db *db) {

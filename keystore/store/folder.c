@@ -1,17 +1,17 @@
 #include "keystore/store/folder.h"
 
+#include "keystore/store/files.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define MAIN "main"
+#define PROBE ".probe"
 #define STAGING "main.new"
 #define FREE_FLOOR_BYTES (256 * DK_MIB)
 
@@ -19,35 +19,8 @@ static dk_status no_store(const char *path, dk_error *error) {
   return dk_fail(error, DK_NOT_FOUND, "there is no store at %s: `dimkey init` makes one", path);
 }
 
-static dk_status sync_folder(const char *path, dk_error *error) {
-  const int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  const dk_status status = descriptor >= 0 && fsync(descriptor) == 0
-                               ? DK_OK
-                               : dk_fail_errno(error, errno, "cannot sync %s", path);
-  if (descriptor >= 0) {
-    close(descriptor);
-  }
-  return status;
-}
-
-static dk_status make_folders(const char *path, mode_t mode, dk_error *error) {
-  if (access(path, F_OK) == 0) {
-    return DK_OK;
-  }
-  if (errno != ENOENT || path[0] == '\0') {
-    return dk_fail_errno(error, errno, "cannot make the folder %s", path);
-  }
-  DK_AUTO_FREE char *copy = dk_copy_string(path);
-  const char *parent = dirname(copy);
-  DK_TRY(make_folders(parent, 0777, error));
-  if (mkdir(path, mode) != 0 && errno != EEXIST) {
-    return dk_fail_errno(error, errno, "cannot make the folder %s", path);
-  }
-  return sync_folder(parent, error);
-}
-
 dk_status dk_folder_open(dk_folder *folder, const char *path, bool make, dk_error *error) {
-  DK_TRY(make ? make_folders(path, 0700, error) : DK_OK);
+  DK_TRY(make ? dk_make_private_folder(path, error) : DK_OK);
   const int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor < 0) {
     return errno == ENOENT ? no_store(path, error)
@@ -81,7 +54,7 @@ bool dk_folder_has(const dk_folder *folder, const char *name) {
 
 bool dk_folder_has_store(const dk_folder *folder) {
   /* What is left of a damaged store must never be taken for a place to start a new one. */
-  return dk_folder_has(folder, MAIN) || dk_folder_has(folder, "mark");
+  return dk_folder_has(folder, DK_MAIN_FOLDER) || dk_folder_has(folder, "mark");
 }
 
 static dk_status check_empty(const dk_folder *folder, dk_error *error) {
@@ -101,51 +74,100 @@ static dk_status check_empty(const dk_folder *folder, dk_error *error) {
   return status;
 }
 
-static dk_db_options main_options(size_t write_buffer_bytes) {
+dk_db_options dk_folder_main_options(size_t write_buffer_bytes) {
   return (dk_db_options){.write_buffer_bytes = write_buffer_bytes,
                          .block_bytes = 4 * DK_KIB,
                          .damage_advice =
                              "restore a backup, or salvage the store with `dimkey repair NEW_DIR`"};
 }
 
-static dk_status fill_staging(const char *staging, dk_folder_filler *fill, void *context,
+static dk_status remove_database(const dk_folder *folder, const char *name, dk_error *error) {
+  if (!dk_folder_has(folder, name)) {
+    return DK_OK;
+  }
+  DK_AUTO_FREE char *path = dk_format("%s/%s", folder->path, name);
+  DK_TRY(dk_db_destroy(path, error));
+  return dk_sync_folder(dk_folder_has(folder, name) ? path : folder->path, error);
+}
+
+static dk_status fill_staging(const dk_folder *folder, dk_folder_filler *fill, void *context,
                               dk_error *error) {
-  DK_TRY(dk_db_destroy(staging, error));
-  DK_TRY(make_folders(staging, 0700, error));
-  dk_db_options options = main_options(4 * DK_MIB);
+  DK_AUTO_FREE char *staging = dk_format("%s/" STAGING, folder->path);
+  dk_db_options options = dk_folder_main_options(8 * DK_MIB);
   options.create = true;
-  dk_db *db = NULL;
+  DK_AUTO_DB *db = NULL;
   DK_TRY(dk_db_open(staging, &options, &db, error));
-  const dk_status status = fill(db, context, error);
-  dk_db_close(db);
-  return status == DK_OK ? sync_folder(staging, error) : status;
+  return fill(db, context, error);
+}
+
+/* `flags` are those of renameat2. */
+static dk_status install(const dk_folder *folder, dk_folder_filler *fill, void *context,
+                         unsigned flags, dk_error *error) {
+  DK_TRY(remove_database(folder, STAGING, error));
+  DK_TRY(fill_staging(folder, fill, context, error));
+  DK_AUTO_FREE char *staging = dk_format("%s/" STAGING, folder->path);
+  DK_AUTO_FREE char *main = dk_format("%s/" DK_MAIN_FOLDER, folder->path);
+  DK_TRY(dk_sync_folder(staging, error));
+  DK_TRY(
+      remove_database(folder, DK_ROWS_FOLDER, error)); /* they follow from the old records alone */
+  if (renameat2(AT_FDCWD, staging, AT_FDCWD, main, flags) != 0) {
+    return dk_fail_errno(error, errno, "cannot put %s in the place of %s", staging, main);
+  }
+  return DK_OK;
+}
+
+/* What is left under the staging name is unfinished or, after an exchange, the old database: so
+ * the exchange must be on disk before that is removed. */
+static dk_status install_and_tidy(const dk_folder *folder, dk_folder_filler *fill, void *context,
+                                  unsigned flags, dk_error *error) {
+  const dk_status status = install(folder, fill, context, flags, error);
+  dk_error later;
+  if (dk_sync_folder(folder->path, &later) != DK_OK ||
+      remove_database(folder, STAGING, &later) != DK_OK) {
+    *error = status == DK_OK ? later : *error;
+    return error->status;
+  }
+  return status;
 }
 
 dk_status dk_folder_create_store(const dk_folder *folder, dk_folder_filler *fill, void *context,
                                  dk_error *error) {
   DK_TRY(check_empty(folder, error));
-  DK_AUTO_FREE char *staging = dk_format("%s/" STAGING, folder->path);
-  DK_AUTO_FREE char *main = dk_format("%s/" MAIN, folder->path);
-  if (fill_staging(staging, fill, context, error) != DK_OK) {
-    dk_error ignored;
-    const dk_status removed = dk_db_destroy(staging, &ignored);
-    (void)removed; /* the next attempt starts by removing it */
-    return error->status;
-  }
-  if (rename(staging, main) != 0) {
-    return dk_fail_errno(error, errno, "cannot make %s", main);
-  }
-  return sync_folder(folder->path, error);
+  return install_and_tidy(folder, fill, context, 0, error);
+}
+
+dk_status dk_folder_replace_store(const dk_folder *folder, dk_folder_filler *fill, void *context,
+                                  dk_error *error) {
+  return install_and_tidy(folder, fill, context, RENAME_EXCHANGE, error);
+}
+
+dk_status dk_folder_check_store(const dk_folder *folder, dk_error *error) {
+  return dk_folder_has_store(folder) ? DK_OK : no_store(folder->path, error);
+}
+
+dk_status dk_folder_settle(const dk_folder *folder, dk_error *error) {
+  DK_TRY(dk_folder_check_store(folder, error));
+  DK_TRY(dk_sync_folder(folder->path, error));
+  return dk_folder_has(folder, DK_MAIN_FOLDER) ? remove_database(folder, STAGING, error) : DK_OK;
 }
 
 dk_status dk_folder_open_main(const dk_folder *folder, size_t write_buffer_bytes, dk_db **db,
                               dk_error *error) {
-  if (!dk_folder_has_store(folder)) {
-    return no_store(folder->path, error);
-  }
-  DK_AUTO_FREE char *main = dk_format("%s/" MAIN, folder->path);
-  const dk_db_options options = main_options(write_buffer_bytes);
+  DK_AUTO_FREE char *main = dk_format("%s/" DK_MAIN_FOLDER, folder->path);
+  const dk_db_options options = dk_folder_main_options(write_buffer_bytes);
   return dk_db_open(main, &options, db, error);
+}
+
+dk_status dk_folder_try_writing(const dk_folder *folder, size_t bytes, dk_error *error) {
+  DK_AUTO_FREE char *path = dk_format("%s/" PROBE, folder->path);
+  const int probe = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  int number = probe < 0 ? errno : posix_fallocate(probe, 0, (off_t)bytes);
+  number = number == 0 && fdatasync(probe) != 0 ? errno : number;
+  if (probe >= 0) {
+    close(probe);
+    unlink(path);
+  }
+  return number == 0 ? DK_OK : dk_fail_errno(error, number, "cannot write in %s", folder->path);
 }
 
 uint64_t dk_folder_free_bytes(const dk_folder *folder) {

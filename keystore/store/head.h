@@ -25,3 +25,10 @@ DK_MUST_CHECK dk_status dk_head_write(dk_head *head, dk_batch *batch, uint64_t c
 void dk_head_put(dk_batch *batch, uint64_t commit);
 /* The last commit that the cursor's view holds. */
 DK_MUST_CHECK dk_status dk_head_read(dk_cursor *cursor, uint64_t *commit, dk_error *error);
+
+/* For a repair: the last head record and how many there are, and what the mark says, if anything.
+ */
+DK_MUST_CHECK dk_status dk_head_find(dk_cursor *cursor, uint64_t *commit, size_t *heads,
+                                     dk_error *error);
+DK_MUST_CHECK dk_status dk_head_read_mark(const dk_folder *folder, uint64_t *commit, bool *known,
+                                          dk_error *error);

@@ -157,6 +157,11 @@ static dk_status take_header_line(search *state, candidate *header) {
   return DK_OK;
 }
 
+/* Such as `Customer`, or `Customer,All,,,` from a spreadsheet. */
+static bool may_be_title(const candidate *record) {
+  return record->named < 2 || 2 * record->named <= record->count;
+}
+
 /* Without a row that holds every wanted column, it gives the one that comes nearest. */
 static dk_status search_header(search *state, candidate *header) {
   const size_t wanted = state->options.wanted_count;
@@ -175,8 +180,7 @@ static dk_status search_header(search *state, candidate *header) {
     const bool is_much_wider = record.matches == header->matches && header->named <= 2 &&
                                record.named >= 2 * header->named && record.named > 0;
     *header = record.matches > header->matches || is_much_wider ? record : *header;
-    /* A name that stands alone may be a title, so look on. */
-  } while ((header->matches < wanted || header->named < 2) && ++line <= SAMPLE_LINES &&
+  } while ((header->matches < wanted || may_be_title(header)) && ++line <= SAMPLE_LINES &&
            next_line(state, &start));
   return DK_OK;
 }

@@ -119,6 +119,7 @@ REFUSED = {
     "no such column": ("Report\nkk;n\na;1\n", [], ['did you mean "kk"', "line 2", "--no-header"]),
     "column twice": ("k,n,k\na,1,b\n", [], ["2 columns named", "--columns"]),
     "title like the header": ("K\nk;n\na;1\n", [], ["line 1 and line 2", "--header-row"]),
+    "filter like the header": ("k,All,,\nk,n,m,o\n", [], ["line 1 and line 2", "--header-row"]),
     "two delimiters": ("1,5;a\n2,5;b\n", ["--columns", "n,k"], ["','", "';'", "--delimiter"]),
     "too few names": ("a,b,c\n", ["--columns", "n,k"], ["line 1", "3 fields, not 2"]),
 }

@@ -134,13 +134,33 @@ static inline uint64_t next_candidate(const table *shard, uint64_t hash, size_t 
   }
 }
 
+#define DIFFERENCE(type, a, b, offset)                                                             \
+  (*(const type *)((a) + (offset)) ^ *(const type *)((b) + (offset)))
+typedef uint64_t __attribute__((aligned(1), may_alias)) eight_bytes;
+typedef uint32_t __attribute__((aligned(1), may_alias)) four_bytes;
+
+/* memcmp reads 32 bytes at once, and so waits for a cache line that was not prefetched. */
+static inline bool same_bytes(const uint8_t *a, const uint8_t *b, size_t size) {
+  if (size < 4) {
+    return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+  }
+  if (size < 8) {
+    return (DIFFERENCE(four_bytes, a, b, 0) | DIFFERENCE(four_bytes, a, b, size - 4)) == 0;
+  }
+  uint64_t difference = DIFFERENCE(eight_bytes, a, b, size - 8);
+  for (size_t offset = 0; offset + 8 < size; offset += 8) {
+    difference |= DIFFERENCE(eight_bytes, a, b, offset);
+  }
+  return difference == 0;
+}
+
 /* The entry's id if it holds `key`, else DK_NO_ID. */
 static inline int64_t match(const uint8_t *entry, dk_bytes key) {
   size_t header = *entry & 0x7f;
   for (unsigned shift = 7; *entry++ >= 0x80; shift += 7) {
     header |= (size_t)(*entry & 0x7f) << shift;
   }
-  if (header / 2 != key.size || memcmp(entry, key.data, key.size) != 0) {
+  if (header / 2 != key.size || !same_bytes(entry, key.data, key.size)) {
     return DK_NO_ID;
   }
   if (header % 2 == 0) {

@@ -2,8 +2,6 @@
 
 #include "base/log.h"
 
-#define FOLDER "rows"
-
 void dk_rows_open(dk_keystore *keystore) {
   keystore->rows = dk_allocate(1, sizeof *keystore->rows);
   pthread_mutex_init(&keystore->rows->opening, NULL);
@@ -19,10 +17,11 @@ void dk_rows_close(dk_keystore *keystore) {
 }
 
 static dk_status open_database(dk_keystore *keystore, dk_db **db, dk_error *error) {
-  DK_AUTO_FREE char *path = dk_format("%s/" FOLDER, keystore->folder.path);
+  DK_AUTO_FREE char *path = dk_format("%s/" DK_ROWS_FOLDER, keystore->folder.path);
   dk_db_options options = {
-      .create = !dk_folder_has(&keystore->folder, FOLDER),
+      .create = !dk_folder_has(&keystore->folder, DK_ROWS_FOLDER),
       .write_buffer_bytes = dk_budget_write_buffer_bytes(&keystore->budget, 4 * DK_MIB),
+      .derived = true,
       .block_bytes = 2 * DK_KIB,
       .damage_advice = "close the store and delete that folder, which is then built again"};
   const dk_status status = dk_db_open(path, &options, db, error);
@@ -62,7 +61,7 @@ void dk_rows_put_watermark(dk_batch *batch, const dk_entry *dimension,
 dk_status dk_rows_watermark(dk_keystore *keystore, const dk_entry *dimension,
                             dk_watermark *watermark, dk_error *error) {
   *watermark = DK_NO_WATERMARK;
-  if (keystore->rows->db == NULL && !dk_folder_has(&keystore->folder, FOLDER)) {
+  if (keystore->rows->db == NULL && !dk_folder_has(&keystore->folder, DK_ROWS_FOLDER)) {
     return DK_OK;
   }
   dk_db *db = NULL;
@@ -106,26 +105,16 @@ void dk_rows_record_key(const dk_entry *dimension, dk_bytes key, dk_buffer *out)
 
 dk_status dk_row_reader_open(dk_row_reader *reader, dk_keystore *keystore,
                              const dk_entry *dimension, bool prove_absence, dk_error *error) {
+  (void)prove_absence;
   *reader = (dk_row_reader){.dimension = dimension};
-  DK_TRY(dk_rows_database(keystore, &reader->db, error));
-  if (prove_absence) {
-    reader->cursor = dk_cursor_open(reader->db);
-  }
-  return DK_OK;
+  return dk_rows_database(keystore, &reader->db, error);
 }
 
 dk_status dk_row_reader_find(dk_row_reader *reader, dk_bytes key, int64_t *id, dk_error *error) {
   dk_rows_record_key(reader->dimension, key, &reader->key);
   bool found = false;
-  dk_reader value;
-  if (reader->cursor.iterator != NULL) {
-    DK_TRY(dk_cursor_find(&reader->cursor, dk_buffer_bytes(&reader->key), error));
-    found = reader->cursor.valid;
-    value = dk_reader_of(reader->cursor.value);
-  } else {
-    DK_TRY(dk_db_get(reader->db, dk_buffer_bytes(&reader->key), &reader->value, &found, error));
-    value = dk_reader_of(dk_buffer_bytes(&reader->value));
-  }
+  DK_TRY(dk_db_get(reader->db, dk_buffer_bytes(&reader->key), &reader->value, &found, error));
+  dk_reader value = dk_reader_of(dk_buffer_bytes(&reader->value));
   *id = found ? dk_read_signed(&value) : DK_NO_ID;
   return !found || dk_reader_finished(&value)
              ? DK_OK
@@ -133,7 +122,6 @@ dk_status dk_row_reader_find(dk_row_reader *reader, dk_bytes key, int64_t *id, d
 }
 
 void dk_row_reader_close(dk_row_reader *reader) {
-  dk_cursor_close(&reader->cursor);
   dk_buffer_free(&reader->key);
   dk_buffer_free(&reader->value);
 }

@@ -46,7 +46,6 @@ void dk_rows_record_key(const dk_entry *dimension, dk_bytes key, dk_buffer *out)
 typedef struct {
   const dk_entry *dimension;
   dk_db *db;
-  dk_cursor cursor;
   dk_buffer key;
   dk_buffer value;
 } dk_row_reader;

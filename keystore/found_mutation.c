@@ -17,7 +17,7 @@ static dk_status check_store(dk_mutation *mutation, const founding *start,
   const uint64_t commit = mutation->transaction.number - 1;
   const bool same = strcmp(start->identity.id.text, state->identity.id.text) == 0 &&
                     strcmp(start->identity.epoch.text, state->identity.epoch.text) == 0;
-  if (commit == start->commit && state->fenced == start->fenced && (same || commit == 0)) {
+  if (commit == start->commit && (same || commit == 0)) {
     return DK_OK;
   }
   if (start->commit == 0) {
@@ -48,6 +48,7 @@ static dk_status apply(dk_mutation *mutation) {
   dk_store_state state = dk_state_get(mutation->keystore);
   DK_TRY(check_store(mutation, &start, &state));
   state.identity = start.identity;
+  state.fenced = start.fenced; /* the log holds all that happened after the backup */
   dk_state_change(mutation->keystore, &mutation->transaction, &state);
   return DK_OK;
 }

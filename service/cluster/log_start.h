@@ -1,0 +1,15 @@
+/* Finding where in the topic a store goes on, and founding the group if there is none. */
+#pragma once
+
+#include "service/cluster/node.h"
+
+/* Checks the topic, reads the store's position, and starts reading: at the last record that was
+ * applied, so that it can be compared, or else at the first.
+ *
+ * DK_CONFLICT says that the topic does not hold what the store has applied. A broker that has just
+ * started or been replaced can make it seem so, for a moment. */
+DK_MUST_CHECK dk_status dk_log_start(dk_cluster *cluster, dk_log_position *position,
+                                     dk_error *error);
+
+/* Fails with DK_CONFLICT, and the way out. */
+dk_status dk_log_fail_replaced(const dk_cluster *cluster, const char *sign, dk_error *error);

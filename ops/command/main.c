@@ -90,16 +90,21 @@ static dk_status find_command(dk_invocation *invocation, command_line *line) {
 static dk_status parse_words(dk_invocation *invocation, command_line *line, poptContext context) {
   const char **arguments = DK_ARENA_NEW(invocation->arena, const char *, (size_t)line->word_count);
   invocation->arguments = arguments;
-  for (int code = poptGetNextOpt(context); code != -1; code = poptGetNextOpt(context)) {
-    DK_AUTO_FREE char *argument = code == 0 ? poptGetOptArg(context) : NULL;
-    const char *word = code == 0 ? argument : poptBadOption(context, 0);
+  for (;;) {
+    const int code = poptGetNextOpt(context);
+    for (const char *word = poptGetArg(context); word != NULL; word = poptGetArg(context)) {
+      arguments[invocation->argument_count++] = word;
+    }
+    if (code == -1) {
+      return DK_OK;
+    }
+    const char *word = poptBadOption(context, 0);
     const bool is_negative_number = code == POPT_ERROR_BADOPT && isdigit((unsigned char)word[1]);
-    if (code != 0 && !is_negative_number) {
+    if (!is_negative_number) {
       return dk_fail_usage(invocation, "%s: %s", word, poptStrerror(code));
     }
-    arguments[invocation->argument_count++] = dk_arena_copy_string(invocation->arena, word);
+    arguments[invocation->argument_count++] = word;
   }
-  return DK_OK;
 }
 
 static void print_help(command_line *line, poptContext context, FILE *out) {
@@ -165,9 +170,9 @@ static dk_status run(dk_invocation *invocation, command_line *line) {
                                    POPT_TABLEEND};
   /* With this set, popt would take options after an argument for more arguments. */
   unsetenv("POSIXLY_CORRECT");
-  poptContext context = poptGetContext(NULL, line->word_count - 1, line->words + 1,
-                                       line->command->options != NULL ? all : all + 1,
-                                       POPT_CONTEXT_ARG_OPTS | POPT_CONTEXT_KEEP_FIRST);
+  poptContext context =
+      poptGetContext(NULL, line->word_count - 1, line->words + 1,
+                     line->command->options != NULL ? all : all + 1, POPT_CONTEXT_KEEP_FIRST);
   const dk_status status = obey(invocation, line, context);
   poptFreeContext(context);
   if (status == DK_OK && (fflush(stdout) != 0 || ferror(stdout))) {

@@ -20,10 +20,10 @@ MANY = [f"key-{number}" for number in range(100_000)]
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_stream_survives_a_restart(server, client, trees, how):
     def frames():
-        for start in range(0, len(MANY), 2000):
+        for start in range(0, len(MANY), 200):
             if start in (20_000, 70_000):
                 server.restart(how)
-            yield {"t": MANY[start : start + 2000]}
+            yield {"t": MANY[start : start + 200]}
 
     keyed = client.assign_batches(frames(), {"tree": "t"})
     assert [id for frame in keyed for id in frame["tree_sk"]] == list(range(1, len(MANY) + 1))
@@ -65,12 +65,12 @@ def test_a_silent_server_ends_every_kind_of_call(server, trees):
 
 def test_a_slow_caller_is_not_a_silent_server(server, trees):
     def frames():
-        for key in MANY[:40]:
-            threading.Event().wait(2.5 if key == MANY[35] else 0)
+        for key in MANY[:400]:
+            threading.Event().wait(2.5 if key == MANY[350] else 0)
             yield {"t": [key]}
 
     with dimkey.connect(server.address, timeout=2) as client:
-        assert len(list(client.assign_batches(frames(), {"tree": "t"}))) == 40
+        assert len(list(client.assign_batches(frames(), {"tree": "t"}))) == 400
 
 
 def test_it_moves_past_dead_and_silent_addresses(server, trees):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -66,16 +67,17 @@ class ArrowSource:
     """An array that may be sliced, chunked or dictionary-encoded."""
 
     def __init__(self, values: pa.Array | pa.ChunkedArray, field: pa.Field | None = None) -> None:
-        self._values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-        self._declared = field and field.metadata and field.metadata.get(_TYPE_METADATA)
-        self._type = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
-        self._wire_type = _wire_type(self._type)
+        self._values = values
+        self._field = field
+        self._type, self._wire_type = _types_of(values.type)
 
     def __len__(self) -> int:
         return len(self._values)
 
     def pack(self, start: int, stop: int, into: types_pb2.Column, zoned: bool) -> int:
-        window = self._values.slice(start, stop - start)
+        window = self._values
+        if stop - start < len(window):
+            window = window.slice(start, stop - start)
         if window.null_count == len(window):
             # A column of nothing has whatever type its reader guessed, often float.
             return _lists.ListSource([None] * len(window)).pack(0, len(window), into, zoned)
@@ -90,24 +92,28 @@ class ArrowSource:
         return _pack_buffers(values, into)
 
     def field(self, name: str) -> types_pb2.Field:
-        if self._declared:
-            return typed_field(name, self._declared.decode())
+        if self._field and (declared := (self._field.metadata or {}).get(_TYPE_METADATA)):
+            return typed_field(name, declared.decode())
         if self._wire_type == TYPE_DECIMAL:
             return typed_field(name, f"decimal({self._type.precision},{self._type.scale})")
         empty_float = self._wire_type == TYPE_FLOAT64 and self._values.null_count == len(self)
         return types_pb2.Field(name=name, type=TYPE_TEXT if empty_float else self._wire_type)
 
 
-def _wire_type(arrow_type: pa.DataType) -> types_pb2.Type:
+@lru_cache
+def _types_of(arrow_type: pa.DataType) -> tuple[pa.DataType, types_pb2.Type]:
+    """The type of a column's values, and the one that they are sent as."""
+    if pa.types.is_dictionary(arrow_type):
+        arrow_type = arrow_type.value_type
     for wire_type, tests in _WIRE_TYPES:
         if any(test(arrow_type) for test in tests):
-            return wire_type
+            return arrow_type, wire_type
     raise InvalidError(f"cannot send a column of {arrow_type}")
 
 
-def _compact(window: pa.ChunkedArray) -> pa.Array:
+def _compact(window: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A copy in one piece, whose buffers start at its first row."""
-    chunks = window.chunks
+    chunks = window.chunks if isinstance(window, pa.ChunkedArray) else [window]
     if pa.types.is_dictionary(window.type):
         chunks = [chunk.dictionary_decode() for chunk in chunks]
     return pa.concat_arrays(chunks)
@@ -116,12 +122,12 @@ def _compact(window: pa.ChunkedArray) -> pa.Array:
 def _pack_buffers(values: pa.Array, into: types_pb2.Column) -> int:
     rows, buffers = len(values), values.buffers()
     if values.null_count:
-        into.present = buffers[0][: (rows + 7) // 8].to_pybytes()
+        into.present = buffers[0].slice(0, (rows + 7) // 8).to_pybytes()
     size = 8 * rows
     if into.type in VARIABLE_WIDTH:
-        into.offsets = offsets = buffers[1][: 4 * (rows + 1)].to_pybytes()
+        into.offsets = offsets = buffers[1].slice(0, 4 * (rows + 1)).to_pybytes()
         size = int.from_bytes(offsets[-4:], "little")
-    into.data = buffers[-1][:size].to_pybytes() if size else b""
+    into.data = buffers[-1].slice(0, size).to_pybytes() if size else b""
     return size + 4 * rows
 
 
@@ -135,8 +141,7 @@ def _arrow_type(field: types_pb2.Field) -> pa.DataType:
     return _ARROW_TYPES[field.type]
 
 
-def unpack(column: types_pb2.Column, field: types_pb2.Field) -> pa.Array:
-    wanted = _arrow_type(field)
+def unpack(column: types_pb2.Column | _lists.Packed, field: types_pb2.Field) -> pa.Array:
     present = pa.py_buffer(column.present) if column.present else None
     data = pa.py_buffer(column.data)
     if column.type in VARIABLE_WIDTH:
@@ -148,11 +153,17 @@ def unpack(column: types_pb2.Column, field: types_pb2.Field) -> pa.Array:
         values = pa.Array.from_buffers(layout, data.size // 8, [present, data])
     if field.type == TYPE_DATE:
         values = values.cast(pa.int32())
+    wanted = _arrow_type(field)
     return values if values.type == wanted else values.cast(wanted)
 
 
-def unpack_all(columns: Sequence[types_pb2.Column], field: types_pb2.Field) -> pa.ChunkedArray:
+def unpack_all(columns: Sequence[_lists.Packed], field: types_pb2.Field) -> pa.ChunkedArray:
     return pa.chunked_array([unpack(column, field) for column in columns], _arrow_type(field))
+
+
+def unpack_joined(columns: Sequence[_lists.Packed], field: types_pb2.Field) -> pa.Array:
+    arrays = [unpack(column, field) for column in columns]
+    return arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)
 
 
 def schema(fields: Sequence[types_pb2.Field]) -> pa.Schema:

@@ -1,4 +1,7 @@
-"""Columns of keys in, columns of ids out: the path that every assign and lookup takes."""
+"""Columns of keys in, columns of ids out: the path that every assign and lookup takes.
+
+Repeated fields are read through `[:]`, since iterating over one ends by raising an exception.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from dimkey._keys import Key, check_new_columns
 from dimkey._kinds import Output, kind_of
 from dimkey._lists import ListSource, length, unpack
 from dimkey._options import text_options, time_text
-from dimkey._streams import Pipeline
+from dimkey._pipeline import Request, pipeline
 from dimkey.errors import Error, InvalidError, WrongIdentityError
 from dimkey.results import Counts, Summary
 from dimkey.v1 import keys_pb2, types_pb2
@@ -56,12 +59,16 @@ class Keying:
         self._outputs = [
             (field, ids_nullable or field.name != key.out) for key in keys for field in key.outputs
         ]
-        self._template = keys_pb2.KeyRequest(
+        self._inputs = [name for key in keys for name in key.inputs]
+        self._names: list[Any] | None = None
+        request = keys_pb2.KeyRequest(
             batches=[_blank_batch(key, options) for key in keys],
             text_options=text_options(options),
             on_miss=_ON_MISS[on_miss],
             rejects=bool(self.rejects),
         )
+        # Parsing is the cheapest way to copy a message.
+        self._template = keys_pb2.KeyRequests(requests=[request]).SerializeToString()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Keying, (self.connection, self.keys, self.creates, self.options)
@@ -76,8 +83,12 @@ class Keying:
 
     def frame_job(self, frame: Any) -> Job:
         kind = kind_of(frame)
-        check_new_columns(kind.frame_names(frame), (field.name for field in self.added_fields()))
-        return self.job(frame, kind.sources(frame, [c for key in self.keys for c in key.inputs]))
+        names = kind.frame_names(frame)
+        # Frames of one stream mostly have the same columns.
+        if names != self._names:
+            check_new_columns(names, (field.name for field in self.added_fields()))
+            self._names = names
+        return self.job(frame, kind.sources(frame, self._inputs))
 
     def keyed_frame(self, job: Job) -> Any:
         outputs = list(job.outputs)
@@ -106,13 +117,13 @@ class Keying:
         return split(job.sources, self.zoned, self._blank)
 
     def _blank(self) -> tuple[keys_pb2.KeyRequests, list[types_pb2.Column]]:
-        message = keys_pb2.KeyRequests(requests=[self._template])
+        message = keys_pb2.KeyRequests.FromString(self._template)
         columns: list[types_pb2.Column] = []
-        for key, batch in zip(self.keys, message.requests[0].batches, strict=True):
-            columns += batch.parts
+        for key, batch in zip(self.keys, message.requests[0].batches[:], strict=True):
+            columns += batch.parts[:]
             if key.at_column is not None:
                 columns.append(batch.times)
-            columns += batch.new_attributes
+            columns += batch.new_attributes[:]
         return message, columns
 
     def _requests(self, jobs: Iterable[Job]) -> Iterator[tuple[_Slice, keys_pb2.KeyRequests]]:
@@ -137,15 +148,18 @@ class Keying:
             yield from self._streamed(chain([(piece, message)], requests))
 
     def _streamed(self, requests: Iterator[tuple[_Slice, keys_pb2.KeyRequests]]) -> _Answers:
-        pipeline: Pipeline[_Slice] = Pipeline(self.connection, f"{self._method}Stream")
-        yield from pipeline.run((piece, message.SerializeToString()) for piece, message in requests)
+        payloads = (
+            Request(piece, piece.stop - piece.start, message.SerializeToString())
+            for piece, message in requests
+        )
+        return pipeline(self.connection, f"{self._method}Stream", payloads)
 
     def _collect(self, answers: _Answers) -> Iterator[Job]:
         answered, identity = 0, None
         try:
             for piece, replies in answers:
-                identity = identity or _identity(replies[0])
-                if _identity(replies[0]) != identity:
+                earlier, identity = identity, _identity(replies[0])
+                if earlier and earlier != identity:
                     answered = 0
                     raise WrongIdentityError(
                         "the store was restored, or a dimension made again, during the call"
@@ -161,10 +175,12 @@ class Keying:
             raise
 
     def _take(self, reply: keys_pb2.KeyReply, piece: _Slice) -> None:
-        columns = (each for result in reply.results for each in (result.ids, *result.attributes))
+        columns = []
+        for result in reply.results[:]:
+            columns += [result.ids, *result.attributes[:]]
         for output, column in zip(piece.job.outputs, columns, strict=True):
-            output.pieces.append(column)
-        for reject in reply.rejects:
+            output.add(column)
+        for reject in reply.rejects[:]:
             piece.job.rejects.setdefault(piece.start + reject.row - 1, reject.message)
         if summary := self.options.get("summary"):
             _count(summary, self.keys, reply)
@@ -197,7 +213,7 @@ def _blank_batch(key: Key, options: Mapping[str, Any]) -> keys_pb2.KeyBatch:
 
 
 def _identity(reply: keys_pb2.KeyReply) -> list[str]:
-    return [reply.store.epoch, *(result.dimension_id for result in reply.results)]
+    return [reply.store.epoch, *(result.dimension_id for result in reply.results[:])]
 
 
 def _causes(name: str, job: Job) -> Output:
@@ -207,7 +223,9 @@ def _causes(name: str, job: Job) -> Output:
         causes[row] = cause
     column = types_pb2.Column()
     ListSource(causes).pack(0, rows, column, zoned=False)
-    return Output(types_pb2.Field(name=name), pieces=[column])
+    output = Output(types_pb2.Field(name=name))
+    output.add(column)
+    return output
 
 
 def _count(summary: Summary, keys: Sequence[Key], reply: keys_pb2.KeyReply) -> None:

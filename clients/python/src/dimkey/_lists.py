@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import accumulate, pairwise
 from numbers import Integral
 from types import NoneType
-from typing import Any
+from typing import Any, NamedTuple
 
 from dimkey._fields import VARIABLE_WIDTH
 from dimkey.errors import InvalidError
@@ -60,6 +60,15 @@ _DECODERS: dict[int, Callable[[Any], Any]] = {
     TYPE_DECIMAL: lambda digits: Decimal(digits.decode()),
     TYPE_BOOL: bool,
 }
+
+
+class Packed(NamedTuple):
+    """A packed column, apart from any message."""
+
+    type: types_pb2.Type
+    data: bytearray
+    offsets: bytes
+    present: bytes
 
 
 class ListSource:
@@ -169,8 +178,8 @@ def length(column: types_pb2.Column) -> int:
     return len(column.data) // 8
 
 
-def unpack(column: types_pb2.Column) -> Sequence[Any]:
-    data, wire_type = column.data, column.type
+def unpack(column: types_pb2.Column | Packed) -> Sequence[Any]:
+    data, wire_type = bytes(column.data), column.type
     values: Sequence[Any]
     if wire_type in VARIABLE_WIDTH:
         offsets = struct.unpack(f"<{len(column.offsets) // 4}I", column.offsets)

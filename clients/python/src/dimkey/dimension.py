@@ -115,7 +115,7 @@ class Dimension:
         outputs = [Output(part) for part in self._parts]
         for reply in self._reverse(kind_of(ids).source(ids)):
             for output, column in zip(outputs, reply.parts, strict=True):
-                output.pieces.append(column)
+                output.add(column)
         keys = _result(outputs, ids)
         if len(outputs) > 1 and isinstance(keys, list):
             return [None if all(part is None for part in key) else key for key in keys]

@@ -7,14 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from dimkey._arrow import ArrowSource, unpack_all
+from dimkey._arrow import ArrowSource, unpack_all, unpack_joined
 from dimkey._batching import Source
 from dimkey._kinds.base import Kind, Output
 
 
 class Arrow(Kind):
     def is_frame(self, data: Any) -> bool:
-        return isinstance(data, pa.Table | pa.RecordBatch)
+        return isinstance(data, (pa.Table, pa.RecordBatch))
 
     def names(self, frame: Any) -> list[Any]:
         return list(frame.schema.names)
@@ -23,11 +23,11 @@ class Arrow(Kind):
         return ArrowSource(column)
 
     def frame_source(self, frame: Any, name: Any) -> Source:
-        return ArrowSource(frame[name], frame.schema.field(name))
+        return ArrowSource(frame.column(name), frame.schema.field(name))
 
     def column(self, output: Output, like: Any) -> Any:
-        values = unpack_all(output.pieces, output.field)
-        return values if isinstance(like, pa.ChunkedArray | pa.Table) else values.combine_chunks()
+        chunked = isinstance(like, (pa.ChunkedArray, pa.Table))
+        return (unpack_all if chunked else unpack_joined)(output.pieces, output.field)
 
     def frame(self, outputs: Sequence[Output], like: Any) -> Any:
         return pa.table({output.field.name: self.column(output, like) for output in outputs})

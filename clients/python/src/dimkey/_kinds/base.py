@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from dimkey._batching import Source
+from dimkey._fields import VARIABLE_WIDTH
+from dimkey._lists import Packed
 from dimkey.errors import InvalidError
 from dimkey.v1 import types_pb2
 
@@ -19,7 +21,20 @@ class Output:
     field: types_pb2.Field
     # Decided by the call and not by the data, so that a column's type is the same at every run.
     nullable: bool = True
-    pieces: list[types_pb2.Column] = dataclasses.field(default_factory=list)
+    pieces: list[Packed] = dataclasses.field(default_factory=list)
+
+    def add(self, column: types_pb2.Column) -> None:
+        """Copies the values out, so that their message can go.
+
+        Numbers without NULLs grow one piece: joining pieces later would need as much memory again.
+        """
+        last = self.pieces[-1] if self.pieces else None
+        if last and column.type not in VARIABLE_WIDTH and not (last.present or column.present):
+            last.data.extend(column.data)
+        else:
+            self.pieces.append(
+                Packed(column.type, bytearray(column.data), column.offsets, column.present)
+            )
 
 
 class Kind(ABC):
@@ -63,8 +78,9 @@ def fold(name: Any) -> str:
 
 def find_column(names: Sequence[Any], wanted: Any) -> Any:
     """The one column of that name, if need be in another case or padded."""
-    found = [name for name in names if name == wanted]
-    found = found or [name for name in names if fold(name) == fold(wanted)]
+    if names.count(wanted) == 1:
+        return wanted
+    found = [name for name in names if fold(name) == fold(wanted)]
     if len(found) != 1:
         problem = "more than one column" if found else "no column"
         raise InvalidError(f"there is {problem} {wanted!r} among {list(names)}")

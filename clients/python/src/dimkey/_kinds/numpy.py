@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dimkey._arrow import ArrowSource, unpack_all
+from dimkey._arrow import ArrowSource, unpack_joined
 from dimkey._batching import Source
 from dimkey._kinds.base import Kind, Output
 from dimkey._lists import ListSource
@@ -31,7 +31,7 @@ class NumPy(Kind):
         return ArrowSource(pa.array(column, from_pandas=True))
 
     def column(self, output: Output, like: Any) -> Any:
-        values = unpack_all(output.pieces, output.field).combine_chunks()
+        values = unpack_joined(output.pieces, output.field)
         filled = values
         if pa.types.is_integer(values.type) and values.null_count:
             filled = values.fill_null(0)

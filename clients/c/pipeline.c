@@ -14,6 +14,8 @@
 #define ELEMENT_TAG 0x0a
 /* No more is sent while this much is unanswered. */
 #define WINDOW_BYTES (4 * DK_MESSAGE_TARGET_BYTES)
+/* A lone message of up to this size is mostly overhead, which lockstep lowers. */
+#define LOCKSTEP_MAX_BYTES (64 * DK_KIB)
 
 typedef struct request {
   struct request *next;
@@ -130,6 +132,7 @@ static void send_message(dk_pipeline *pipeline) {
   if (pipeline->stream == NULL) {
     pipeline->stream = open_stream(pipeline);
   }
+  pipeline->stream->lockstep = pipeline->pending == 1 && message.size <= LOCKSTEP_MAX_BYTES;
   pipeline->stream->methods->send(pipeline->stream, &message, false);
 }
 

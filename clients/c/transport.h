@@ -28,6 +28,9 @@ typedef struct {
 /* The first member of a transport's own stream. */
 struct dk_stream {
   const dk_stream_methods *methods;
+  /* A hint that the caller may set before a send: a reply to this message is sure to come, and
+   * later messages can wait for it. */
+  bool lockstep;
 };
 
 /* The first member of a transport's own state. Threads share it. */

@@ -1,6 +1,6 @@
 /* Each stream has a completion queue of its own, which its caller's thread polls: there is no
  * other thread to hand over to. At most one operation of each kind is under way. The read of the
- * next message and that of the call's status always are, until the call ends. */
+ * call's status always is, until the call ends. */
 #include "clients/c/grpc/stream.h"
 
 #include "base/clock.h"
@@ -23,6 +23,7 @@ typedef struct {
   grpc_byte_buffer *outgoing;
   bool end_unsent;
 
+  bool paired; /* the send under way is also the receive */
   grpc_byte_buffer *incoming;
   dk_buffer message;
   grpc_metadata_array reply_headers;
@@ -35,10 +36,19 @@ static void start(grpc_stream *stream, bool *under_way, const grpc_op *operation
             GRPC_CALL_OK);
 }
 
+static bool may_receive(const grpc_stream *stream) {
+  return !stream->receiving && stream->incoming == NULL;
+}
+
+static grpc_op receive_operation(grpc_stream *stream) {
+  return (grpc_op){.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &stream->incoming};
+}
+
 static void start_receiving(grpc_stream *stream) {
-  const grpc_op receive = {.op = GRPC_OP_RECV_MESSAGE,
-                           .data.recv_message.recv_message = &stream->incoming};
-  start(stream, &stream->receiving, &receive, 1);
+  if (may_receive(stream)) {
+    const grpc_op receive = receive_operation(stream);
+    start(stream, &stream->receiving, &receive, 1);
+  }
 }
 
 static grpc_byte_buffer *take_unsent(grpc_stream *stream) {
@@ -50,7 +60,7 @@ static grpc_byte_buffer *take_unsent(grpc_stream *stream) {
 }
 
 static void start_sending(grpc_stream *stream) {
-  grpc_op operations[2];
+  grpc_op operations[3];
   size_t count = 0;
   if (stream->unsent.size > 0) {
     stream->outgoing = take_unsent(stream);
@@ -60,6 +70,11 @@ static void start_sending(grpc_stream *stream) {
   if (stream->unsent.size == 0 && stream->end_unsent) {
     stream->end_unsent = false;
     operations[count++] = (grpc_op){.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT};
+  }
+  /* Starting a receive writes a window update. Started with the send, it shares that write. */
+  if (count > 0 && stream->base.lockstep && may_receive(stream)) {
+    stream->paired = stream->receiving = true;
+    operations[count++] = receive_operation(stream);
   }
   if (count > 0) {
     start(stream, &stream->sending, operations, count);
@@ -85,6 +100,8 @@ static bool poll_once(grpc_stream *stream, int64_t deadline) {
   if (event.tag == &stream->sending) {
     grpc_byte_buffer_destroy(stream->outgoing);
     stream->outgoing = NULL;
+    stream->receiving = stream->receiving && !stream->paired;
+    stream->paired = false;
     start_sending(stream);
   }
   return true;
@@ -142,10 +159,10 @@ static dk_status receive_message(dk_stream *base, int64_t deadline, dk_bytes *me
                                  dk_error *error) {
   grpc_stream *stream = (grpc_stream *)base;
   *message = (dk_bytes){0};
+  start_receiving(stream);
   const bool received = wait_for(stream, &stream->receiving, deadline);
   if (received && stream->incoming != NULL) {
     *message = take_incoming(stream);
-    start_receiving(stream);
     return DK_OK;
   }
   const dk_status status =
@@ -204,7 +221,6 @@ static void start_call(grpc_stream *stream) {
                                      .status = &stream->outcome.code,
                                      .status_details = &stream->outcome.details}};
   start(stream, &stream->greeting, greet, DK_LENGTH(greet));
-  start_receiving(stream);
   start(stream, &stream->awaiting_status, &await_status, 1);
 }
 

@@ -31,6 +31,16 @@ static bool is_refused_certificate(const char *details) {
          strstr(details, "is not in peer certificate") != NULL;
 }
 
+/* A server that hangs up during the handshake gives no reason. */
+static const char *hint(const char *details) {
+  const bool hung_up =
+      strstr(details, "failed to connect") != NULL &&
+      (strstr(details, "Socket closed") != NULL || strstr(details, "reset by peer") != NULL ||
+       strstr(details, "Broken pipe") != NULL || strstr(details, "handshake") != NULL);
+  return hung_up ? " (do both sides use TLS, and does the server want a client's certificate?)"
+                 : "";
+}
+
 dk_status dk_grpc_outcome_status(const dk_grpc_outcome *outcome, const char *address,
                                  dk_error *error) {
   if (outcome->code == GRPC_STATUS_OK) {
@@ -50,5 +60,5 @@ dk_status dk_grpc_outcome_status(const dk_grpc_outcome *outcome, const char *add
       (const char *)dk_arena_copy(&arena, dk_bytes_of_slice(&outcome->details)).data;
   const dk_status status =
       is_refused_certificate(details) ? DK_UNAUTHENTICATED : status_of_code(outcome->code, details);
-  return dk_fail(error, status, "server %s: %s", address, details);
+  return dk_fail(error, status, "server %s: %s%s", address, details, hint(details));
 }

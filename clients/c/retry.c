@@ -2,6 +2,8 @@
 
 #define FIRST_BACKOFF (10 * DK_MILLISECOND)
 #define LONGEST_BACKOFF DK_SECOND
+/* Or the last try would be cut short, and its silence would hide why the others failed. */
+#define SHORTEST_RETRY DK_SECOND
 #define LONGEST_FIRST_SILENCE (10 * DK_SECOND)
 
 dk_retry dk_retry_start(const dk_client *client) {
@@ -19,7 +21,9 @@ int64_t dk_retry_deadline(const dk_retry *retry) {
   if (retry->client->transport->server_count == 0) {
     return INT64_MAX;
   }
-  return DK_MIN(retry->give_up_at, dk_steady_micros() + retry->silence_micros);
+  const int64_t now = dk_steady_micros();
+  const int64_t least = retry->backoff_micros > 0 ? SHORTEST_RETRY : 0;
+  return DK_MIN(DK_MAX(retry->give_up_at, now + least), now + retry->silence_micros);
 }
 
 /* Between half of `micros` and all of it, so that clients that failed together drift apart. */

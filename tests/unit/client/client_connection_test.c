@@ -92,6 +92,21 @@ static void another_store_at_the_same_address_is_refused(void) {
   dk_client_close(client);
 }
 
+static void a_dimension_made_again_is_not_taken_for_the_old_one(void) {
+  dk_test_served server = {0};
+  dk_client *client = serve_plants(&server, 0);
+  EXPECT_TEXT(ASSIGN(client, "fern"), "1");
+  DK_AUTO_FREE char *script = dk_format(
+      "export DIMKEY_SERVER=%s; \"$DIMKEY\" drop plant --confirm plant && \"$DIMKEY\" create plant",
+      server.address);
+  EXPECT_EQUAL(system(script), 0);
+  dk_test_call(dk_client_assign, client, "PLANT", "moss");
+  EXPECT_EQUAL(dk_test_error.status, DK_WRONG_IDENTITY);
+  dk_test_create(client, "plant");
+  EXPECT_TEXT(ASSIGN(client, "ivy"), "1");
+  dk_client_close(client);
+}
+
 /* Without the new channel that the client makes, gRPC would still be backing off. */
 static void a_dead_server_times_out_and_is_found_again(void) {
   dk_test_served server = {0};
@@ -168,6 +183,7 @@ static void a_forked_child_is_told_at_once(void) {
 DK_TEST_MAIN(DK_TEST(bad_settings_are_named), DK_TEST(a_token_needs_tls_beyond_loopback),
              DK_TEST(repeats_and_a_kill_burn_no_id),
              DK_TEST(another_store_at_the_same_address_is_refused),
+             DK_TEST(a_dimension_made_again_is_not_taken_for_the_old_one),
              DK_TEST(a_dead_server_times_out_and_is_found_again),
              DK_TEST(a_call_that_timed_out_may_be_repeated),
              DK_TEST(dead_and_silent_addresses_are_passed_over),

@@ -32,7 +32,7 @@ static void only_a_trusted_server_is_used(void) {
                DK_UNAUTHENTICATED, "certificate");
   EXPECT_ERROR(try_creating(&server, (dk_client_options){.tls = true}), DK_UNAUTHENTICATED,
                "certificate");
-  EXPECT_ERROR(try_creating(&server, (dk_client_options){0.3}), DK_UNAVAILABLE, "TLS");
+  EXPECT_ERROR(try_creating(&server, (dk_client_options){1.5}), DK_UNAVAILABLE, "TLS");
   setenv("DIMKEY_TLS_CA", "tls/ca.pem", 1);
   EXPECT_OK(try_creating(&server, (dk_client_options){0}));
   unsetenv("DIMKEY_TLS_CA");
@@ -44,7 +44,7 @@ static void a_client_shows_its_certificate_and_rereads_it(void) {
                                (const char *[]){"--tls-cert=tls/server.pem", "--tls-ca=tls/ca.pem",
                                                 "--tls-key=tls/server.key", NULL}};
   dk_test_serve(&server);
-  EXPECT_ERROR(try_creating(&server, (dk_client_options){0.3, .tls_ca = "tls/ca.pem"}),
+  EXPECT_ERROR(try_creating(&server, (dk_client_options){1.5, .tls_ca = "tls/ca.pem"}),
                DK_UNAVAILABLE, "certificate");
   const dk_client_options options = {
       .tls_ca = "tls/ca.pem", .tls_cert = "tls/client-job.pem", .tls_key = "tls/client-job.key"};

@@ -40,6 +40,10 @@ DK_MUST_CHECK dk_status dk_keys_canonicalize(const dk_key_schema *schema, const 
                                              dk_arena *arena, dk_bytes *keys, dk_buffer *rejects,
                                              dk_error *error);
 
+/* Adds the schema's spellings of NULL to those of `options`. The list lives in `arena`. */
+void dk_key_add_stored_nulls(const dk_key_schema *schema, dk_text_options *options,
+                             dk_arena *arena);
+
 /* Adds the key's parts, as a row, to `part_count` builders. Fails with DK_DAMAGED. */
 DK_MUST_CHECK dk_status dk_key_to_columns(const dk_key_schema *schema, dk_bytes key,
                                           dk_column_builder *builders, dk_error *error);

@@ -192,8 +192,11 @@ static dk_status read_keys(key_batch *batch, dk_bytes *keys, dk_buffer *rejects,
   return DK_OK;
 }
 
-static void add_stored_nulls(const dk_key_schema *schema, dk_text_options *options,
+void dk_key_add_stored_nulls(const dk_key_schema *schema, dk_text_options *options,
                              dk_arena *arena) {
+  if (schema->null_count == 0) {
+    return;
+  }
   const char **nulls = DK_ARENA_NEW(arena, const char *, schema->null_count + options->null_count);
   memcpy(nulls, schema->nulls, schema->null_count * sizeof *nulls);
   for (size_t i = 0; i < options->null_count; i++) {
@@ -222,9 +225,7 @@ dk_status dk_keys_canonicalize(const dk_key_schema *schema, const dk_column *par
   DK_AUTO_PARSER parser;
   DK_TRY(dk_parser_open(&parser, options, arena, error));
   parser.for_keys = true;
-  if (schema->null_count > 0) {
-    add_stored_nulls(schema, &parser.options, arena);
-  }
+  dk_key_add_stored_nulls(schema, &parser.options, arena);
   part_reader readers[DK_KEY_MAX_PARTS];
   key_batch batch = {schema, &parser, arena, readers, parts[0].rows};
   for (size_t i = 0; i < part_count; i++) {

@@ -20,6 +20,13 @@ static seen_row *probe(const dk_put_check *check, XXH128_hash_t key) {
   }
 }
 
+static void free_slots(const dk_put_check *check) {
+  if (check->seen != NULL) {
+    dk_unmap_pages(check->seen, check->capacity * sizeof(seen_row));
+    dk_keystore_release_memory(check->keystore, check->capacity * sizeof(seen_row));
+  }
+}
+
 static dk_status grow(dk_put_check *check, dk_error *error) {
   dk_put_check old = *check;
   const size_t capacity = DK_MAX(2 * old.capacity, FIRST_CAPACITY);
@@ -33,7 +40,7 @@ static dk_status grow(dk_put_check *check, dk_error *error) {
       *probe(check, old.seen[i].key) = old.seen[i];
     }
   }
-  dk_put_check_free(&old);
+  free_slots(&old);
   return DK_OK;
 }
 
@@ -58,8 +65,21 @@ static dk_status note(dk_put_check *check, const dk_put_encoder *encoder, dk_byt
   return DK_OK;
 }
 
+static dk_status reject(dk_put_check *check, bool set_aside, dk_error *error) {
+  error->row = check->rows + 1;
+  if (!set_aside) {
+    return error->status;
+  }
+  if (DK_BUFFER_COUNT(&check->rejects, dk_reject) == DK_PUT_CHECK_MAX_REJECTS) {
+    return dk_error_wrap(error, "more than %d rows are bad", DK_PUT_CHECK_MAX_REJECTS);
+  }
+  *DK_BUFFER_PUSH(&check->rejects, dk_reject) = (dk_reject){
+      check->rows, error->status, dk_arena_copy_string(&check->messages, error->message)};
+  return DK_OK;
+}
+
 dk_status dk_put_check_add(dk_put_check *check, const dk_table *table, const dk_table_input *input,
-                           dk_error *error) {
+                           bool set_aside, dk_error *error) {
   DK_AUTO_ARENA arena = {0};
   DK_AUTO_BUFFER encoded = {0};
   DK_AUTO_PUT_ENCODER encoder;
@@ -67,17 +87,17 @@ dk_status dk_put_check_add(dk_put_check *check, const dk_table *table, const dk_
   for (size_t row = 0; row < dk_table_input_rows(input); row++, check->rows++) {
     size_t key_end = 0;
     encoded.size = 0;
-    DK_TRY(dk_blame_row(dk_put_encoder_add(&encoder, row, &encoded, &key_end, error), check->rows,
-                        error));
-    DK_TRY(table->force_unique ? DK_OK
-                               : note(check, &encoder, dk_buffer_bytes(&encoded), key_end, error));
+    if (dk_put_encoder_add(&encoder, row, &encoded, &key_end, error) != DK_OK) {
+      DK_TRY(reject(check, set_aside, error));
+    } else if (!table->force_unique) {
+      DK_TRY(note(check, &encoder, dk_buffer_bytes(&encoded), key_end, error));
+    }
   }
   return DK_OK;
 }
 
 void dk_put_check_free(dk_put_check *check) {
-  if (check->seen != NULL) {
-    dk_unmap_pages(check->seen, check->capacity * sizeof(seen_row));
-    dk_keystore_release_memory(check->keystore, check->capacity * sizeof(seen_row));
-  }
+  free_slots(check);
+  dk_buffer_free(&check->rejects);
+  dk_arena_free(&check->messages);
 }

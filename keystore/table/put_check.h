@@ -4,6 +4,8 @@
 
 #include "keystore/table/input.h"
 
+#define DK_PUT_CHECK_MAX_REJECTS 10000
+
 /* Set `keystore`, and zero the rest. */
 typedef struct {
   dk_keystore *keystore;
@@ -11,11 +13,15 @@ typedef struct {
   struct dk_seen_row *seen;
   size_t capacity;
   size_t count;
+  dk_buffer rejects; /* dk_reject, with rows counted through the whole series */
+  dk_arena messages;
 } dk_put_check;
 
 #define DK_AUTO_PUT_CHECK DK_CLEANUP(dk_put_check_free) dk_put_check
 
-/* `error->row` counts through the whole series. */
+/* `error->row` counts through the whole series. With `set_aside`, a row with a bad value joins
+ * `rejects` instead of failing. */
 DK_MUST_CHECK dk_status dk_put_check_add(dk_put_check *check, const dk_table *table,
-                                         const dk_table_input *input, dk_error *error);
+                                         const dk_table_input *input, bool set_aside,
+                                         dk_error *error);
 void dk_put_check_free(dk_put_check *check);

@@ -1,0 +1,206 @@
+/* The file is read twice: the store checks all of it, and only then is it put. */
+#include "clients/c/table/messages.h"
+#include "ops/command/table/table.h"
+#include "ops/command/upload.h"
+
+static struct {
+  const char **ignored;
+  int empty_text;
+  int dry_run;
+} flags;
+
+static const struct poptOption options[] = {
+    DK_OPTION_LIST("ignore", &flags.ignored, "COL,...", "columns of the file to leave out"),
+    DK_OPTION_FLAG("empty-text", &flags.empty_text,
+                   "read \"\" as empty text, as `table scan` writes it, rather than NULL"),
+    DK_OPTION_FLAG("dry-run", &flags.dry_run, "check the file, and write nothing"),
+    DK_OPTION_JSON,
+    DK_OPTIONS_FOR_INPUT,
+    POPT_TABLEEND};
+
+typedef struct {
+  dk_table_handle table;
+  dk_csv *file;
+  dk_rows_builder builder; /* a column for each that is loaded */
+  size_t *positions;       /* of those in the file */
+  const char **names;      /* of their fields */
+  const Dimkey__V1__CheckPutsReply *checked;
+  size_t rejects_passed;
+  uint64_t rows;
+  uint64_t replaced;
+} load;
+
+static void free_load(load *job) {
+  dk_table_handle_close(&job->table);
+  dk_csv_close(&job->file);
+  dk_rows_builder_free(&job->builder);
+}
+
+static bool is_among(const char *name, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (dk_column_names_match(name, names[i])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static dk_status match_columns(dk_invocation *invocation, load *job) {
+  const dk_layout *layout = dk_csv_layout(job->file);
+  const dk_table_info *info = job->table.info;
+  const char **ignored = dk_option_columns(invocation->arena, flags.ignored, 0);
+  job->positions = DK_ARENA_NEW(invocation->arena, size_t, layout->column_count);
+  job->names = DK_ARENA_NEW(invocation->arena, const char *, layout->column_count);
+  for (size_t position = 0; position < layout->column_count; position++) {
+    const char *name = layout->names[position];
+    if (is_among(name, ignored, dk_list_count(ignored))) {
+      continue;
+    }
+    size_t field = 0;
+    while (field < info->field_count && !dk_column_names_match(name, info->fields[field].name)) {
+      field++;
+    }
+    if (field == info->field_count) {
+      const dk_quoted quoted = dk_quote(dk_bytes_of_string(name));
+      return dk_fail(invocation->error, DK_INVALID,
+                     "table %s has no column %s: leave it out with --ignore %s", job->table.name,
+                     quoted.text, quoted.text);
+    }
+    job->positions[job->builder.count] = position;
+    job->names[job->builder.count] = info->fields[field].name;
+    dk_rows_builder_add_column(&job->builder, DK_TEXT);
+  }
+  return DK_OK;
+}
+
+static dk_column *columns_of(load *job, const dk_csv_block *block, dk_arena *arena) {
+  dk_column *columns = DK_ARENA_NEW(arena, dk_column, job->builder.count);
+  for (size_t i = 0; i < job->builder.count; i++) {
+    columns[i] = dk_csv_column(block, job->positions[i], &job->builder.columns[i]);
+  }
+  return columns;
+}
+
+static const void *make_check(void *context, const dk_csv_block *block, bool is_first,
+                              dk_arena *arena) {
+  (void)is_first;
+  load *job = context;
+  Dimkey__V1__PutRequest *request = DK_MESSAGE_NEW(arena, put_request);
+  request->table = (char *)job->table.name;
+  request->n_names = request->n_columns = job->builder.count;
+  request->names = (char **)job->names;
+  request->columns =
+      dk_columns_to_wire(columns_of(job, block, arena), job->builder.count, false, arena);
+  request->text_options = dk_key_options_to_text(&job->table.text, arena);
+  request->rejects = dk_command_rejects_path() != NULL;
+  return request;
+}
+
+/* Whether the check refused that many rows and one more, the last of them by the block's end. */
+static bool refuses_in(const load *job, size_t index, const dk_csv_block *block) {
+  return index < job->checked->n_rejects &&
+         job->checked->rejects[index]->row <= block->rows_before + block->row_count;
+}
+
+static dk_column without_refused(const load *job, const dk_csv_block *block,
+                                 const dk_column *column, dk_arena *arena) {
+  DK_AUTO_COLUMN_BUILDER kept = {.type = DK_TEXT};
+  for (size_t row = 0, next = job->rejects_passed; row < column->rows; row++) {
+    if (refuses_in(job, next, block) &&
+        job->checked->rejects[next]->row == block->rows_before + row + 1) {
+      next++;
+    } else if (dk_column_is_null(column, row)) {
+      dk_column_add_null(&kept);
+    } else {
+      dk_column_add_bytes(&kept, dk_column_bytes(column, row));
+    }
+  }
+  return dk_column_builder_copy(&kept, arena);
+}
+
+static dk_status put_block(load *job, const dk_csv_block *block, dk_error *error) {
+  DK_AUTO_ARENA arena = {0};
+  dk_column *columns = columns_of(job, block, &arena);
+  for (size_t i = 0; i < job->builder.count && refuses_in(job, job->rejects_passed, block); i++) {
+    columns[i] = without_refused(job, block, &columns[i], &arena);
+  }
+  while (refuses_in(job, job->rejects_passed, block)) {
+    job->rejects_passed++;
+  }
+  const dk_table_rows rows = {job->table.name, job->builder.count, columns, job->names,
+                              &job->table.text};
+  uint64_t replaced = 0;
+  DK_TRY(dk_client_table_put(job->table.client, &rows, &replaced, error));
+  job->rows += columns[0].rows;
+  job->replaced += replaced;
+  return DK_OK;
+}
+
+static dk_status put_file(load *job, dk_error *error) {
+  DK_TRY(dk_csv_rewind(job->file, error));
+  DK_AUTO_CSV_BLOCK block = {0};
+  while (!block.is_last) {
+    if (dk_csv_read(job->file, &block, error) != DK_OK || put_block(job, &block, error) != DK_OK) {
+      return dk_error_wrap(error, "stopped after %s", dk_counted(job->rows, "row").text);
+    }
+    dk_command_show_reading("loading", job->file, job->rows);
+  }
+  return DK_OK;
+}
+
+static void report(const load *job, uint64_t rejected) {
+  const uint64_t rows = job->checked->rows - job->checked->n_rejects;
+  if (dk_wants_json) {
+    dk_report_json(json_pack("{sI sI sI}", "rows", (json_int_t)rows, "replaced",
+                             (json_int_t)job->replaced, "rejected_rows", (json_int_t)rejected));
+  }
+  DK_AUTO_BUFFER notes = {0};
+  const dk_table_definition *table = &job->table.info->definition;
+  for (size_t i = 0; i < table->column_count; i++) {
+    if (!is_among(table->columns[i].name, job->names, job->builder.count)) {
+      dk_buffer_printf(&notes, "; %s is not in the file, and is NULL", table->columns[i].name);
+    }
+  }
+  dk_command_note_skipped(job->file, rejected, &notes);
+  if (flags.dry_run) {
+    dk_report_summary("dry run, nothing written: %s checked%s", dk_counted(rows, "row").text,
+                      dk_buffer_string(&notes));
+  } else {
+    dk_report_summary("%s loaded, %s replaced%s", dk_counted(rows, "row").text,
+                      dk_grouped((int64_t)job->replaced).text, dk_buffer_string(&notes));
+  }
+}
+
+static dk_status run(dk_invocation *invocation) {
+  DK_CLEANUP(free_load) load job = {0};
+  DK_TRY(dk_table_handle_open_table(&job.table, invocation));
+  const dk_name_list *key = &job.table.info->key;
+  const dk_csv_options reading = {.layout = {.wanted_count = key->count, .wanted = key->items},
+                                  .rewindable = true,
+                                  .has_empty_text = flags.empty_text};
+  DK_TRY(dk_command_open_input(invocation, invocation->arguments[1], reading, &job.file));
+  DK_TRY(match_columns(invocation, &job));
+  DK_AUTO_REJECTS rejects = {0};
+  DK_TRY(dk_rejects_open(&rejects, dk_command_rejects_path(), invocation->error));
+
+  dk_upload upload = {job.file, DK_PATIENT_RPC(tables, CheckPuts), "checking", make_check, &job};
+  DK_TRY(dk_upload_file(invocation, &upload, &job.checked));
+  DK_TRY(flags.dry_run ? DK_OK : put_file(&job, invocation->error));
+  report(&job, upload.bad_rows + job.checked->n_rejects);
+  return dk_upload_write_rejects(&upload, job.checked->rejects, job.checked->n_rejects, &rejects,
+                                 invocation->error);
+}
+
+const dk_command dk_table_load_subcommand = {
+    .name = "load",
+    .usage = "NAME FILE",
+    .summary = "Put the rows of a file into a table",
+    .details = "Columns are matched by name. The whole file is checked first, so a bad value, or\n"
+               "a key that is repeated with other values, writes nothing. A row replaces the row\n"
+               "of its key whole. A file of plain cells has the columns row, family, column and\n"
+               "value, and may have timestamp.\n",
+    .min_arguments = 2,
+    .max_arguments = 2,
+    .options = options,
+    .run = run,
+};

@@ -44,7 +44,8 @@ typedef struct {
   size_t method_count;
 } dk_handlers;
 
-/* Waits while the reader is slow. The message may be freed as soon as it returns. */
+/* Waits while the reader is slow. The message may be freed as soon as it returns. On a
+ * bidirectional stream it may not leave until the handler returns or sends again. */
 DK_MUST_CHECK dk_status dk_call_send(dk_call *call, const void *message);
 /* Resets the arena, then sets `*request_out` to the next message, or to NULL after the last. */
 DK_MUST_CHECK dk_status dk_call_receive(dk_call *call, const void **request_out);

@@ -7,9 +7,7 @@
 #include <stdio.h>
 
 /* A message in one piece, its unpacked form, and what the handler makes of it. */
-#define CLAIMED_BYTES_PER_BYTE 3
-/* Between messages, the arenas of all calls together keep this share of the memory budget. */
-#define KEPT_SHARE 16
+#define CLAIMED_BYTES_PER_BYTE 4
 
 typedef struct dk_call_state {
   dk_service *service;
@@ -48,8 +46,7 @@ static dk_status claim(dk_call *call, size_t total_bytes) {
 
 static void forget_message(dk_call *call) {
   call_state *state = call->state;
-  if (call->arena->used_bytes * state->service->open_calls >
-      state->service->memory_budget_bytes / KEPT_SHARE) {
+  if (!dk_service_can_spare(state->service, call->arena->used_bytes)) {
     dk_arena_free(call->arena);
   } else {
     dk_arena_reset(call->arena);

@@ -2,9 +2,11 @@
 #include "ops/command/serve_settings.h"
 #include "service/watch/http.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 /* What a running server is made of, in the order in which it is opened. */
 typedef struct {
@@ -107,6 +109,7 @@ static void serve_until_stopped(server_parts *parts, const sigset_t *signals) {
       dk_log(DK_LOG_INFO, "stopping", "%s", strsignal(received));
       return;
     }
+    malloc_trim(0); /* see tune_allocator */
     dk_error error;
     if (parts->tls != NULL && dk_tls_reload(parts->tls) && parts->http != NULL &&
         dk_http_restart(parts->http, &error) != DK_OK) {
@@ -135,11 +138,21 @@ static void raise_descriptor_limit(void) {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* By default glibc hands each message's buffers back to the kernel and faults them in again, yet
+ * with hundreds of threads it keeps most of the budget as holes in eight heaps for each core. So
+ * use few heaps, and give memory back once a second. */
+static void tune_allocator(void) {
+  mallopt(M_ARENA_MAX, get_nprocs());
+  mallopt(M_MMAP_THRESHOLD, 2 * DK_MIB);
+  mallopt(M_TRIM_THRESHOLD, 4 * DK_MIB);
+}
+
 static dk_status run(dk_invocation *invocation) {
   dk_serve_settings settings;
   DK_TRY(dk_serve_settings_read(invocation, &settings));
   const sigset_t signals = hold_signals();
   raise_descriptor_limit();
+  tune_allocator();
   dk_log_lines_start(settings.log_format);
   server_parts parts = {0};
   const dk_status status = open_parts(&settings, &parts, invocation->error);

@@ -8,6 +8,10 @@
 
 /* How soon a waiting call notices that the server is stopping. */
 #define TICK_MICROS (200 * DK_MILLISECOND)
+/* Asking for a message makes gRPC write a window update. On a stream of messages below this size,
+ * that write is a fifth of the cost, so the asking leaves together with the last reply. Larger
+ * messages are asked for ahead, and arrive while the one before is handled. */
+#define SMALL_MESSAGE_BYTES (64 * DK_KIB)
 
 /* A batch of gRPC operations, and the tag of its event. */
 typedef struct {
@@ -31,12 +35,13 @@ typedef struct {
   grpc_byte_buffer *incoming; /* where a receive in flight puts its message */
   grpc_byte_buffer *awaited;
   grpc_byte_buffer *outgoing;
+  const batch *carrier; /* that is sending `outgoing`; NULL while it is held back */
 } call_parts;
 
 struct dk_server_call {
   dk_link link;
   const dk_server_limits *limits;
-  const atomic_bool *stopping;
+  const dk_service *service;
   grpc_completion_queue *queue;
   dk_arena header_arena;
   call_parts parts;
@@ -66,8 +71,9 @@ static bool poll_for(dk_server_call *call, const batch *awaited, int64_t micros)
       return false;
     }
     *(batch *)event.tag = (batch){.failed = !event.success};
-    if (event.tag == &call->parts.sending) {
+    if (event.tag == call->parts.carrier) {
       drop(&call->parts.outgoing);
+      call->parts.carrier = NULL;
     }
   }
   return true;
@@ -76,12 +82,12 @@ static bool poll_for(dk_server_call *call, const batch *awaited, int64_t micros)
 /* The same, but fails once the server is stopping. */
 static dk_status poll_while_serving(dk_server_call *call, const batch *awaited, int64_t micros,
                                     dk_error *error) {
-  for (; micros > 0 && !*call->stopping; micros -= TICK_MICROS) {
+  for (; micros > 0 && !call->service->stopping; micros -= TICK_MICROS) {
     if (poll_for(call, awaited, DK_MIN(micros, TICK_MICROS))) {
       return DK_OK;
     }
   }
-  return *call->stopping ? dk_fail(error, DK_UNAVAILABLE, "the server is stopping") : DK_OK;
+  return call->service->stopping ? dk_fail(error, DK_UNAVAILABLE, "the server is stopping") : DK_OK;
 }
 
 /* Cancels the call if `awaited` takes longer than a reader may stall. */
@@ -110,12 +116,6 @@ static grpc_op close_operation(call_parts *parts) {
                    .data.recv_close_on_server.cancelled = &parts->cancelled};
 }
 
-static void start_receive(dk_server_call *call) {
-  const grpc_op receive = {.op = GRPC_OP_RECV_MESSAGE,
-                           .data.recv_message.recv_message = &call->parts.incoming};
-  start(call, &call->parts.receiving, &receive, 1);
-}
-
 static dk_status complete_receive(dk_server_call *call, dk_error *error) {
   call_parts *parts = &call->parts;
   const int64_t patience = dk_route_streams_requests(parts->route) ? call->limits->idle_micros
@@ -128,14 +128,19 @@ static dk_status complete_receive(dk_server_call *call, dk_error *error) {
   return parts->receiving.failed || is_cancelled(parts) ? fail_as_gone(error) : DK_OK;
 }
 
-/* Writes the operations for the headers and the message that are still to be sent. */
-static size_t add_unsent(call_parts *parts, grpc_op *operations) {
+static bool holds_reply(const call_parts *parts) {
+  return parts->outgoing != NULL && parts->carrier == NULL;
+}
+
+/* Writes the operations for the headers and the reply that are still to be sent. */
+static size_t add_unsent(call_parts *parts, const batch *carrier, grpc_op *operations) {
   size_t count = 0;
   if (!parts->headers_sent) {
     parts->headers_sent = true;
     operations[count++] = (grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA};
   }
-  if (parts->outgoing != NULL) {
+  if (holds_reply(parts)) {
+    parts->carrier = carrier;
     operations[count++] =
         (grpc_op){.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = parts->outgoing};
   }
@@ -143,8 +148,18 @@ static size_t add_unsent(call_parts *parts, grpc_op *operations) {
 }
 
 static void start_send(dk_server_call *call) {
+  call_parts *parts = &call->parts;
   grpc_op operations[2];
-  start(call, &call->parts.sending, operations, add_unsent(&call->parts, operations));
+  start(call, &parts->sending, operations, add_unsent(parts, &parts->sending, operations));
+}
+
+static void start_receive(dk_server_call *call) {
+  call_parts *parts = &call->parts;
+  grpc_op operations[3];
+  size_t count = holds_reply(parts) ? add_unsent(parts, &parts->receiving, operations) : 0;
+  operations[count++] =
+      (grpc_op){.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &parts->incoming};
+  start(call, &parts->receiving, operations, count);
 }
 
 /* A cancelled input ends just as a whole one does, and the news of the cancellation may come
@@ -155,6 +170,11 @@ static dk_status check_whole_input(dk_server_call *call, dk_error *error) {
   }
   start_send(call);
   return complete(call, &call->parts.sending) ? DK_OK : fail_as_gone(error);
+}
+
+static bool is_worth_reading_ahead(const dk_server_call *call, size_t size) {
+  return dk_route_streams_requests(call->parts.route) && size >= SMALL_MESSAGE_BYTES &&
+         dk_service_can_spare(call->service, size);
 }
 
 static dk_status await_message(dk_link *link, size_t *size, bool *ended, dk_error *error) {
@@ -168,12 +188,11 @@ static dk_status await_message(dk_link *link, size_t *size, bool *ended, dk_erro
   parts->awaited = parts->incoming;
   parts->incoming = NULL;
   *ended = parts->awaited == NULL;
-  /* The next message arrives while this one is handled. */
-  parts->reading_ahead = !*ended && dk_route_streams_requests(parts->route);
+  *size = *ended ? 0 : grpc_byte_buffer_length(parts->awaited);
+  parts->reading_ahead = is_worth_reading_ahead(call, *size);
   if (parts->reading_ahead) {
     start_receive(call);
   }
-  *size = *ended ? 0 : grpc_byte_buffer_length(parts->awaited);
   return *ended ? check_whole_input(call, error) : DK_OK;
 }
 
@@ -194,17 +213,26 @@ static dk_bytes take_message(dk_link *link, dk_arena *arena) {
   return dk_bytes_of(whole, size);
 }
 
-/* Returns once the send has begun. A unary reply instead leaves in one write with the status. */
+/* Whether a reply waits to leave in one write with the status, or with the next receive. */
+static bool is_worth_holding(const call_parts *parts) {
+  return parts->route->shape == DK_CALL_UNARY ||
+         (parts->route->shape == DK_CALL_BIDIRECTIONAL && !parts->reading_ahead &&
+          grpc_byte_buffer_length(parts->outgoing) < SMALL_MESSAGE_BYTES);
+}
+
 static dk_status send_message(dk_link *link, const void *message, dk_error *error) {
   dk_server_call *call = (dk_server_call *)link;
   call_parts *parts = &call->parts;
+  if (holds_reply(parts)) {
+    start_send(call);
+  }
   if (!complete(call, &parts->sending)) {
     return fail_as_gone(error);
   }
   grpc_slice bytes = dk_slice_of_message(message);
   parts->outgoing = grpc_raw_byte_buffer_create(&bytes, 1);
   grpc_slice_unref(bytes);
-  if (parts->route->shape != DK_CALL_UNARY) {
+  if (!is_worth_holding(parts)) {
     start_send(call);
   }
   return DK_OK;
@@ -219,10 +247,10 @@ static dk_status pause_call(dk_link *link, int64_t micros, dk_error *error) {
 static const dk_link_operations link_operations = {await_message, take_message, send_message,
                                                    pause_call};
 
-dk_server_call *dk_server_call_new(const dk_server_limits *limits, const atomic_bool *stopping) {
+dk_server_call *dk_server_call_new(const dk_server_limits *limits, const dk_service *service) {
   dk_server_call *call = dk_allocate(1, sizeof *call);
   call->limits = limits;
-  call->stopping = stopping;
+  call->service = service;
   call->queue = grpc_completion_queue_create_for_next(NULL);
   return call;
 }
@@ -307,7 +335,7 @@ static void send_status(dk_server_call *call, const dk_error *error) {
   call_parts *parts = &call->parts;
   dk_wire_status status = dk_wire_status_of(error);
   grpc_op operations[4];
-  size_t count = add_unsent(parts, operations);
+  size_t count = add_unsent(parts, &parts->sending, operations);
   operations[count++] = dk_wire_status_operation(&status);
   if (!parts->close_awaited) {
     operations[count++] = close_operation(parts);

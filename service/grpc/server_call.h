@@ -11,8 +11,8 @@
 
 typedef struct dk_server_call dk_server_call;
 
-/* Once `*stopping` is set, whatever waits for the caller's next request fails. */
-dk_server_call *dk_server_call_new(const dk_server_limits *limits, const atomic_bool *stopping);
+/* Once the service is stopping, whatever waits for the caller's next request fails. */
+dk_server_call *dk_server_call_new(const dk_server_limits *limits, const dk_service *service);
 void dk_server_call_free(dk_server_call *call);
 
 /* Asks for the next call. `call` is the tag of the event on `arrivals`. */

@@ -33,7 +33,7 @@ static void request_call(dk_workers *workers) {
   dk_buffer *spares = &workers->spare_calls;
   dk_server_call *call = NULL;
   if (spares->size == 0) {
-    call = dk_server_call_new(&workers->limits, &workers->service->stopping);
+    call = dk_server_call_new(&workers->limits, workers->service);
   } else {
     spares->size -= sizeof call;
     memcpy(&call, spares->data + spares->size, sizeof call);

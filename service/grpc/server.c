@@ -8,10 +8,8 @@
 #include <grpc/support/log.h>
 #include <unistd.h>
 
-/* What gRPC may buffer: this share of the memory budget, and always a few of the largest
- * messages. It narrows the flow-control windows as it fills, and then cancels calls. */
-#define BUFFER_SHARE 8
-#define BUFFER_MIN_BYTES (3 * DK_MESSAGE_MAX_BYTES)
+/* Past its quota gRPC cancels calls, so the quota always holds a few of the largest messages. */
+#define QUOTA_MIN_BYTES (3 * DK_MESSAGE_MAX_BYTES)
 
 #define NUMBER_SETTING(name, number)                                                               \
   { .type = GRPC_ARG_INTEGER, .key = (name), .value.integer = (int)(number) }
@@ -29,9 +27,9 @@ static void log_for_grpc(gpr_log_func_args *line) {
   dk_log(DK_LOG_WARNING, "grpc", "%s", line->message);
 }
 
-static grpc_server *create_handle(size_t memory_budget_bytes) {
+static grpc_server *create_handle(size_t buffer_bytes, size_t max_calls) {
   grpc_resource_quota *quota = grpc_resource_quota_create("dimkey");
-  grpc_resource_quota_resize(quota, DK_MAX(memory_budget_bytes / BUFFER_SHARE, BUFFER_MIN_BYTES));
+  grpc_resource_quota_resize(quota, DK_MAX(2 * buffer_bytes, QUOTA_MIN_BYTES));
   grpc_arg settings[] = {
       /* Otherwise a second server shares the port in silence. */
       NUMBER_SETTING(GRPC_ARG_ALLOW_REUSEPORT, 0),
@@ -44,6 +42,10 @@ static grpc_server *create_handle(size_t memory_budget_bytes) {
       /* Clients ping to notice a dead server, and must not be sent away for it. */
       NUMBER_SETTING(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1),
       NUMBER_SETTING(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0),
+      /* Probing lets each stream send megabytes unasked, instead of 64 KiB. That is faster, if
+       * there is memory for it. */
+      NUMBER_SETTING(GRPC_ARG_HTTP2_BDP_PROBE, buffer_bytes / max_calls >= 256 * DK_KIB),
+      NUMBER_SETTING(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, DK_MESSAGE_TARGET_BYTES),
       NUMBER_SETTING(GRPC_ARG_ENABLE_CHANNELZ, 0),
       {.type = GRPC_ARG_POINTER,
        .key = GRPC_ARG_RESOURCE_QUOTA,
@@ -114,7 +116,7 @@ dk_status dk_server_start(dk_service *service, const dk_server_options *options,
   dk_server *made = dk_allocate(1, sizeof *made);
   made->address = options->address;
   made->tls = options->tls;
-  made->handle = create_handle(service->memory_budget_bytes);
+  made->handle = create_handle(dk_server_buffer_bytes(service), options->limits.max_calls);
   made->arrivals = grpc_completion_queue_create_for_next(NULL);
   grpc_server_register_completion_queue(made->handle, made->arrivals, NULL);
   if (add_port(made, error) != DK_OK) {

@@ -21,6 +21,11 @@ typedef struct {
   dk_tls *tls; /* or NULL; each new connection gets its latest state */
 } dk_server_options;
 
+/* The share of the memory budget for messages that are arriving. */
+static inline size_t dk_server_buffer_bytes(const dk_service *service) {
+  return service->memory_budget_bytes / 8;
+}
+
 /* `service` must outlive the server. */
 DK_MUST_CHECK dk_status dk_server_start(dk_service *service, const dk_server_options *options,
                                         dk_server **server, dk_error *error);

@@ -32,6 +32,8 @@ typedef struct {
   int cancelled;
   bool headers_sent;
   bool reading_ahead;
+  bool sends_small; /* the caller's last message was */
+  bool has_intake_slot;
   grpc_byte_buffer *incoming; /* where a receive in flight puts its message */
   grpc_byte_buffer *awaited;
   grpc_byte_buffer *outgoing;
@@ -40,8 +42,7 @@ typedef struct {
 
 struct dk_server_call {
   dk_link link;
-  const dk_server_limits *limits;
-  const dk_service *service;
+  dk_server_commons *commons;
   grpc_completion_queue *queue;
   dk_arena header_arena;
   call_parts parts;
@@ -82,17 +83,18 @@ static bool poll_for(dk_server_call *call, const batch *awaited, int64_t micros)
 /* The same, but fails once the server is stopping. */
 static dk_status poll_while_serving(dk_server_call *call, const batch *awaited, int64_t micros,
                                     dk_error *error) {
-  for (; micros > 0 && !call->service->stopping; micros -= TICK_MICROS) {
+  for (; micros > 0 && !call->commons->service->stopping; micros -= TICK_MICROS) {
     if (poll_for(call, awaited, DK_MIN(micros, TICK_MICROS))) {
       return DK_OK;
     }
   }
-  return call->service->stopping ? dk_fail(error, DK_UNAVAILABLE, "the server is stopping") : DK_OK;
+  return call->commons->service->stopping ? dk_fail(error, DK_UNAVAILABLE, "the server is stopping")
+                                          : DK_OK;
 }
 
 /* Cancels the call if `awaited` takes longer than a reader may stall. */
 static bool complete(dk_server_call *call, const batch *awaited) {
-  if (poll_for(call, awaited, call->limits->stall_micros)) {
+  if (poll_for(call, awaited, call->commons->limits.stall_micros)) {
     return !awaited->failed;
   }
   grpc_call_cancel_with_status(call->parts.handle, GRPC_STATUS_UNAVAILABLE,
@@ -118,8 +120,9 @@ static grpc_op close_operation(call_parts *parts) {
 
 static dk_status complete_receive(dk_server_call *call, dk_error *error) {
   call_parts *parts = &call->parts;
-  const int64_t patience = dk_route_streams_requests(parts->route) ? call->limits->idle_micros
-                                                                   : call->limits->stall_micros;
+  const int64_t patience = dk_route_streams_requests(parts->route)
+                               ? call->commons->limits.idle_micros
+                               : call->commons->limits.stall_micros;
   DK_TRY(poll_while_serving(call, &parts->receiving, patience, error));
   if (parts->receiving.in_flight) {
     return dk_fail(error, DK_UNAVAILABLE, "no request came for %g s, so the call was dropped",
@@ -162,6 +165,27 @@ static void start_receive(dk_server_call *call) {
   start(call, &parts->receiving, operations, count);
 }
 
+static void release_intake_slot(dk_server_call *call) {
+  if (call->parts.has_intake_slot) {
+    call->parts.has_intake_slot = false;
+    sem_post(&call->commons->intake_slots);
+  }
+}
+
+/* The slot is kept until the message is taken, or for a tick if none comes. */
+static void ask_for_message(dk_server_call *call) {
+  call_parts *parts = &call->parts;
+  if (parts->sends_small || parts->route->standard) {
+    start_receive(call);
+    return;
+  }
+  parts->has_intake_slot = sem_wait(&call->commons->intake_slots) == 0;
+  start_receive(call);
+  if (!poll_for(call, &parts->receiving, TICK_MICROS)) {
+    release_intake_slot(call);
+  }
+}
+
 /* A cancelled input ends just as a whole one does, and the news of the cancellation may come
  * later. But headers cannot be sent on a cancelled call. */
 static dk_status check_whole_input(dk_server_call *call, dk_error *error) {
@@ -173,8 +197,8 @@ static dk_status check_whole_input(dk_server_call *call, dk_error *error) {
 }
 
 static bool is_worth_reading_ahead(const dk_server_call *call, size_t size) {
-  return dk_route_streams_requests(call->parts.route) && size >= SMALL_MESSAGE_BYTES &&
-         dk_service_can_spare(call->service, size);
+  return dk_route_streams_requests(call->parts.route) && !call->parts.sends_small &&
+         dk_service_can_spare(call->commons->service, size);
 }
 
 static dk_status await_message(dk_link *link, size_t *size, bool *ended, dk_error *error) {
@@ -182,22 +206,29 @@ static dk_status await_message(dk_link *link, size_t *size, bool *ended, dk_erro
   call_parts *parts = &call->parts;
   drop(&parts->awaited);
   if (!parts->reading_ahead) {
-    start_receive(call);
+    ask_for_message(call);
   }
   DK_TRY(complete_receive(call, error));
   parts->awaited = parts->incoming;
   parts->incoming = NULL;
   *ended = parts->awaited == NULL;
   *size = *ended ? 0 : grpc_byte_buffer_length(parts->awaited);
+  parts->sends_small = *size < SMALL_MESSAGE_BYTES;
+  if (*ended) {
+    release_intake_slot(call);
+    return check_whole_input(call, error);
+  }
   parts->reading_ahead = is_worth_reading_ahead(call, *size);
   if (parts->reading_ahead) {
     start_receive(call);
   }
-  return *ended ? check_whole_input(call, error) : DK_OK;
+  return DK_OK;
 }
 
 static dk_bytes take_message(dk_link *link, dk_arena *arena) {
-  call_parts *parts = &((dk_server_call *)link)->parts;
+  dk_server_call *call = (dk_server_call *)link;
+  call_parts *parts = &call->parts;
+  release_intake_slot(call);
   const grpc_slice_buffer *pieces = &parts->awaited->data.raw.slice_buffer;
   if (pieces->count == 1) {
     return dk_bytes_of_slice(&pieces->slices[0]);
@@ -216,7 +247,7 @@ static dk_bytes take_message(dk_link *link, dk_arena *arena) {
 /* Whether a reply waits to leave in one write with the status, or with the next receive. */
 static bool is_worth_holding(const call_parts *parts) {
   return parts->route->shape == DK_CALL_UNARY ||
-         (parts->route->shape == DK_CALL_BIDIRECTIONAL && !parts->reading_ahead &&
+         (parts->route->shape == DK_CALL_BIDIRECTIONAL && parts->sends_small &&
           grpc_byte_buffer_length(parts->outgoing) < SMALL_MESSAGE_BYTES);
 }
 
@@ -247,10 +278,9 @@ static dk_status pause_call(dk_link *link, int64_t micros, dk_error *error) {
 static const dk_link_operations link_operations = {await_message, take_message, send_message,
                                                    pause_call};
 
-dk_server_call *dk_server_call_new(const dk_server_limits *limits, const dk_service *service) {
+dk_server_call *dk_server_call_new(dk_server_commons *commons) {
   dk_server_call *call = dk_allocate(1, sizeof *call);
-  call->limits = limits;
-  call->service = service;
+  call->commons = commons;
   call->queue = grpc_completion_queue_create_for_next(NULL);
   return call;
 }
@@ -348,6 +378,7 @@ static void send_status(dk_server_call *call, const dk_error *error) {
 void dk_server_call_finish(dk_server_call *call, const dk_error *error) {
   call_parts *parts = &call->parts;
   drop(&parts->awaited);
+  release_intake_slot(call);
   complete(call, &parts->sending);
   send_status(call, error);
   complete(call, &parts->receiving);

@@ -8,11 +8,20 @@
 #include "service/grpc/server.h"
 
 #include <grpc/grpc.h>
+#include <semaphore.h>
 
 typedef struct dk_server_call dk_server_call;
 
-/* Once the service is stopping, whatever waits for the caller's next request fails. */
-dk_server_call *dk_server_call_new(const dk_server_limits *limits, const dk_service *service);
+/* What the calls of one server share. */
+typedef struct {
+  dk_service *service; /* once it is stopping, whatever waits for a request fails */
+  dk_server_limits limits;
+  /* gRPC buffers all of a message that is asked for, before its size is known and memory can be
+   * claimed for it. So a call takes one of these to ask for a message that may be large. */
+  sem_t intake_slots;
+} dk_server_commons;
+
+dk_server_call *dk_server_call_new(dk_server_commons *commons);
 void dk_server_call_free(dk_server_call *call);
 
 /* Asks for the next call. `call` is the tag of the event on `arrivals`. */

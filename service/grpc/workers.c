@@ -10,8 +10,7 @@
 #define GRACE_MICROS (5 * DK_SECOND)
 
 struct dk_workers {
-  dk_service *service;
-  dk_server_limits limits;
+  dk_server_commons commons;
   grpc_server *server;
   grpc_completion_queue *arrivals;
   atomic_size_t admitted;
@@ -33,7 +32,7 @@ static void request_call(dk_workers *workers) {
   dk_buffer *spares = &workers->spare_calls;
   dk_server_call *call = NULL;
   if (spares->size == 0) {
-    call = dk_server_call_new(&workers->limits, workers->service);
+    call = dk_server_call_new(&workers->commons);
   } else {
     spares->size -= sizeof call;
     memcpy(&call, spares->data + spares->size, sizeof call);
@@ -45,14 +44,14 @@ static void add_listener(dk_workers *workers) {
   if (workers->parked > 0) {
     pthread_cond_signal(&workers->unparked);
   } else if (DK_BUFFER_COUNT(&workers->threads, pthread_t) <
-             workers->limits.max_calls + REFUSING_THREADS) {
+             workers->commons.limits.max_calls + REFUSING_THREADS) {
     *DK_BUFFER_PUSH(&workers->threads, pthread_t) = dk_thread_start("dimkey-call", work, workers);
   }
 }
 
 static void begin_listening(dk_workers *workers) {
   DK_LOCK(&workers->mutex);
-  while (workers->listening >= MAX_LISTENING && !workers->service->stopping) {
+  while (workers->listening >= MAX_LISTENING && !workers->commons.service->stopping) {
     workers->parked++;
     pthread_cond_wait(&workers->unparked, &workers->mutex);
     workers->parked--;
@@ -64,7 +63,7 @@ static void begin_serving(dk_workers *workers) {
   DK_LOCK(&workers->mutex);
   workers->listening--;
   workers->serving++;
-  if (!workers->service->stopping) {
+  if (!workers->commons.service->stopping) {
     request_call(workers);
     if (workers->listening == 0) {
       add_listener(workers);
@@ -83,16 +82,16 @@ static dk_status dispatch(dk_workers *workers, dk_server_call *call, dk_error *e
   const dk_route *route = NULL;
   dk_link *link = NULL;
   DK_TRY(dk_server_call_open(call, &route, &link, error));
-  return dk_dispatch(workers->service, route, link, error);
+  return dk_dispatch(workers->commons.service, route, link, error);
 }
 
 static void serve(dk_workers *workers, dk_server_call *call) {
   dk_error error;
-  if (++workers->admitted > workers->limits.max_calls) {
+  if (++workers->admitted > workers->commons.limits.max_calls) {
     workers->admitted--;
-    workers->service->overload_refusals++;
+    workers->commons.service->overload_refusals++;
     dk_error_set(&error, DK_UNAVAILABLE, "the server is busy: it has %zu calls open (--max-calls)",
-                 workers->limits.max_calls);
+                 workers->commons.limits.max_calls);
     dk_server_call_finish(call, &error);
     return;
   }
@@ -130,13 +129,14 @@ static void *work(void *argument) {
 dk_workers *dk_workers_start(dk_service *service, const dk_server_limits *limits,
                              grpc_server *server, grpc_completion_queue *arrivals) {
   dk_workers *workers = dk_allocate(1, sizeof *workers);
-  *workers = (dk_workers){.service = service,
-                          .limits = *limits,
+  *workers = (dk_workers){.commons = {service, *limits},
                           .server = server,
                           .arrivals = arrivals,
                           .mutex = PTHREAD_MUTEX_INITIALIZER,
                           .unparked = PTHREAD_COND_INITIALIZER};
   dk_condition_init(&workers->progressed);
+  sem_init(&workers->commons.intake_slots, 0,
+           (unsigned)(dk_server_buffer_bytes(service) / DK_MESSAGE_TARGET_BYTES));
   DK_LOCK(&workers->mutex);
   for (size_t i = 0; i < MAX_LISTENING; i++) {
     request_call(workers);
@@ -148,7 +148,7 @@ dk_workers *dk_workers_start(dk_service *service, const dk_server_limits *limits
 /* The workers poll all the while. */
 static void shut_down_server(dk_workers *workers) {
   DK_LOCK(&workers->mutex);
-  workers->service->stopping = true;
+  workers->commons.service->stopping = true;
   pthread_cond_broadcast(&workers->unparked);
   grpc_server_shutdown_and_notify(workers->server, workers->arrivals, workers);
   const int64_t deadline = dk_steady_micros() + GRACE_MICROS;

@@ -11,7 +11,7 @@ from harness import METHODS, WATCH, Code, Stream, keys, refused, request_of, run
 SECRET = "payroll"
 NAMING_FIELDS = {"name", "dimension", "sequence", "table"}
 # These show only what the caller may read. Any other method, a new one too, must deny a stranger.
-FOR_ANY_GRANT = {"Catalog/GetStore", "Catalog/List", "Tables/List", "Tables/ListTables"}
+FOR_ANY_GRANT = {"Catalog/GetStore", "Catalog/List", "Tables/ListTables"}
 NEEDS = {
     "read": ["Keys/Lookup", "Keys/LookupStream", "Keys/Reverse", "Transfer/Export"],
     "write": ["Keys/Assign", "Keys/AssignStream", "Keys/Next"],

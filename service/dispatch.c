@@ -167,8 +167,21 @@ static dk_status handle(dk_call *call, const void *request) {
   return status;
 }
 
+/* In a cluster, a grant that another node has just made may not have reached this one. */
+static dk_status admit_caller(dk_call *call) {
+  const dk_status status = check_caller(call);
+  dk_error ignored;
+  if (status != DK_UNAUTHENTICATED || dk_keystore_enter(call->keystore, &ignored) != DK_OK) {
+    return status;
+  }
+  const bool caught_up =
+      dk_keystore_catch_up(call->keystore, DK_FRESH_IF_POSSIBLE, &ignored) == DK_OK;
+  dk_keystore_leave(call->keystore);
+  return caught_up ? check_caller(call) : status;
+}
+
 static dk_status run_call(dk_call *call) {
-  DK_TRY(check_caller(call));
+  DK_TRY(admit_caller(call));
   DK_TRY(dk_service_check_store_id(call->state->service, call->state->link->store_id, call->error));
   const void *request = NULL;
   DK_TRY(dk_call_receive(call, &request));

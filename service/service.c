@@ -26,8 +26,9 @@ bool dk_service_is_ready(dk_service *service) {
   if (service->stopping || dk_keystore_enter(service->keystore, &ignored) != DK_OK) {
     return false;
   }
+  const bool trusted = dk_keystore_catch_up(service->keystore, DK_LOCAL, &ignored) == DK_OK;
   dk_keystore_leave(service->keystore);
-  return true;
+  return trusted;
 }
 
 dk_status dk_service_check_store_id(dk_service *service, const char *pinned, dk_error *error) {

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "ops/command/cluster/group.h"
 #include "ops/command/serve_settings.h"
 #include "service/watch/http.h"
 
@@ -12,6 +13,7 @@
 typedef struct {
   dk_tls *tls;
   dk_service service;
+  dk_cluster *cluster;
   dk_http *http;
   dk_server *server;
 } server_parts;
@@ -45,10 +47,12 @@ static dk_status open_tls(const dk_serve_settings *settings, server_parts *parts
                                error);
 }
 
-static dk_status open_service(const dk_serve_settings *settings, dk_service *service,
-                              dk_error *error) {
+static dk_status open_service(dk_invocation *invocation, const dk_serve_settings *settings,
+                              server_parts *parts) {
+  dk_error *error = invocation->error;
+  dk_service *service = &parts->service;
   dk_keystore *keystore = NULL;
-  DK_TRY(dk_keystore_open(&settings->store, &keystore, error));
+  DK_TRY(dk_group_open(invocation, &settings->store, &keystore, &parts->cluster));
   dk_service_init(service, keystore);
   DK_TRY(dk_service_check_store_id(service, settings->store_id, error));
   DK_TRY(dk_guard_refresh(&service->guard, keystore, false, error));
@@ -62,10 +66,11 @@ static dk_status open_service(const dk_serve_settings *settings, dk_service *ser
                                error);
 }
 
-static dk_status open_parts(const dk_serve_settings *settings, server_parts *parts,
-                            dk_error *error) {
+static dk_status open_parts(dk_invocation *invocation, const dk_serve_settings *settings,
+                            server_parts *parts) {
+  dk_error *error = invocation->error;
   DK_TRY(open_tls(settings, parts, error));
-  DK_TRY(open_service(settings, &parts->service, error));
+  DK_TRY(open_service(invocation, settings, parts));
   if (settings->has_http) {
     DK_TRY(
         dk_http_start(&parts->service, &settings->http_address, parts->tls, &parts->http, error));
@@ -79,6 +84,7 @@ static void close_parts(server_parts *parts) {
     dk_server_stop(parts->server);
   }
   dk_http_stop(parts->http);
+  dk_cluster_leave(parts->cluster);
   dk_service_free(&parts->service);
   dk_tls_close(parts->tls);
 }
@@ -101,20 +107,26 @@ static void announce(const dk_serve_settings *settings, const server_parts *part
   fflush(stdout);
 }
 
-/* Looks at the certificate's files every second, and at once on SIGHUP. */
-static void serve_until_stopped(server_parts *parts, const sigset_t *signals) {
+static void reload_certificate(server_parts *parts) {
+  dk_error error;
+  if (parts->tls != NULL && dk_tls_reload(parts->tls) && parts->http != NULL &&
+      dk_http_restart(parts->http, &error) != DK_OK) {
+    dk_log(DK_LOG_ERROR, "http_stopped", "%s", error.message);
+  }
+}
+
+/* Does its chores every second, and at once on SIGHUP. */
+static dk_status serve_until_stopped(server_parts *parts, const sigset_t *signals,
+                                     dk_error *error) {
   for (;;) {
     const int received = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1});
     if (received == SIGTERM || received == SIGINT) {
       dk_log(DK_LOG_INFO, "stopping", "%s", strsignal(received));
-      return;
+      return DK_OK;
     }
+    DK_TRY(dk_cluster_check(parts->cluster, error));
+    reload_certificate(parts);
     malloc_trim(0); /* see tune_allocator */
-    dk_error error;
-    if (parts->tls != NULL && dk_tls_reload(parts->tls) && parts->http != NULL &&
-        dk_http_restart(parts->http, &error) != DK_OK) {
-      dk_log(DK_LOG_ERROR, "http_stopped", "%s", error.message);
-    }
   }
 }
 
@@ -155,10 +167,10 @@ static dk_status run(dk_invocation *invocation) {
   tune_allocator();
   dk_log_lines_start(settings.log_format);
   server_parts parts = {0};
-  const dk_status status = open_parts(&settings, &parts, invocation->error);
+  dk_status status = open_parts(invocation, &settings, &parts);
   if (status == DK_OK) {
     announce(&settings, &parts);
-    serve_until_stopped(&parts, &signals);
+    status = serve_until_stopped(&parts, &signals, invocation->error);
   }
   close_parts(&parts);
   return status;

@@ -1,6 +1,7 @@
 #include "ops/command/serve_settings.h"
 
 #include "base/clock.h"
+#include "ops/command/cluster/group.h"
 #include "ops/command/serve_config.h"
 
 #define MAX_CALLS_CEILING 16384
@@ -32,6 +33,7 @@ static const struct poptOption own_options[] = {
     DK_OPTION_VALUE("idle-timeout", &given.idle_timeout, "SECONDS",
                     "drop a stream that sends nothing this long (default 600)"),
     DK_OPTION_VALUE("log-format", &given.log_format, "text|json", "of the log on stderr"),
+    DK_OPTION_GROUP(dk_group_options, "As a node of a group:"),
     POPT_TABLEEND,
 };
 

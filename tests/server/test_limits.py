@@ -102,7 +102,7 @@ def test_256_clients_are_served_within_the_budget(serve):
                     left -= len(answer.replies)
                 return left
             except grpc.RpcError as failure:
-                assert failure.code() in (Code.UNAVAILABLE, Code.RESOURCE_EXHAUSTED), failure
+                assert failure.code() == Code.UNAVAILABLE, failure
         return left
 
     with ThreadPoolExecutor(256) as pool:

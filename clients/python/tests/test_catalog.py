@@ -43,3 +43,31 @@ def test_sequences_never_give_a_number_twice(client):
     assert sorted(number for each in ranges for number in each) == list(range(110, 230))
     (counter,) = client.counters()
     assert (counter.name, counter.kind, counter.last_id) == ("invoice", "sequence", 229)
+
+
+def test_freeze_and_thaw(client, trees):
+    trees.get_or_create(["oak"])
+    assert client.freeze("tree") == 1
+    with pytest.raises(dimkey.Error) as failure:
+        trees.get_or_create(["elm"])
+    assert failure.value.code == "FROZEN"
+    assert client.thaw("tree", after=50) == 50
+    assert trees.get_or_create(["oak", "elm"]) == [1, 51]
+
+
+def test_a_dimension_made_again_is_not_taken_for_the_old_one(client, trees):
+    with pytest.raises(dimkey.InvalidError):
+        client.drop("tree", confirm="other")
+
+    def frames():
+        for number in range(600):
+            if number == 500:
+                client.drop("tree", confirm="tree")
+                client.dimension("tree", create=True)
+            yield {"t": ["oak"]}
+
+    # A request may also arrive between the two calls, and find no dimension.
+    with pytest.raises((dimkey.WrongIdentityError, dimkey.NotFoundError)):
+        list(client.assign_batches(frames(), {"tree": "t"}))
+    with pytest.raises(dimkey.WrongIdentityError):
+        trees.lookup(["oak"])

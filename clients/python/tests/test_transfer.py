@@ -29,10 +29,12 @@ def test_import_moves_the_counter_and_refuses_a_clash(client):
 
 def test_special_rows_keep_their_ids_and_match_no_key(client):
     rows = {"name": ["Unknown", "Not applicable", "oak"], "sk": [-1, -2, 5]}
-    summary = client.import_("tree", rows, key="name", id="sk", create=True, special_ids=[-2])
+    summary = client.import_(
+        "tree", rows, key="name", id="sk", create=True, special=[-2], unknown_id=-9
+    )
     assert summary.special == 2
     assert client.dimension("tree").lookup(rows["name"]) == [None, None, 5]
-    assert client.export("tree")["tree_sk"].to_pylist() == [-2, -1, 0, 5]
+    assert client.export("tree")["tree_sk"].to_pylist() == [-9, -2, -1, 5]
 
 
 def test_bad_rows_can_be_set_aside(client, trees):

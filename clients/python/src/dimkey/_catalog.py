@@ -58,6 +58,9 @@ def spec_after(
         key=fields[: len(key)],
         attributes=[catalog_pb2.Attribute(field=field) for field in fields[len(key) :]],
         nulls=as_list(options.get("null", ())),
+        start=optional_id(options.get("start")),
+        max_id=optional_id(options.get("max_id")),
+        unknown_id=optional_id(options.get("unknown_id")),
     )
 
 

@@ -92,8 +92,8 @@ def parse_keys(keys: Keys, options: Mapping[str, Any]) -> list[Key]:
         stem = columns[0] if uses[fold(dimension)] > 1 else dimension
         at_column = options.get("at_column")
         parsed.append(Key(dimension, columns, out or f"{stem}_sk", bool(out), at_column=at_column))
-    wanted = _for_each_key(parsed, options, "attributes")
-    given = _for_each_key(parsed, options, "new_attributes")
+    wanted = _for_each_key(parsed, options, "attr")
+    given = _for_each_key(parsed, options, "new_attr")
     return [
         replace(key, attributes=_attribute_columns(key, names), new_attributes=dict(new or {}))
         for key, names, new in zip(parsed, wanted, given, strict=True)
@@ -118,9 +118,10 @@ def _for_each_key(keys: Sequence[Key], options: Mapping[str, Any], option: str) 
     return [values.get(fold(key.out), values.get(fold(key.dimension))) for key in keys]
 
 
-def _attribute_columns(key: Key, names: Any) -> dict[str, types_pb2.Field]:
-    stem = _stem(key.out)
-    return {name: types_pb2.Field(name=f"{stem}_{name}") for name in as_list(names or ())}
+def _attribute_columns(key: Key, wanted: Any) -> dict[str, types_pb2.Field]:
+    """Each is `[OUT:]NAME`. By default the size of `customer_sk` goes to `customer_size`."""
+    pairs = (text.rpartition(":") for text in as_list(wanted or ()))
+    return {name: types_pb2.Field(name=out or f"{_stem(key.out)}_{name}") for out, _, name in pairs}
 
 
 def _stem(out: str) -> str:

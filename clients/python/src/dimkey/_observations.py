@@ -29,7 +29,7 @@ class Layout:
     def __init__(self, key: Sequence[Any], options: Mapping[str, Any]) -> None:
         if "to_column" in options and "through_column" in options:
             raise InvalidError("to_column and through_column exclude each other")
-        given = options.get("attributes", {})
+        given = options.get("attr", {})
         self.key = key
         # Each attribute with its column.
         self.attributes = (
@@ -53,7 +53,7 @@ class Layout:
             if fold(column) not in free:
                 raise InvalidError(
                     f"the column {column!r} matches none of the attributes {list(free.values())}: "
-                    "map it with attributes= or leave it out with ignore="
+                    "map it with attr= or leave it out with ignore="
                 )
             self.attributes[free.pop(fold(column))] = column
 

@@ -51,11 +51,11 @@ class _Finding(TypedDict, total=False):
 
 
 class _ColumnOptions(KeyOptions, total=False):
-    attributes: Names
+    attr: Names
 
 
 class ColumnCreateOptions(_ColumnOptions, _Creating, total=False):
-    new_attributes: Mapping[str, Any]
+    new_attr: Mapping[str, Any]
 
 
 class ColumnFindOptions(_ColumnOptions, _Finding, total=False):
@@ -64,11 +64,11 @@ class ColumnFindOptions(_ColumnOptions, _Finding, total=False):
 
 class _FrameOptions(KeyOptions, total=False):
     rejects: str
-    attributes: Mapping[str, Names]
+    attr: Mapping[str, Names]
 
 
 class BatchOptions(_FrameOptions, total=False):
-    new_attributes: Mapping[str, Mapping[str, str]]
+    new_attr: Mapping[str, Mapping[str, str]]
 
 
 class AssignOptions(BatchOptions, _Creating, total=False):
@@ -86,7 +86,7 @@ class _InputOptions(TextOptions, total=False):
 
 
 class _ObservationOptions(_InputOptions, total=False):
-    attributes: Mapping[str, str] | Names
+    attr: Mapping[str, str] | Names
     to_column: str
     through_column: str
     deleted_column: str
@@ -94,7 +94,10 @@ class _ObservationOptions(_InputOptions, total=False):
 
 class ImportOptions(_ObservationOptions, total=False):
     create: bool
-    special_ids: Sequence[int]
+    start: int
+    max_id: int
+    unknown_id: int
+    special: Sequence[int]
     member_column: str
     inferred_column: str
 

@@ -27,7 +27,7 @@ def import_frame(
             dimension=name,
             dry_run=options.get("dry_run", False),
             text_options=text_options(options),
-            special_ids=options.get("special_ids"),
+            special_ids=options.get("special"),
             rejects=options.get("rejects", False),
             attributes=list(layout.attributes),
             ends_are_last_days="through_column" in options,

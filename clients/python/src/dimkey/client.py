@@ -81,11 +81,11 @@ class Client:
         max_id: int | None = None,
         unknown_id: int | None = None,
         null: Names = (),
-        attributes: Names = (),
+        attr: Names = (),
     ) -> Dimension:
         """Opens a dimension, or with `create` makes it if it is missing.
 
-        `key` is a list of `NAME[:TYPE]`, and `attributes` of `NAME[:TYPE][:history]`. A dimension
+        `key` is a list of `NAME[:TYPE]`, and `attr` of `NAME[:TYPE][:history]`. A dimension
         that differs from a given definition is refused.
         """
         spec = catalog_pb2.DimensionSpec(
@@ -94,7 +94,7 @@ class Client:
             max_id=_catalog.optional_id(max_id),
             unknown_id=_catalog.optional_id(unknown_id),
             nulls=as_list(null),
-            attributes=map(parse_attribute, as_list(attributes)),
+            attributes=map(parse_attribute, as_list(attr)),
         )
         defined = bool(spec.ListFields())
         spec.name = name
@@ -116,12 +116,12 @@ class Client:
         reply = self._connection.call("Catalog/Counters", request, catalog_pb2.CountersReply)
         return [from_wire(Counter, wire) for wire in reply.counters]
 
-    def alter(self, name: str, *, max_id: int | None = None, attributes: Names = ()) -> Counter:
+    def alter(self, name: str, *, max_id: int | None = None, attr: Names = ()) -> Counter:
         """Changes the limit of a dimension or a sequence, or adds attributes."""
         request = catalog_pb2.AlterRequest(
             name=name,
             max_id=_catalog.optional_id(max_id),
-            add_attributes=map(parse_attribute, as_list(attributes)),
+            add_attributes=map(parse_attribute, as_list(attr)),
         )
         reply = self._connection.call("Catalog/Alter", request, catalog_pb2.Counter)
         return from_wire(Counter, reply)

@@ -78,7 +78,7 @@ class Dimension:
     def get_or_create(
         self, keys: Any, *, dry_run: bool = False, **options: Unpack[ColumnCreateOptions]
     ) -> Any:
-        """Each key's id, made on first sight. With `attributes`, rows of the id and those."""
+        """Each key's id, made on first sight. With `attr`, rows of the id and those."""
         check_names(options, ColumnCreateOptions)
         keying, job = self._plan(keys, True, options)
         if dry_run:
@@ -105,7 +105,7 @@ class Dimension:
         """One member's id and attributes: the latest, or its version at a time."""
         spec = _catalog.describe(self._connection, self.name).spec
         names = [each.field.name for each in spec.attributes]
-        options = {"at": at, "member": not at, "attributes": names and [*names, "is_deleted"]}
+        options = {"at": at, "member": not at, "attr": names and [*names, "is_deleted"]}
         keying, job = self._plan([key], False, options)
         member = {o.field.name: _result([o], [])[0] for o in keying.run(job).outputs}
         return None if member[keying.keys[0].out] is None else member
@@ -194,12 +194,12 @@ class Dimension:
     def _plan(self, keys: Any, creates: bool, options: Mapping[str, Any]) -> tuple[Keying, Job]:
         keying, sources = self._plain[creates], self._sources(keys)
         if options:
-            wanted = as_list(options.get("attributes", ()))
+            wanted = as_list(options.get("attr", ()))
             key = replace(
                 self._key,
                 at_column=options.get("at_column"),
                 attributes={name: types_pb2.Field(name=name) for name in wanted},
-                new_attributes=dict(options.get("new_attributes", {})),
+                new_attributes=dict(options.get("new_attr", {})),
             )
             sources += [_beside(keys, column) for column in key.inputs[len(sources) :]]
             (key,) = _catalog.bound(self._connection, [key], options)

@@ -1,9 +1,10 @@
 /* Creates the keys that lookups missed.
  *
  * The payload is a list of groups: the number of a request, a dimension, and its missed keys in
- * order of first sight. Requests are applied in order, each whole or not at all, up to the first
- * that is refused. For each group applied, the answer has the counter's last id before it, and the
- * ids; then comes the refusal, if there is one. */
+ * order of first sight, then perhaps the entry that each would start with. Requests are applied in
+ * order, each whole or not at all, up to the first that is refused. For each group applied, the
+ * answer has the counter's last id before it, and the ids; then comes the refusal, if there is one.
+ */
 #include "base/sort.h"
 #include "keystore/dimension/blocks.h"
 #include "keystore/dimension/keying.h"
@@ -14,6 +15,7 @@ typedef struct {
   dk_entry *dimension;
   size_t count;
   dk_bytes *keys;
+  dk_bytes *seeds; /* or NULL */
   int64_t *ids;
   size_t found;
 } group;
@@ -35,6 +37,17 @@ static uint64_t count_races(const group *keys, dk_arena *arena) {
   return distinct;
 }
 
+static dk_bytes *read_seeds(dk_mutation *mutation, size_t count) {
+  if (dk_read_byte(&mutation->payload) == 0) {
+    return NULL;
+  }
+  dk_bytes *seeds = dk_arena_take(mutation->arena, count * sizeof *seeds);
+  for (size_t i = 0; i < count; i++) {
+    seeds[i] = dk_read_sized(&mutation->payload);
+  }
+  return seeds;
+}
+
 /* Reads a group, and checks its keys again: against all that is on disk or waiting to be. */
 static dk_status read_group(dk_mutation *mutation, group *keys) {
   dk_reader *payload = &mutation->payload;
@@ -49,6 +62,7 @@ static dk_status read_group(dk_mutation *mutation, group *keys) {
       dk_reader_fail(payload);
     }
   }
+  keys->seeds = read_seeds(mutation, keys->count);
   DK_TRY(payload->failed ? dk_mutation_check_payload(mutation) : DK_OK);
   DK_TRY(dk_catalog_resolve(mutation, number, &dk_dimension_kind, &keys->dimension));
   if (dk_members_find(mutation->keystore, keys->dimension, keys->keys, keys->count, DK_VIEW_PENDING,
@@ -86,6 +100,17 @@ static bool is_first_sight(int64_t id, int64_t *last_id) {
   return first;
 }
 
+static void put_seeds(dk_mutation *mutation, const group *keys, int64_t last_id) {
+  dk_page_entry *seeds = dk_arena_take(mutation->arena, keys->count * sizeof *seeds);
+  size_t count = 0;
+  for (size_t i = 0; i < keys->count; i++) {
+    if (is_first_sight(keys->ids[i], &last_id) && keys->seeds[i].size > 0) {
+      seeds[count++] = (dk_page_entry){keys->ids[i], keys->seeds[i]};
+    }
+  }
+  dk_facts_put_seeds(mutation, keys->dimension, seeds, count);
+}
+
 static void create_keys(dk_mutation *mutation, const group *keys) {
   dk_members *members = dk_members_of(keys->dimension);
   dk_counter_value *counter = &keys->dimension->counter.pending;
@@ -97,6 +122,9 @@ static void create_keys(dk_mutation *mutation, const group *keys) {
   const uint64_t created = (uint64_t)counter->last_id - (uint64_t)last_id;
   if (created == 0) {
     return;
+  }
+  if (keys->seeds != NULL) {
+    put_seeds(mutation, keys, last_id);
   }
   dk_block_writer writer = {&mutation->transaction.batch, keys->dimension->number};
   for (size_t i = 0; i < keys->count; i++) {
@@ -174,6 +202,26 @@ static void collect_misses(dk_key_request *request, size_t number, dk_arena *are
   }
 }
 
+static const dk_bytes *seeds_of(const dk_key_batch *batch) {
+  return batch->facts != NULL ? batch->facts->seeds : NULL;
+}
+
+static void encode_seeds(const missed *misses, size_t rows, dk_buffer *payload) {
+  bool has_seeds = false;
+  for (size_t i = 0; i < misses->batch_count; i++) {
+    has_seeds |= seeds_of(misses->batches[i]) != NULL;
+  }
+  dk_buffer_put_byte(payload, has_seeds);
+  for (size_t row = 0; has_seeds && row < rows; row++) {
+    for (size_t i = 0; i < misses->batch_count; i++) {
+      const dk_bytes *seeds = seeds_of(misses->batches[i]);
+      if (dk_batch_misses(misses->batches[i], row)) {
+        dk_buffer_put_sized(payload, seeds != NULL ? seeds[row] : (dk_bytes){0});
+      }
+    }
+  }
+}
+
 static void encode_group(const missed *misses, size_t rows, dk_buffer *payload) {
   size_t count = 0;
   for (size_t i = 0; i < misses->batch_count; i++) {
@@ -189,6 +237,7 @@ static void encode_group(const missed *misses, size_t rows, dk_buffer *payload) 
       }
     }
   }
+  encode_seeds(misses, rows, payload);
 }
 
 static dk_status read_answer(const missed *misses, size_t rows, dk_reader *answer,

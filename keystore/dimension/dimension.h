@@ -3,6 +3,7 @@
 
 #include "keystore/catalog.h"
 #include "keystore/codec/key.h"
+#include "keystore/history/attributes.h"
 
 #define DK_DIMENSION_MAX_NULLS 64
 
@@ -10,6 +11,7 @@ typedef struct {
   dk_key_schema key;
   int64_t start;
   int64_t unknown_id;
+  dk_attributes attributes;
 } dk_dimension;
 
 extern const dk_kind dk_dimension_kind;
@@ -17,6 +19,21 @@ extern const dk_kind dk_dimension_kind;
 static inline const dk_dimension *dk_dimension_of(const dk_entry *entry) {
   return atomic_load(&entry->definition);
 }
+
+static inline bool dk_dimension_has_history(const dk_dimension *definition) {
+  return !dk_set_is_empty(definition->attributes.kept);
+}
+
+void dk_dimension_encode(const dk_dimension *definition, dk_buffer *out);
+/* Refuses an attribute whose name an export would show twice. */
+DK_MUST_CHECK dk_status dk_dimension_check_attributes(const char *name,
+                                                      const dk_dimension *definition,
+                                                      dk_error *error);
+/* Passes over those that it has already, alike. */
+DK_MUST_CHECK dk_status dk_dimension_add_attributes(dk_keystore *keystore,
+                                                    const dk_entry *dimension,
+                                                    const dk_attributes *attributes,
+                                                    dk_error *error);
 
 /* All that a dimension is made from. */
 typedef struct {

@@ -1,10 +1,12 @@
 #include "keystore/dimension/dimension.h"
 
 #include "keystore/dimension/members.h"
+#include "keystore/history/columns.h"
+#include "keystore/history/verify.h"
 
 #include <inttypes.h>
 
-static void encode(const dk_dimension *definition, dk_buffer *out) {
+void dk_dimension_encode(const dk_dimension *definition, dk_buffer *out) {
   dk_buffer_put_signed(out, definition->start);
   dk_buffer_put_signed(out, definition->unknown_id);
   dk_buffer_put_varint(out, definition->key.part_count);
@@ -15,6 +17,7 @@ static void encode(const dk_dimension *definition, dk_buffer *out) {
   for (size_t i = 0; i < definition->key.null_count; i++) {
     dk_buffer_put_sized(out, dk_bytes_of_string(definition->key.nulls[i]));
   }
+  dk_attributes_encode(&definition->attributes, out);
 }
 
 static const void *decode(dk_reader *reader, dk_arena *arena) {
@@ -36,11 +39,16 @@ static const void *decode(dk_reader *reader, dk_arena *arena) {
     nulls[i] = (const char *)dk_arena_copy(arena, dk_read_sized(reader)).data;
   }
   key->nulls = nulls;
+  definition->attributes = dk_attributes_decode(reader, arena);
   return definition;
 }
 
-const dk_kind dk_dimension_kind = {"dimension", .has_counter = true, .decode = decode,
-                                   .open = dk_members_open, .close = dk_members_close};
+const dk_kind dk_dimension_kind = {"dimension",
+                                   .has_counter = true,
+                                   .decode = decode,
+                                   .open = dk_members_open,
+                                   .close = dk_members_close,
+                                   .verify = dk_history_verify};
 
 static dk_status check_key(const dk_key_schema *key, dk_error *error) {
   for (size_t i = 0; i < key->part_count; i++) {
@@ -66,6 +74,27 @@ static dk_status check_key(const dk_key_schema *key, dk_error *error) {
                   : DK_OK;
 }
 
+dk_status dk_dimension_check_attributes(const char *name, const dk_dimension *definition,
+                                        dk_error *error) {
+  const dk_attributes *attributes = &definition->attributes;
+  for (size_t i = 0; i < attributes->count; i++) {
+    const char *attribute = attributes->fields[i].name;
+    bool is_key_part = false;
+    for (size_t part = 0; part < definition->key.part_count; part++) {
+      is_key_part |= dk_name_equal(definition->key.parts[part].name, attribute);
+    }
+    if (is_key_part || dk_attributes_position(attributes, attribute) < i) {
+      return dk_fail(error, DK_INVALID, "attribute %s has the name of %s", attribute,
+                     is_key_part ? "a key part" : "another");
+    }
+    if (dk_derived_column_named(name, attribute) != DK_COLUMN_END) {
+      return dk_fail(error, DK_INVALID, "attribute %s has the name of a column that export adds",
+                     attribute);
+    }
+  }
+  return DK_OK;
+}
+
 static dk_status check_ids(const dk_dimension_spec *spec, dk_error *error) {
   const dk_dimension *definition = &spec->definition;
   DK_TRY(dk_counter_check_range(definition->start, spec->max_id, error));
@@ -81,7 +110,8 @@ static dk_status check_ids(const dk_dimension_spec *spec, dk_error *error) {
 dk_status dk_dimension_check_spec(const dk_dimension_spec *spec, dk_error *error) {
   char name[DK_NAME_MAX + 1];
   DK_TRY(dk_name_copy(name, spec->name, "dimension", error));
-  if (check_key(&spec->definition.key, error) != DK_OK || check_ids(spec, error) != DK_OK) {
+  if (check_key(&spec->definition.key, error) != DK_OK || check_ids(spec, error) != DK_OK ||
+      dk_dimension_check_attributes(name, &spec->definition, error) != DK_OK) {
     return dk_dimension_blame(name, error);
   }
   return DK_OK;
@@ -100,6 +130,15 @@ static bool has_nulls_of(const dk_key_schema *key, const dk_key_schema *other) {
   return true;
 }
 
+/* Attributes that were added since do not spoil a set-up script that is run again. */
+static bool starts_with_attributes(const dk_attributes *all, const dk_attributes *first) {
+  bool alike = first->count <= all->count;
+  for (size_t i = 0; alike && i < first->count; i++) {
+    alike = dk_attributes_alike(all, i, first, i);
+  }
+  return alike;
+}
+
 /* NULL if they are alike. */
 static const char *difference(const dk_dimension *a, const dk_dimension *b) {
   bool same_key = a->key.part_count == b->key.part_count;
@@ -111,6 +150,9 @@ static const char *difference(const dk_dimension *a, const dk_dimension *b) {
   }
   if (!has_nulls_of(&a->key, &b->key) || !has_nulls_of(&b->key, &a->key)) {
     return "other spellings of NULL";
+  }
+  if (!starts_with_attributes(&a->attributes, &b->attributes)) {
+    return "other attributes";
   }
   if (a->start != b->start) {
     return "another first id";
@@ -133,7 +175,7 @@ dk_status dk_dimension_create(dk_keystore *keystore, const dk_dimension_spec *sp
                               dk_entry **entry, dk_error *error) {
   DK_TRY(dk_dimension_check_spec(spec, error));
   DK_AUTO_BUFFER definition = {0};
-  encode(&spec->definition, &definition);
+  dk_dimension_encode(&spec->definition, &definition);
   const dk_entry_plan plan = {.kind = &dk_dimension_kind,
                               .name = spec->name,
                               .id = dk_uuid_new(),

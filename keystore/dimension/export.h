@@ -1,23 +1,31 @@
-/* A consistent copy of a dimension, in order of id, with the unknown member. */
+/* A consistent copy of a dimension, or of what has changed in it. ExportRequest in transfer.proto
+ * says what each form holds. */
 #pragma once
 
-#include "keystore/dimension/blocks.h"
 #include "keystore/dimension/dimension.h"
 
+/* The numbers are those of ExportForm. */
+typedef enum {
+  DK_EXPORT_MEMBERS = 0,
+  DK_EXPORT_HISTORY = 1,
+  DK_EXPORT_MOVED = 2,
+} dk_export_form;
+
 typedef struct {
-  size_t field_count;
-  dk_field fields[1 + DK_KEY_MAX_PARTS];
-  dk_rows_builder rows;
-  bool finished;
+  const dk_field *fields;
+  dk_rows_builder *rows; /* a column for each field */
+  bool is_first;
+  const char *cursor; /* in the last part, else NULL; empty while the store waits to be resumed */
+} dk_export_part;
 
-  const dk_dimension *definition;
-  dk_cursor cursor;
-  dk_slot_cursor slots;
-  bool unknown_written;
-} dk_export;
+typedef struct {
+  dk_export_form form;
+  const char *since; /* a cursor, or empty */
+  size_t part_bytes; /* about */
+  dk_status (*take)(void *context, const dk_export_part *part, dk_error *error);
+  void *context;
+} dk_export_request;
 
-/* The export must not be moved afterwards. */
-void dk_export_open(dk_export *export, dk_keystore *keystore, const dk_entry *dimension);
-/* Replaces `rows` with the next ones, of about `limit_bytes`, and sets `finished` with the last. */
-DK_MUST_CHECK dk_status dk_export_read(dk_export *export, size_t limit_bytes, dk_error *error);
-void dk_export_close(dk_export *export);
+/* There is at least one part. */
+DK_MUST_CHECK dk_status dk_export(dk_keystore *keystore, const dk_entry *dimension,
+                                  const dk_export_request *request, dk_error *error);

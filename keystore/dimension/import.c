@@ -2,6 +2,7 @@
 
 #include "keystore/dimension/import_input.h"
 #include "keystore/dimension/import_step.h"
+#include "keystore/history/load_steps.h"
 
 /* Of slots and their keys in one commit. */
 #define STEP_BYTES (2 * DK_MIB)
@@ -41,6 +42,33 @@ static dk_status compare_all(dk_import *import, dk_entry *dimension, dk_error *e
   return DK_OK;
 }
 
+/* Rows replace what is stored for their instants, so that a later import can catch up. */
+static dk_load_terms terms_of(const dk_import *import, uint64_t importer) {
+  return (dk_load_terms){import->input.packer.names, DK_FIRST_DATE * DK_DAY, .correct = true,
+                         .importer = importer};
+}
+
+static dk_status check_observations(const dk_import *import, dk_entry *dimension, dk_error *error) {
+  DK_AUTO_LOAD_PARTS parts = {0};
+  DK_TRY(dk_load_parts_make(&parts, &import->input, import->claim.keystore, dimension, error));
+  const dk_load_terms terms = terms_of(import, 0);
+  return dk_load_rehearse_parts(import->claim.keystore, dimension, &import->spec.definition, &terms,
+                                &parts, &(dk_load_counts){0}, error);
+}
+
+/* Once all ids are in place. It lets go of the dimension. */
+static dk_status write_observations(const dk_import *import, dk_entry *dimension, uint64_t importer,
+                                    dk_error *error) {
+  dk_keystore *keystore = import->claim.keystore;
+  DK_AUTO_LOAD_PARTS parts = {0};
+  DK_TRY(dk_load_parts_make(&parts, &import->input, keystore, dimension, error));
+  const dk_load_terms terms = terms_of(import, importer);
+  size_t applied = 0;
+  DK_TRY(dk_load_submit_parts(keystore, dimension, &terms, &parts, &(dk_load_counts){0}, &applied,
+                              error));
+  return dk_import_submit(keystore, dimension, &(dk_import_step){.importer = importer}, error);
+}
+
 /* The last step lets go of the dimension. */
 static dk_status write_all(dk_import *import, dk_entry *dimension, uint64_t importer,
                            dk_error *error) {
@@ -50,11 +78,11 @@ static dk_status write_all(dk_import *import, dk_entry *dimension, uint64_t impo
     dk_import_step step = {.importer = importer, .slot_count = read_step(import, first, &slots)};
     first += step.slot_count;
     step.slots = DK_BUFFER_ITEMS(&slots, dk_slot);
-    step.next_importer = first < pair_count(import) ? importer : 0;
+    step.next_importer = first < pair_count(import) || import->input.count > 0 ? importer : 0;
     DK_TRY(dk_import_submit(import->claim.keystore, dimension, &step, error));
     import->imported += step.imported;
   }
-  return DK_OK;
+  return import->input.count > 0 ? write_observations(import, dimension, importer, error) : DK_OK;
 }
 
 /* If this is cut short, the dimension stays held: a new key might be one of those still to come. */
@@ -75,7 +103,7 @@ static dk_status hold_and_write(dk_import *import, dk_entry *dimension, dk_error
 
 static dk_status check_and_write(dk_import *import, dk_entry *dimension, dk_error *error) {
   DK_AUTO_BUFFER slots = {0};
-  if (read_step(import, 0, &slots) < pair_count(import)) {
+  if (read_step(import, 0, &slots) < pair_count(import) || import->input.count > 0) {
     return hold_and_write(import, dimension, error);
   }
   DK_TRY(compare_all(import, dimension, error)); /* the commit checks too, but knows no rows */
@@ -94,6 +122,7 @@ static dk_status rehearse(dk_import *import, dk_entry *dimension, dk_error *erro
 
 dk_status dk_import_finish(dk_import *import, dk_entry *dimension, bool dry_run, dk_error *error) {
   DK_TRY(dk_import_sort(import, error));
+  DK_TRY(import->input.count > 0 ? check_observations(import, dimension, error) : DK_OK);
   if (dry_run) {
     return rehearse(import, dimension, error);
   }

@@ -2,36 +2,37 @@
 #pragma once
 
 #include "keystore/dimension/blocks.h"
-#include "keystore/dimension/dimension.h"
-#include "keystore/dimension/index.h"
+#include "keystore/dimension/rejects.h"
+#include "keystore/history/load_input.h"
 
-#define DK_IMPORT_MAX_REJECTS 10000
-
-/* The caller sets the fields up to `allow_rejects`, and keeps alive what they point to. */
+/* The caller sets the fields up to `input`, and keeps alive what they point to. */
 typedef struct {
   dk_claim claim;
   dk_dimension_spec spec; /* of the dimension, which is made from it if it is missing */
   dk_text_options text_options;
   const int64_t *special_ids;
   size_t special_id_count;
-  bool allow_rejects;
+  dk_reject_list rejects;
+  dk_load_input input; /* what the rows say beside their ids */
 
   uint64_t rows;
   uint64_t special;
   uint64_t imported;
   int64_t last_id;
-  dk_buffer rejects; /* dk_reject, with rows counted through the whole input */
 
   dk_arena arena;
   dk_index *positions; /* from a key to its place in `pairs`, counted from 1 */
   dk_buffer pairs;     /* dk_sort_item: the id, and where in `heap` the rest lies */
   dk_buffer special_pairs;
   dk_buffer heap;
+  dk_buffer member_ids; /* int64_t: for each row of a type 2 table, that stated or DK_NO_ID */
 } dk_import;
 
+DK_MUST_CHECK dk_status dk_import_open(dk_import *import, dk_error *error);
 /* Adds rows, and refuses a key that comes with two ids. */
 DK_MUST_CHECK dk_status dk_import_add(dk_import *import, const dk_column *parts, size_t part_count,
-                                      const dk_column *ids, dk_error *error);
+                                      const dk_column *ids, const dk_observation_columns *columns,
+                                      dk_error *error);
 /* Checks the input against itself and the dimension, which may be NULL, and unless `dry_run`
  * writes it. A large input takes several commits, and keeps other writers out until the last. */
 DK_MUST_CHECK dk_status dk_import_finish(dk_import *import, dk_entry *dimension, bool dry_run,

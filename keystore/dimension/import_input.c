@@ -12,25 +12,34 @@ typedef struct {
   dk_bytes *keys; /* `data` is NULL for a NULL key, and once a row has been dealt with */
   int64_t *ids;
   const dk_reject **bad_keys;
+  bool has_observations;
 } incoming;
 
 static void free_incoming(incoming *batch) {
   dk_arena_free(&batch->arena);
 }
 
+dk_status dk_import_open(dk_import *import, dk_error *error) {
+  import->positions = dk_index_new(0, NULL);
+  import->input.is_import = true;
+  return dk_load_input_open(&import->input, &import->spec.definition, &import->text_options, error);
+}
+
 void dk_import_free(dk_import *import) {
   dk_claim_release(&import->claim);
   dk_index_free(import->positions);
-  dk_buffer_free(&import->rejects);
+  dk_reject_list_free(&import->rejects);
+  dk_load_input_free(&import->input);
+  dk_buffer_free(&import->member_ids);
   dk_buffer_free(&import->pairs);
   dk_buffer_free(&import->special_pairs);
   dk_buffer_free(&import->heap);
   dk_arena_free(&import->arena);
 }
 
-static void keep_pair(dk_import *import, dk_buffer *pairs, const dk_slot *slot, size_t row) {
+void dk_import_keep_pair(dk_import *import, dk_buffer *pairs, const dk_slot *slot, uint64_t row) {
   *DK_BUFFER_PUSH(pairs, dk_sort_item) = (dk_sort_item){dk_sort_key(slot->id), import->heap.size};
-  dk_buffer_put_varint(&import->heap, import->rows + row + 1);
+  dk_buffer_put_varint(&import->heap, row);
   dk_buffer_put_byte(&import->heap, (uint8_t)slot->kind);
   dk_buffer_put_sized(&import->heap, slot->bytes);
 }
@@ -83,7 +92,7 @@ static dk_status classify_row(dk_import *import, incoming *batch, size_t row, dk
     /* A label such as "Unknown" in a column of numbers cannot be kept, and leaves a blank. */
     const dk_slot slot = {batch->ids[row], key.data == NULL ? DK_SLOT_BLANK : DK_SLOT_SPECIAL, key};
     if (key.data != NULL || slot.id != import->spec.definition.unknown_id) {
-      keep_pair(import, &import->special_pairs, &slot, row);
+      dk_import_keep_pair(import, &import->special_pairs, &slot, import->rows + row + 1);
     }
     import->special++;
     batch->keys[row].data = NULL;
@@ -91,16 +100,22 @@ static dk_status classify_row(dk_import *import, incoming *batch, size_t row, dk
   return DK_OK;
 }
 
-static dk_status reject_row(dk_import *import, size_t row, dk_error *error) {
-  error->row = import->rows + row + 1;
-  if (!import->allow_rejects) {
-    return error->status;
+/* Keeps what a member's row says beside its id. The pairs of a type 2 table are made at the end. */
+static dk_status observe_row(dk_import *import, incoming *batch, size_t index, dk_error *error) {
+  static const dk_field member_field = {"the member's id", DK_INT64};
+  dk_load_input *input = &import->input;
+  const bool has_versions = input->columns.times != NULL;
+  dk_load_row row = {batch->keys[index], import->rows + index + 1, .time = DK_FIRST_DATE * DK_DAY,
+                     .id = has_versions ? batch->ids[index] : DK_NO_ID};
+  int64_t member_id = DK_NO_ID;
+  DK_TRY(dk_parse_integer_or(&input->parser, &member_field, input->columns.member_ids, index,
+                             DK_NO_ID, &member_id, error));
+  DK_TRY(dk_load_input_read(input, index, &row, error));
+  dk_load_input_add(input, &row);
+  if (has_versions) {
+    *DK_BUFFER_PUSH(&import->member_ids, int64_t) = member_id;
+    batch->keys[index].data = NULL;
   }
-  if (DK_BUFFER_COUNT(&import->rejects, dk_reject) == DK_IMPORT_MAX_REJECTS) {
-    return dk_error_wrap(error, "more than %d rows are bad", DK_IMPORT_MAX_REJECTS);
-  }
-  *DK_BUFFER_PUSH(&import->rejects, dk_reject) = (dk_reject){
-      error->row - 1, error->status, dk_arena_copy_string(&import->arena, error->message)};
   return DK_OK;
 }
 
@@ -112,23 +127,12 @@ static dk_status read_ids(dk_import *import, incoming *batch, const dk_column *i
   DK_TRY(dk_parser_check_column(&parser, &(dk_field){"id", DK_INT64}, ids, error));
   for (size_t row = 0; row < batch->rows; row++) {
     if (read_id(import, &parser, ids, row, &batch->ids[row], error) != DK_OK ||
-        classify_row(import, batch, row, error) != DK_OK) {
-      DK_TRY(reject_row(import, row, error));
+        classify_row(import, batch, row, error) != DK_OK ||
+        (batch->has_observations && batch->keys[row].data != NULL &&
+         observe_row(import, batch, row, error) != DK_OK)) {
+      DK_TRY(dk_reject_list_add(&import->rejects, import->rows + row + 1, error));
       batch->keys[row].data = NULL;
     }
-  }
-  return DK_OK;
-}
-
-static dk_status read_keys(const dk_import *import, incoming *batch, const dk_column *parts,
-                           size_t part_count, dk_error *error) {
-  DK_AUTO_BUFFER rejects = {0};
-  DK_TRY(dk_keys_canonicalize(&import->spec.definition.key, parts, part_count,
-                              &import->text_options, &batch->arena, batch->keys, &rejects, error));
-  const dk_reject *kept =
-      (const void *)dk_arena_copy(&batch->arena, dk_buffer_bytes(&rejects)).data;
-  for (size_t i = 0; i < DK_BUFFER_COUNT(&rejects, dk_reject); i++) {
-    batch->bad_keys[kept[i].row] = &kept[i];
   }
   return DK_OK;
 }
@@ -153,8 +157,9 @@ static dk_status keep_members(dk_import *import, incoming *batch, dk_error *erro
   dk_index_assign(import->positions, batch->keys, batch->rows, &count, positions);
   for (size_t row = 0; row < batch->rows; row++) {
     if ((size_t)positions[row] > DK_BUFFER_COUNT(&import->pairs, dk_sort_item)) {
-      keep_pair(import, &import->pairs,
-                &(dk_slot){batch->ids[row], DK_SLOT_MEMBER, batch->keys[row]}, row);
+      dk_import_keep_pair(import, &import->pairs,
+                          &(dk_slot){batch->ids[row], DK_SLOT_MEMBER, batch->keys[row]},
+                          import->rows + row + 1);
     } else if (positions[row] > 0) {
       const dk_sort_item *earlier =
           &DK_BUFFER_ITEMS(&import->pairs, dk_sort_item)[positions[row] - 1];
@@ -167,23 +172,43 @@ static dk_status keep_members(dk_import *import, incoming *batch, dk_error *erro
   return DK_OK;
 }
 
+static dk_status take_observations(dk_import *import, incoming *batch,
+                                   const dk_observation_columns *columns, dk_error *error) {
+  const bool has_history = dk_dimension_has_history(&import->spec.definition);
+  batch->has_observations = columns->attribute_count > 0 || columns->times != NULL ||
+                            columns->deleted != NULL || columns->inferred != NULL;
+  if (columns->times != NULL && !has_history) {
+    return dk_fail(error, DK_INVALID, "it keeps no history, so its rows have no times");
+  }
+  if (columns->times == NULL &&
+      (columns->ends != NULL || (has_history && batch->has_observations))) {
+    return dk_fail(error, DK_INVALID,
+                   "the rows must say from when they hold: give --at-column COL");
+  }
+  return dk_load_input_take(&import->input, columns, batch->rows, error);
+}
+
 dk_status dk_import_add(dk_import *import, const dk_column *parts, size_t part_count,
-                        const dk_column *ids, dk_error *error) {
+                        const dk_column *ids, const dk_observation_columns *columns,
+                        dk_error *error) {
   if (part_count > 0 && parts[0].rows != ids->rows) {
     return dk_fail(error, DK_INVALID, "there are %zu keys but %zu ids", parts[0].rows, ids->rows);
   }
-  import->positions = import->positions != NULL ? import->positions : dk_index_new(0, NULL);
   DK_CLEANUP(free_incoming) incoming batch = {.rows = ids->rows};
-  batch.keys = DK_ARENA_NEW(&batch.arena, dk_bytes, batch.rows);
+  DK_TRY(take_observations(import, &batch, columns, error));
+  dk_checked_keys keys;
+  DK_TRY(dk_keys_check(&import->spec.definition.key, parts, part_count, &import->text_options,
+                       &batch.arena, &keys, error));
+  batch.keys = keys.keys;
+  batch.bad_keys = keys.bad;
   batch.ids = DK_ARENA_NEW(&batch.arena, int64_t, batch.rows);
-  batch.bad_keys = DK_ARENA_NEW(&batch.arena, const dk_reject *, batch.rows);
-  DK_TRY(read_keys(import, &batch, parts, part_count, error));
   DK_TRY(read_ids(import, &batch, ids, error));
   DK_TRY(keep_members(import, &batch, error));
   import->rows += batch.rows;
   return dk_claim_raise(&import->claim,
                         dk_index_bytes(import->positions) + import->pairs.size + import->heap.size +
-                            2 * import->special_pairs.size + import->arena.used_bytes,
+                            2 * import->special_pairs.size +
+                            2 * dk_load_input_bytes(&import->input),
                         error);
 }
 
@@ -207,6 +232,7 @@ static dk_status check_same(const dk_import *import, const dk_sort_item *a, cons
 dk_status dk_import_sort(dk_import *import, dk_error *error) {
   dk_index_free(import->positions); /* which makes room for the sort */
   import->positions = NULL;
+  DK_TRY(import->member_ids.size > 0 ? dk_import_pair_versions(import, error) : DK_OK);
   dk_buffer_put(&import->pairs, dk_buffer_bytes(&import->special_pairs));
   dk_sort_item *pairs = DK_BUFFER_ITEMS(&import->pairs, dk_sort_item);
   const size_t count = DK_BUFFER_COUNT(&import->pairs, dk_sort_item);

@@ -1,5 +1,6 @@
 #include "keystore/dimension/import_step.h"
 #include "keystore/dimension/rewrite.h"
+#include "keystore/history/ledger.h"
 
 #include <inttypes.h>
 
@@ -19,8 +20,10 @@ void dk_slot_format(const dk_key_schema *schema, const dk_slot *slot, dk_buffer 
 /* `stored` is what the slot's id names, or NULL; `stored_id` is the id of the slot's key. */
 static dk_status check_slot(const dk_entry *dimension, const dk_slot *slot, const dk_slot *stored,
                             int64_t stored_id, dk_error *error) {
-  const bool same =
-      stored != NULL && stored->kind == slot->kind && dk_bytes_equal(stored->bytes, slot->bytes);
+  /* An export shows an erased id as a row without a key. */
+  const bool same = stored != NULL &&
+                    ((stored->kind == slot->kind && dk_bytes_equal(stored->bytes, slot->bytes)) ||
+                     (stored->kind == DK_SLOT_ERASED && slot->kind == DK_SLOT_BLANK));
   if (stored_id == slot->id || same || (stored == NULL && stored_id == DK_NO_ID)) {
     return DK_OK;
   }
@@ -80,7 +83,7 @@ static dk_slot *decode_slots(dk_mutation *mutation, size_t *count) {
     slots[i].kind = (dk_slot_kind)dk_read_byte(payload);
     slots[i].bytes = dk_read_sized(payload);
     if (slots[i].id <= (i == 0 ? DK_UNBOUND_ID : slots[i - 1].id) ||
-        slots[i].kind == DK_SLOT_ALIAS || slots[i].kind > DK_SLOT_BLANK ||
+        slots[i].kind == DK_SLOT_ALIAS || slots[i].kind > DK_SLOT_VERSION ||
         slots[i].bytes.size > DK_KEY_MAX_BYTES * 4) {
       dk_reader_fail(payload);
     }
@@ -95,11 +98,16 @@ static dk_status write_slots(dk_mutation *mutation, dk_entry *dimension, dk_slot
     return dk_fail(mutation->error, DK_EXHAUSTED, "id %" PRId64 " is above the maximum, %" PRId64,
                    slots[*count - 1].id, max_id);
   }
-  DK_TRY(dk_transaction_settle(&mutation->transaction, mutation->error));
+  dk_ledger ledger;
+  DK_TRY(dk_ledger_settle(mutation, dimension->number, &ledger));
   if (dk_import_compare(mutation->keystore, dimension, DK_VIEW_PENDING, slots, count,
                         mutation->error) != DK_OK) {
     mutation->error->row = 0;
     return mutation->error->status;
+  }
+  if (*count > 0 && slots[0].id <= dimension->counter.pending.last_id) {
+    ledger.backfilled = ++ledger.revision;
+    dk_ledger_put(mutation, dimension->number, &ledger);
   }
   return dk_members_rewrite(mutation, dimension, slots, *count);
 }

@@ -3,13 +3,22 @@
 #include "base/sort.h"
 #include "keystore/dimension/members.h"
 
+static dk_status read_rows(const dk_key_request *request, dk_key_batch *batch, dk_arena *arena,
+                           dk_buffer *rejects, dk_error *error) {
+  const dk_dimension *definition = dk_batch_definition(batch);
+  DK_TRY(dk_keys_canonicalize(&definition->key, batch->parts, batch->part_count,
+                              &request->text_options, arena, batch->keys, rejects, error));
+  return batch->facts == NULL
+             ? DK_OK
+             : dk_facts_read(batch->facts, dk_batch_name(batch), definition, batch->keys,
+                             request->rows, &request->text_options, arena, rejects, error);
+}
+
 static dk_status canonicalize(const dk_key_request *request, dk_key_batch *batch, dk_arena *arena,
                               dk_buffer *rejects, dk_error *error) {
   batch->keys = dk_arena_take(arena, request->rows * sizeof *batch->keys);
   const size_t earlier = DK_BUFFER_COUNT(rejects, dk_reject);
-  if (dk_keys_canonicalize(&dk_batch_definition(batch)->key, batch->parts, batch->part_count,
-                           &request->text_options, arena, batch->keys,
-                           request->allow_rejects ? rejects : NULL, error) != DK_OK) {
+  if (read_rows(request, batch, arena, request->allow_rejects ? rejects : NULL, error) != DK_OK) {
     return dk_dimension_blame(dk_batch_name(batch), error);
   }
   for (size_t i = earlier; i < DK_BUFFER_COUNT(rejects, dk_reject); i++) {
@@ -60,8 +69,8 @@ static void count_the_rest(const dk_key_request *request, dk_key_batch *batch) {
 }
 
 static dk_status find(dk_keystore *keystore, const dk_key_request *request, dk_key_batch *batch,
-                      dk_arena *arena, dk_error *error) {
-  batch->ids = dk_arena_take(arena, request->rows * sizeof *batch->ids);
+                      dk_error *error) {
+  batch->missing = 0;
   if (batch->dimension == NULL) {
     for (size_t row = 0; row < request->rows; row++) {
       batch->ids[row] = DK_NO_ID;
@@ -73,9 +82,12 @@ static dk_status find(dk_keystore *keystore, const dk_key_request *request, dk_k
   if (batch->found < request->rows) {
     count_the_rest(request, batch);
   }
-  if (batch->dimension != NULL) {
-    dk_members_of(batch->dimension)->lookups += batch->found + batch->missing;
-    dk_members_of(batch->dimension)->hits += batch->found;
+  return DK_OK;
+}
+
+dk_status dk_keying_look_again(dk_keystore *keystore, dk_key_request *request, dk_error *error) {
+  for (size_t i = 0; i < request->batch_count; i++) {
+    DK_TRY(find(keystore, request, &request->batches[i], error));
   }
   return DK_OK;
 }
@@ -90,7 +102,13 @@ dk_status dk_keying_look_up(dk_keystore *keystore, dk_key_request *request, dk_a
     set_aside(request, &rejects, arena);
   }
   for (size_t i = 0; i < request->batch_count; i++) {
-    DK_TRY(find(keystore, request, &request->batches[i], arena, error));
+    dk_key_batch *batch = &request->batches[i];
+    batch->ids = dk_arena_take(arena, request->rows * sizeof *batch->ids);
+    DK_TRY(find(keystore, request, batch, error));
+    if (batch->dimension != NULL) {
+      dk_members_of(batch->dimension)->lookups += batch->found + batch->missing;
+      dk_members_of(batch->dimension)->hits += batch->found;
+    }
   }
   return DK_OK;
 }

@@ -2,14 +2,15 @@
  * keys that it missed. */
 #pragma once
 
-#include "keystore/dimension/dimension.h"
+#include "keystore/history/facts.h"
 
-/* The keys of one dimension. The caller sets the first four fields. */
+/* The keys of one dimension. The caller sets the first five fields. */
 typedef struct {
   dk_entry *dimension; /* NULL for one that is only assumed, and so is empty */
   const dk_dimension_spec *assumed;
   const dk_column *parts;
   size_t part_count;
+  dk_facts *facts; /* NULL for members' ids and no more */
 
   dk_bytes *keys; /* canonical; `data` is NULL for a NULL key and in a rejected row */
   int64_t *ids;   /* DK_NO_ID where missing or rejected */
@@ -45,6 +46,10 @@ static inline bool dk_batch_misses(const dk_key_batch *batch, size_t row) {
 /* Fills in the rest of the request and its batches, in `arena`. */
 DK_MUST_CHECK dk_status dk_keying_look_up(dk_keystore *keystore, dk_key_request *request,
                                           dk_arena *arena, dk_error *error);
+
+/* Finds the keys once more, after the store has caught up with its cluster. */
+DK_MUST_CHECK dk_status dk_keying_look_again(dk_keystore *keystore, dk_key_request *request,
+                                             dk_error *error);
 
 /* Creates what was missing, request by request, up to the first that is refused. Says how many
  * requests are complete and on disk, also when it fails. */

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "keystore/dimension/index_load.h"
 #include "keystore/dimension/rows.h"
+#include "keystore/history/timelines.h"
 
 /* Of the indexes' share of memory: loading and caching stop here, short of where spilling starts.
  */
@@ -13,12 +14,12 @@
 #define KEYS_PER_ROW_READ 64
 
 void *dk_members_open(dk_keystore *keystore, dk_entry *dimension) {
-  (void)keystore;
   (void)dimension;
   dk_members *members = dk_allocate(1, sizeof *members);
   pthread_mutex_init(&members->loading, NULL);
   pthread_mutex_init(&members->cache_writer, NULL);
   dk_rwlock_init(&members->lock);
+  members->timelines = dk_timelines_new(&keystore->budget);
   return members;
 }
 
@@ -26,6 +27,7 @@ void dk_members_close(void *state) {
   dk_members *members = state;
   dk_index_free(members->index);
   dk_index_free(members->cache);
+  dk_timelines_free(members->timelines);
   free(members);
 }
 
@@ -66,8 +68,9 @@ dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimension, dk_error *
     DK_TRY(dk_rows_build(keystore, dimension, error));
   } else if (counter.slots > LARGE_DIMENSION_KEYS) {
     uint64_t backlog = 0;
-    DK_TRY(dk_rows_backlog(keystore, dimension, &backlog, error));
-    partial = backlog < counter.slots / 4;
+    /* Rows that cannot be read are no reason to fail: the blocks have every key. */
+    partial = dk_rows_backlog(keystore, dimension, &backlog, &(dk_error){0}) == DK_OK &&
+              backlog < counter.slots / 4;
   }
   return replace_index(keystore, dimension, partial, error);
 }
@@ -95,6 +98,7 @@ dk_status dk_members_spill(dk_keystore *keystore, dk_entry *dimension, dk_error 
 
 void dk_members_empty_cache(dk_keystore *keystore, dk_entry *dimension) {
   dk_members *members = dk_members_of(dimension);
+  dk_timelines_empty(members->timelines);
   DK_WRITE_LOCK(&members->lock);
   if (members->cache != NULL) {
     dk_index_free(members->cache);
@@ -106,7 +110,8 @@ void dk_members_empty_cache(dk_keystore *keystore, dk_entry *dimension) {
 size_t dk_members_bytes(dk_entry *dimension) {
   dk_members *members = dk_members_of(dimension);
   DK_READ_LOCK(&members->lock);
-  return (members->index == NULL ? 0 : dk_index_bytes(members->index)) +
+  return dk_timelines_bytes(members->timelines) +
+         (members->index == NULL ? 0 : dk_index_bytes(members->index)) +
          (members->cache == NULL ? 0 : dk_index_bytes(members->cache));
 }
 
@@ -120,13 +125,13 @@ static void cache(dk_keystore *keystore, dk_members *members, dk_bindings *read)
 
 /* Fills in the ids that the index did not have. */
 static dk_status find_below_watermark(dk_keystore *keystore, dk_entry *dimension,
-                                      const dk_bytes *keys, size_t count, dk_view view,
-                                      int64_t *ids, dk_error *error) {
+                                      const dk_bytes *keys, size_t count, int64_t *ids,
+                                      dk_error *error) {
   dk_members *members = dk_members_of(dimension);
   DK_AUTO_FREE int64_t *cached = dk_allocate(count, sizeof *cached);
   dk_index_find(members->cache, keys, count, DK_VIEW_DURABLE, cached);
   DK_CLEANUP(dk_row_reader_close) dk_row_reader reader = {0};
-  DK_TRY(dk_row_reader_open(&reader, keystore, dimension, view == DK_VIEW_PENDING, error));
+  DK_TRY(dk_row_reader_open(&reader, keystore, dimension, error));
   DK_AUTO_BINDINGS read = {0};
   uint64_t row_reads = 0;
   for (size_t i = 0; i < count; i++) {
@@ -154,7 +159,7 @@ static dk_status find_loaded(dk_keystore *keystore, dk_entry *dimension, const d
     return DK_OK;
   }
   if (members->partial) {
-    DK_TRY(find_below_watermark(keystore, dimension, keys, count, view, ids, error));
+    DK_TRY(find_below_watermark(keystore, dimension, keys, count, ids, error));
   }
   size_t known = 0;
   for (size_t i = 0; i < count; i++) {

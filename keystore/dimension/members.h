@@ -19,6 +19,8 @@ typedef struct {
   pthread_mutex_t cache_writer;
   _Atomic uint64_t row_reads; /* since the cache was last emptied */
 
+  struct dk_timelines *timelines;
+
   _Atomic uint64_t lookups;
   _Atomic uint64_t hits;
   _Atomic uint64_t races;
@@ -44,7 +46,7 @@ DK_MUST_CHECK dk_status dk_members_find(dk_keystore *keystore, dk_entry *dimensi
 /* Writes the counter with the mutation, and shows what was added to the index once it commits. */
 void dk_members_commit(dk_mutation *mutation, dk_entry *dimension);
 
-/* Of the index and the cache. */
+/* Of the index and the caches. */
 size_t dk_members_bytes(dk_entry *dimension);
 void dk_members_empty_cache(dk_keystore *keystore, dk_entry *dimension);
 /* Builds the sorted rows, and drops from the index all that they hold. */

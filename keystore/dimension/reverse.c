@@ -1,6 +1,7 @@
 #include "keystore/dimension/reverse.h"
 
 #include "base/sort.h"
+#include "keystore/history/slots.h"
 
 /* Ids that are sorted together, so that each block is read once for them. */
 #define MAX_ROUND 65536
@@ -21,13 +22,21 @@ dk_status dk_add_key_or_nulls(const dk_key_schema *schema, dk_bytes key, dk_colu
   return DK_OK;
 }
 
-static dk_status read_id(dk_slot_cursor *slots, int64_t id, dk_arena *arena, reversed *result,
-                         dk_error *error) {
+/* A version leaves its key to its member, whose id goes to `members`. */
+static dk_status read_id(dk_slot_cursor *slots, const dk_sort_item *item, dk_arena *arena,
+                         reversed *results, dk_buffer *members, dk_error *error) {
+  const int64_t id = (int64_t)dk_sort_key((int64_t)item->key);
   dk_slots_seek(slots, id);
   if (!slots->valid || slots->slot.id != id) {
     return slots->valid ? DK_OK : dk_slots_check(slots, error);
   }
   const dk_slot_kind kind = slots->slot.kind;
+  if (kind == DK_SLOT_VERSION) {
+    *DK_BUFFER_PUSH(members, dk_sort_item) =
+        (dk_sort_item){dk_sort_key(dk_slot_member_id(&slots->slot)), item->payload};
+    return DK_OK;
+  }
+  reversed *result = &results[item->payload];
   result->state = kind == DK_SLOT_MEMBER   ? DK_ID_MEMBER
                   : kind == DK_SLOT_ERASED ? DK_ID_ERASED
                                            : DK_ID_SPECIAL;
@@ -36,20 +45,32 @@ static dk_status read_id(dk_slot_cursor *slots, int64_t id, dk_arena *arena, rev
   return DK_OK;
 }
 
-static dk_status read_round(dk_slot_cursor *slots, const dk_column *ids, size_t first, size_t count,
-                            dk_arena *arena, reversed *results, dk_error *error) {
-  dk_sort_item *order = DK_ARENA_NEW(arena, dk_sort_item, count);
-  for (size_t i = 0; i < count; i++) {
-    order[i] = (dk_sort_item){dk_sort_key(dk_column_integer(ids, first + i)), i};
-  }
-  dk_sort(order, count);
-  for (size_t i = 0; i < count; i++) {
-    const size_t row = first + order[i].payload;
-    if (!dk_column_is_null(ids, row)) {
-      DK_TRY(read_id(slots, dk_column_integer(ids, row), arena, &results[order[i].payload], error));
-    }
+/* `wanted` holds a dk_sort_item for each id, with its place in `results`. */
+static dk_status read_ids(dk_slot_cursor *slots, const dk_buffer *wanted, dk_arena *arena,
+                          reversed *results, dk_buffer *members, dk_error *error) {
+  dk_sort_item *order = DK_BUFFER_ITEMS(wanted, dk_sort_item);
+  dk_sort(order, DK_BUFFER_COUNT(wanted, dk_sort_item));
+  for (size_t i = 0; i < DK_BUFFER_COUNT(wanted, dk_sort_item); i++) {
+    DK_TRY(read_id(slots, &order[i], arena, results, members, error));
   }
   return DK_OK;
+}
+
+static dk_status read_round(dk_slot_cursor *slots, const dk_column *ids, size_t first, size_t count,
+                            dk_arena *arena, reversed *results, dk_error *error) {
+  DK_AUTO_BUFFER wanted = {0};
+  for (size_t i = 0; i < count; i++) {
+    if (!dk_column_is_null(ids, first + i)) {
+      *DK_BUFFER_PUSH(&wanted, dk_sort_item) =
+          (dk_sort_item){dk_sort_key(dk_column_integer(ids, first + i)), i};
+    }
+  }
+  DK_AUTO_BUFFER members = {0};
+  DK_TRY(read_ids(slots, &wanted, arena, results, &members, error));
+  wanted.size = 0;
+  DK_TRY(read_ids(slots, &members, arena, results, &wanted, error));
+  return wanted.size == 0 ? DK_OK
+                          : dk_db_damaged(slots->cursor->db, "a version has no member", error);
 }
 
 dk_status dk_reverse(dk_keystore *keystore, dk_entry *dimension, const dk_column *ids,

@@ -104,8 +104,7 @@ void dk_rows_record_key(const dk_entry *dimension, dk_bytes key, dk_buffer *out)
 }
 
 dk_status dk_row_reader_open(dk_row_reader *reader, dk_keystore *keystore,
-                             const dk_entry *dimension, bool prove_absence, dk_error *error) {
-  (void)prove_absence;
+                             const dk_entry *dimension, dk_error *error) {
   *reader = (dk_row_reader){.dimension = dimension};
   return dk_rows_database(keystore, &reader->db, error);
 }

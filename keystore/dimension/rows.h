@@ -50,11 +50,8 @@ typedef struct {
   dk_buffer value;
 } dk_row_reader;
 
-/* With `prove_absence` it reads through a cursor, which is slower, since to LevelDB's get a table
- * file that has vanished looks like absence. */
 DK_MUST_CHECK dk_status dk_row_reader_open(dk_row_reader *reader, dk_keystore *keystore,
-                                           const dk_entry *dimension, bool prove_absence,
-                                           dk_error *error);
+                                           const dk_entry *dimension, dk_error *error);
 /* DK_NO_ID if the key has no row. */
 DK_MUST_CHECK dk_status dk_row_reader_find(dk_row_reader *reader, dk_bytes key, int64_t *id,
                                            dk_error *error);

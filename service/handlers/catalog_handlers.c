@@ -26,6 +26,19 @@ static Dimkey__V1__OptionalId *id_to_wire(dk_call *call, int64_t id) {
   return message;
 }
 
+static Dimkey__V1__Attribute **attributes_to_wire(dk_call *call, const dk_attributes *attributes) {
+  Dimkey__V1__Field **fields =
+      dk_fields_to_wire(attributes->fields, attributes->count, call->arena);
+  Dimkey__V1__Attribute **messages =
+      DK_ARENA_NEW(call->arena, Dimkey__V1__Attribute *, attributes->count);
+  for (size_t i = 0; i < attributes->count; i++) {
+    messages[i] = DK_MESSAGE_NEW(call->arena, attribute);
+    messages[i]->field = fields[i];
+    messages[i]->history = dk_set_has(&attributes->kept, i);
+  }
+  return messages;
+}
+
 static void describe_entry(dk_call *call, dk_entry *entry, Dimkey__V1__Dimension *message) {
   const dk_dimension *definition = dk_dimension_of(entry);
   message->id = dk_arena_copy_string(call->arena, entry->id.text);
@@ -37,6 +50,8 @@ static void describe_entry(dk_call *call, dk_entry *entry, Dimkey__V1__Dimension
   spec->start = id_to_wire(call, definition->start);
   spec->max_id = id_to_wire(call, message->counter->max_id);
   spec->unknown_id = id_to_wire(call, definition->unknown_id);
+  spec->n_attributes = definition->attributes.count;
+  spec->attributes = attributes_to_wire(call, &definition->attributes);
   spec->n_nulls = definition->key.null_count;
   spec->nulls = DK_ARENA_NEW(call->arena, char *, spec->n_nulls);
   for (size_t i = 0; i < spec->n_nulls; i++) {
@@ -53,7 +68,7 @@ static dk_status get_store(dk_call *call, const void *request, void *reply) {
 static dk_status create(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__CreateRequest *request = message;
   dk_dimension_spec spec;
-  DK_TRY(dk_spec_from_wire(request->spec, &spec, call->error));
+  DK_TRY(dk_spec_from_wire(request->spec, call->arena, &spec, call->error));
   /* A job that says --create runs without admin rights once the dimension is there. */
   DK_TRY(dk_call_require(call, DK_RIGHT_READ, spec.name));
   const bool missing = dk_catalog_find(call->keystore, spec.name) == NULL;
@@ -89,10 +104,27 @@ static dk_status describe(dk_call *call, const void *message, void *reply) {
   return DK_OK;
 }
 
+static dk_status add_attributes(dk_call *call, const dk_entry *entry,
+                                const Dimkey__V1__AlterRequest *request) {
+  if (entry->kind != &dk_dimension_kind) {
+    return dk_fail(call->error, DK_INVALID, "%s is a %s, and only a dimension has attributes",
+                   entry->name, entry->kind->name);
+  }
+  dk_attributes added;
+  if (dk_attributes_from_wire(request->add_attributes, request->n_add_attributes, call->arena,
+                              &added, call->error) != DK_OK ||
+      dk_dimension_add_attributes(call->keystore, entry, &added, call->error) != DK_OK) {
+    return dk_dimension_blame(entry->name, call->error);
+  }
+  dk_call_audit(call, "added attributes to %s", entry->name);
+  return DK_OK;
+}
+
 static dk_status alter(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__AlterRequest *request = message;
   dk_entry *entry = NULL;
   DK_TRY(dk_call_find(call, NULL, request->name, DK_RIGHT_ADMIN, &entry));
+  DK_TRY(request->n_add_attributes > 0 ? add_attributes(call, entry, request) : DK_OK);
   if (request->max_id != NULL) {
     DK_TRY(dk_counter_set_max_id(call->keystore, entry, request->max_id->value, call->error));
     dk_call_audit(call, "set the maximum id of %s to %" PRId64, entry->name,
@@ -121,9 +153,12 @@ static dk_status counters(dk_call *call, const void *message, void *reply_messag
 }
 
 static const dk_method methods[] = {
-    {"GetStore", DK_CALL_UNARY, get_store}, {"Create", DK_CALL_UNARY, create},
-    {"List", DK_CALL_UNARY, list},          {"Describe", DK_CALL_UNARY, describe},
-    {"Alter", DK_CALL_UNARY, alter},        {"Counters", DK_CALL_UNARY, counters},
+    {"GetStore", DK_CALL_UNARY, get_store, DK_LOCAL},
+    {"Create", DK_CALL_UNARY, create, DK_FRESH_IF_POSSIBLE},
+    {"List", DK_CALL_UNARY, list, DK_FRESH_IF_POSSIBLE},
+    {"Describe", DK_CALL_UNARY, describe, DK_FRESH_IF_POSSIBLE},
+    {"Alter", DK_CALL_UNARY, alter},
+    {"Counters", DK_CALL_UNARY, counters, DK_FRESH_IF_POSSIBLE},
 };
 
 const dk_handlers dk_catalog_handlers = {&dimkey__v1__catalog__descriptor, methods,

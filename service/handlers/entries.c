@@ -44,6 +44,11 @@ dk_status dk_call_find(dk_call *call, const dk_kind *kind, const char *name, dk_
   DK_TRY(dk_name_copy(checked, name, what, call->error));
   *entry = dk_catalog_find(call->keystore, name);
   if (*entry == NULL) {
+    /* Another node of a cluster may just have made it. */
+    DK_TRY(dk_keystore_catch_up(call->keystore, DK_FRESH, call->error));
+    *entry = dk_catalog_find(call->keystore, name);
+  }
+  if (*entry == NULL) {
     return fail_with_near_names(call, kind, what, name);
   }
   if (!is_of_kind(*entry, kind)) {
@@ -56,7 +61,12 @@ dk_status dk_call_find(dk_call *call, const dk_kind *kind, const char *name, dk_
 dk_status dk_call_find_dimension(dk_call *call, const char *name, const char *pinned_id,
                                  dk_right right, dk_entry **dimension) {
   DK_TRY(dk_call_find(call, &dk_dimension_kind, name, right, dimension));
-  if (pinned_id[0] != '\0' && strcmp(pinned_id, (*dimension)->id.text) != 0) {
+  if (pinned_id[0] == '\0' || strcmp(pinned_id, (*dimension)->id.text) == 0) {
+    return DK_OK;
+  }
+  DK_TRY(dk_keystore_catch_up(call->keystore, DK_FRESH, call->error));
+  DK_TRY(dk_call_find(call, &dk_dimension_kind, name, right, dimension));
+  if (strcmp(pinned_id, (*dimension)->id.text) != 0) {
     return dk_fail(call->error, DK_WRONG_IDENTITY,
                    "dimension %s was dropped and made again, so its ids are not those that this "
                    "client knows",
@@ -85,8 +95,25 @@ static dk_status key_from_wire(const Dimkey__V1__DimensionSpec *message, dk_key_
   return DK_OK;
 }
 
-dk_status dk_spec_from_wire(const Dimkey__V1__DimensionSpec *message, dk_dimension_spec *spec,
-                            dk_error *error) {
+dk_status dk_attributes_from_wire(Dimkey__V1__Attribute *const *messages, size_t count,
+                                  dk_arena *arena, dk_attributes *attributes, dk_error *error) {
+  if (count > DK_MAX_ATTRIBUTES) {
+    return dk_fail(error, DK_TOO_LARGE, "a dimension has at most %d attributes", DK_MAX_ATTRIBUTES);
+  }
+  dk_field *fields = DK_ARENA_NEW(arena, dk_field, count);
+  *attributes = (dk_attributes){.fields = fields};
+  for (size_t i = 0; i < count; i++) {
+    if (messages[i]->field == NULL) {
+      return dk_fail(error, DK_INVALID, "an attribute has no `field`");
+    }
+    DK_TRY(dk_field_from_wire(messages[i]->field, "attribute", &fields[i], error));
+    dk_attributes_count_next(attributes, messages[i]->history);
+  }
+  return DK_OK;
+}
+
+dk_status dk_spec_from_wire(const Dimkey__V1__DimensionSpec *message, dk_arena *arena,
+                            dk_dimension_spec *spec, dk_error *error) {
   if (message == NULL) {
     return dk_fail(error, DK_INVALID, "the request has no `spec`");
   }
@@ -95,12 +122,14 @@ dk_status dk_spec_from_wire(const Dimkey__V1__DimensionSpec *message, dk_dimensi
   spec->definition.start = dk_id_or(message->start, 1);
   spec->definition.unknown_id = dk_id_or(message->unknown_id, 0);
   DK_TRY(key_from_wire(message, &spec->definition.key, error));
+  DK_TRY(dk_attributes_from_wire(message->attributes, message->n_attributes, arena,
+                                 &spec->definition.attributes, error));
   return dk_dimension_check_spec(spec, error);
 }
 
 dk_status dk_spec_keep(const Dimkey__V1__DimensionSpec *message, dk_arena *arena,
                        dk_dimension_spec *spec, dk_error *error) {
-  return dk_spec_from_wire(dk_message_copy(message, arena), spec, error);
+  return dk_spec_from_wire(dk_message_copy(message, arena), arena, spec, error);
 }
 
 Dimkey__V1__StoreIdentity *dk_identity_to_wire(dk_call *call) {

@@ -17,8 +17,12 @@ DK_MUST_CHECK dk_status dk_call_find_dimension(dk_call *call, const char *name,
 /* Appends a pointer to each entry of that kind that the caller may read, in order of name. */
 void dk_call_list(dk_call *call, const dk_kind *kind, dk_buffer *entries);
 
-/* Fills in the defaults and checks it. The result borrows from `message`. */
-DK_MUST_CHECK dk_status dk_spec_from_wire(const Dimkey__V1__DimensionSpec *message,
+DK_MUST_CHECK dk_status dk_attributes_from_wire(Dimkey__V1__Attribute *const *messages,
+                                                size_t count, dk_arena *arena,
+                                                dk_attributes *attributes, dk_error *error);
+
+/* Fills in the defaults and checks it. The result borrows from `message` and `arena`. */
+DK_MUST_CHECK dk_status dk_spec_from_wire(const Dimkey__V1__DimensionSpec *message, dk_arena *arena,
                                           dk_dimension_spec *spec, dk_error *error);
 
 /* The same, for a result that outlives the message, in `arena`. */

@@ -1,5 +1,7 @@
 #include "service/handlers/key_requests.h"
 
+#include "service/handlers/inputs.h"
+
 static dk_status find_dimension(dk_call *call, const Dimkey__V1__KeyBatch *message,
                                 const dk_key_reading *reading, dk_key_batch *batch) {
   const dk_status status = dk_call_find_dimension(call, message->dimension, message->dimension_id,
@@ -14,12 +16,35 @@ static dk_status find_dimension(dk_call *call, const Dimkey__V1__KeyBatch *messa
   return status;
 }
 
+static bool asks_more_than_ids(const Dimkey__V1__KeyBatch *message, const dk_key_batch *batch) {
+  return message->n_attributes + message->n_new_attribute_names + message->n_new_attributes > 0 ||
+         dk_dimension_has_history(dk_batch_definition(batch));
+}
+
+static dk_status read_facts(dk_call *call, const Dimkey__V1__KeyBatch *message,
+                            dk_key_batch *batch) {
+  dk_column *new_columns = NULL;
+  DK_TRY(dk_columns_from_wire(message->new_attributes, message->n_new_attributes, call->arena,
+                              &new_columns, call->error));
+  batch->facts = DK_ARENA_NEW(call->arena, dk_facts, 1);
+  *batch->facts = (dk_facts){.at = message->at,
+                             .member = message->member,
+                             .wanted = (const char *const *)message->attributes,
+                             .wanted_count = message->n_attributes,
+                             .new_names = (const char *const *)message->new_attribute_names,
+                             .new_count = message->n_new_attribute_names,
+                             .new_columns = new_columns,
+                             .new_column_count = message->n_new_attributes};
+  return dk_call_read_optional(call, message->times, &batch->facts->time_column);
+}
+
 static dk_status read_batch(dk_call *call, const Dimkey__V1__KeyBatch *message,
                             const dk_key_reading *reading, dk_key_batch *batch) {
   DK_TRY(find_dimension(call, message, reading, batch));
   dk_column *parts = NULL;
   if (dk_columns_from_wire(message->parts, message->n_parts, call->arena, &parts, call->error) !=
-      DK_OK) {
+          DK_OK ||
+      (asks_more_than_ids(message, batch) && read_facts(call, message, batch) != DK_OK)) {
     return dk_dimension_blame(dk_batch_name(batch), call->error);
   }
   batch->parts = parts;
@@ -61,83 +86,10 @@ dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *me
   return dk_keying_look_up(call->keystore, request, call->arena, call->error);
 }
 
-static dk_status fail_on_first_miss(const dk_key_request *request, dk_error *error) {
-  for (size_t row = 0; row < request->rows; row++) {
-    for (size_t i = 0; i < request->batch_count; i++) {
-      const dk_key_batch *batch = &request->batches[i];
-      if (dk_batch_misses(batch, row)) {
-        DK_AUTO_BUFFER key = {0};
-        dk_key_format(&dk_batch_definition(batch)->key, batch->keys[row], &key);
-        dk_error_set(error, DK_NOT_FOUND, "dimension %s: the key %s is not known",
-                     dk_batch_name(batch), dk_buffer_string(&key));
-        error->row = row + 1;
-        return DK_NOT_FOUND;
-      }
-    }
-  }
-  return DK_OK;
-}
-
-/* Leaves 0 where there is no id. */
-static const uint8_t *mark_absent(dk_key_batch *batch, size_t rows, bool miss_is_unknown,
-                                  dk_arena *arena) {
-  uint8_t *present = DK_ARENA_NEW(arena, uint8_t, dk_bitmap_bytes(rows));
-  for (size_t row = 0; row < rows; row++) {
-    if (miss_is_unknown && dk_batch_misses(batch, row)) {
-      batch->ids[row] = dk_batch_definition(batch)->unknown_id;
-    }
-    if (batch->ids[row] == DK_NO_ID) {
-      batch->ids[row] = 0;
-    } else {
-      dk_bit_set(present, row);
-    }
-  }
-  return present;
-}
-
-static Dimkey__V1__KeyResult *result_to_wire(dk_call *call, const Dimkey__V1__KeyRequest *message,
-                                             const dk_key_request *request, size_t position) {
-  dk_key_batch *batch = &request->batches[position];
-  dk_column ids = {.type = DK_INT64, .rows = request->rows, .data = batch->ids};
-  if (batch->missing + request->reject_count > 0) {
-    const bool miss_is_unknown = message->on_miss == DIMKEY__V1__ON_MISS__ON_MISS_UNKNOWN;
-    ids.present = mark_absent(batch, request->rows, miss_is_unknown, call->arena);
-  }
-  Dimkey__V1__KeyResult *result = DK_MESSAGE_NEW(call->arena, key_result);
-  result->ids = dk_column_to_wire(&ids, dk_column_is_plain(message->batches[position]->parts[0]),
-                                  call->arena);
-  result->dimension_id = dk_arena_copy_string(call->arena, batch->dimension->id.text);
-  result->found = (uint32_t)batch->found;
-  result->created = (uint32_t)batch->created;
-  result->missing = (uint32_t)batch->missing;
-  result->null_keys = (uint32_t)batch->null_keys;
-  return result;
-}
-
 Dimkey__V1__Error *dk_reject_to_wire(const dk_reject *reject, uint64_t first_row, dk_arena *arena) {
   Dimkey__V1__Error *message = DK_MESSAGE_NEW(arena, error);
   message->code = (Dimkey__V1__ErrorCode)reject->status;
   message->message = (char *)reject->message;
   message->row = first_row + reject->row;
   return message;
-}
-
-dk_status dk_key_reply_to_wire(dk_call *call, const Dimkey__V1__KeyRequest *message,
-                               dk_key_request *request, Dimkey__V1__StoreIdentity *store,
-                               Dimkey__V1__KeyReply *reply) {
-  if (message->on_miss == DIMKEY__V1__ON_MISS__ON_MISS_FAIL) {
-    DK_TRY(fail_on_first_miss(request, call->error));
-  }
-  reply->store = store;
-  reply->n_results = request->batch_count;
-  reply->results = DK_ARENA_NEW(call->arena, Dimkey__V1__KeyResult *, request->batch_count);
-  for (size_t i = 0; i < request->batch_count; i++) {
-    reply->results[i] = result_to_wire(call, message, request, i);
-  }
-  reply->n_rejects = request->reject_count;
-  reply->rejects = DK_ARENA_NEW(call->arena, Dimkey__V1__Error *, request->reject_count);
-  for (size_t i = 0; i < request->reject_count; i++) {
-    reply->rejects[i] = dk_reject_to_wire(&request->rejects[i], 1, call->arena);
-  }
-  return DK_OK;
 }

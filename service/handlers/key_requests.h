@@ -1,4 +1,4 @@
-/* Between KeyRequest and KeyReply, and the keystore's dk_key_request. */
+/* From a KeyRequest to the keystore's dk_key_request. */
 #pragma once
 
 #include "dimkey/v1/keys.pb-c.h"
@@ -18,12 +18,6 @@ typedef struct {
 /* Reads a request, and looks its keys up. */
 DK_MUST_CHECK dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *message,
                                                dk_key_reading *reading, dk_key_request *request);
-
-/* Also deals with missing keys as `on_miss` says. */
-DK_MUST_CHECK dk_status dk_key_reply_to_wire(dk_call *call, const Dimkey__V1__KeyRequest *message,
-                                             dk_key_request *request,
-                                             Dimkey__V1__StoreIdentity *store,
-                                             Dimkey__V1__KeyReply *reply);
 
 /* `first_row` is the number, from 1, of the row that the rejects call 0. */
 Dimkey__V1__Error *dk_reject_to_wire(const dk_reject *reject, uint64_t first_row, dk_arena *arena);

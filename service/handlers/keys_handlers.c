@@ -1,13 +1,40 @@
 #include "keystore/dimension/reverse.h"
 #include "keystore/sequence/sequence.h"
+#include "service/handlers/key_replies.h"
 #include "service/handlers/key_requests.h"
 #include "service/handlers/preview.h"
 
 #define REVERSE_REPLY_BYTES (2 * DK_MIB)
 
+/* Only a key that is known is as true on a node that lags as anywhere. */
+static bool needs_fresh_store(const dk_key_request *request, bool create) {
+  bool needs = false;
+  for (size_t i = 0; i < request->batch_count; i++) {
+    needs |= request->batches[i].facts != NULL || (!create && request->batches[i].missing > 0);
+  }
+  return needs;
+}
+
+/* Once for a message. */
+static dk_status catch_up(dk_call *call, dk_key_request *requests, size_t count, bool create,
+                          dk_error *error) {
+  bool has_caught_up = false;
+  for (size_t i = 0; i < count; i++) {
+    if (needs_fresh_store(&requests[i], create)) {
+      DK_TRY(has_caught_up ? DK_OK : dk_keystore_catch_up(call->keystore, DK_FRESH, error));
+      has_caught_up = true;
+      DK_TRY(dk_keystore_order(call->keystore) == NULL
+                 ? DK_OK
+                 : dk_keying_look_again(call->keystore, &requests[i], error));
+    }
+  }
+  return DK_OK;
+}
+
 /* Answers the requests in order, up to the first that fails. */
-static dk_status answer_requests(dk_call *call, Dimkey__V1__KeyRequest *const *messages,
-                                 size_t count, bool create, Dimkey__V1__KeyReplies *answers) {
+static dk_status answer_requests(dk_key_replies *replies, Dimkey__V1__KeyRequest *const *messages,
+                                 size_t count, bool create) {
+  dk_call *call = replies->call;
   dk_key_request *requests = DK_ARENA_NEW(call->arena, dk_key_request, count);
   dk_key_reading reading = {.right = create ? DK_RIGHT_WRITE : DK_RIGHT_READ};
   dk_status status = DK_OK;
@@ -17,34 +44,34 @@ static dk_status answer_requests(dk_call *call, Dimkey__V1__KeyRequest *const *m
     ready += status == DK_OK;
   }
   dk_error refusal;
+  if (catch_up(call, requests, ready, create, &refusal) != DK_OK) {
+    *call->error = refusal;
+    return refusal.status;
+  }
   if (create && dk_keying_create(call->keystore, requests, ready, &ready, &refusal) != DK_OK) {
     *call->error = refusal;
     status = refusal.status;
   }
-  Dimkey__V1__StoreIdentity *store = dk_identity_to_wire(call);
-  answers->replies = DK_ARENA_NEW(call->arena, Dimkey__V1__KeyReply *, ready);
   for (size_t i = 0; i < ready; i++) {
-    answers->replies[i] = DK_MESSAGE_NEW(call->arena, key_reply);
-    DK_TRY(dk_key_reply_to_wire(call, messages[i], &requests[i], store, answers->replies[i]));
-    answers->n_replies++;
+    DK_TRY(dk_key_replies_add(replies, messages[i], &requests[i]));
   }
   return status;
 }
 
 static dk_status answer_one(dk_call *call, const void *message, bool create, void *reply) {
   Dimkey__V1__KeyRequest *request = (Dimkey__V1__KeyRequest *)message;
-  Dimkey__V1__KeyReplies answers = DIMKEY__V1__KEY_REPLIES__INIT;
-  DK_TRY(answer_requests(call, &request, 1, create, &answers));
-  DK_ASSERT(answers.n_replies == 1);
-  *(Dimkey__V1__KeyReply *)reply = *answers.replies[0];
+  DK_AUTO_KEY_REPLIES replies = {call};
+  DK_TRY(answer_requests(&replies, &request, 1, create));
+  DK_ASSERT(replies.waiting.size > 0);
+  *(Dimkey__V1__KeyReply *)reply = **DK_BUFFER_ITEMS(&replies.waiting, Dimkey__V1__KeyReply *);
   return DK_OK;
 }
 
 static dk_status answer_many(dk_call *call, const Dimkey__V1__KeyRequests *message, bool create) {
-  Dimkey__V1__KeyReplies answers = DIMKEY__V1__KEY_REPLIES__INIT;
+  DK_AUTO_KEY_REPLIES replies = {call, .is_stream = true};
   const dk_status status =
-      answer_requests(call, message->requests, message->n_requests, create, &answers);
-  DK_TRY(answers.n_replies > 0 ? dk_call_send(call, &answers) : DK_OK);
+      answer_requests(&replies, message->requests, message->n_requests, create);
+  DK_TRY(dk_key_replies_send(&replies));
   return status;
 }
 
@@ -78,6 +105,24 @@ static dk_status read_ids(dk_call *call, const Dimkey__V1__Column *message, dk_c
   return DK_OK;
 }
 
+/* An id may be absent only because this node lags. */
+static dk_status reverse_freshly(dk_call *call, dk_entry *dimension, const dk_column *ids,
+                                 dk_rows_builder *parts, dk_buffer *states) {
+  DK_TRY(
+      dk_reverse(call->keystore, dimension, ids, REVERSE_REPLY_BYTES, parts, states, call->error));
+  if (states->size == 0 || memchr(states->data, DK_ID_ABSENT, states->size) == NULL) {
+    return DK_OK;
+  }
+  DK_TRY(dk_keystore_catch_up(call->keystore, DK_FRESH, call->error));
+  if (dk_keystore_order(call->keystore) == NULL) {
+    return DK_OK;
+  }
+  dk_rows_builder_clear(parts);
+  states->size = 0;
+  return dk_reverse(call->keystore, dimension, ids, REVERSE_REPLY_BYTES, parts, states,
+                    call->error);
+}
+
 static dk_status reverse(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__ReverseRequest *request = message;
   Dimkey__V1__ReverseReply *reply = reply_message;
@@ -92,8 +137,7 @@ static dk_status reverse(dk_call *call, const void *message, void *reply_message
   dk_column ids;
   DK_AUTO_BUFFER states = {0};
   if (read_ids(call, request->ids, &ids) != DK_OK ||
-      dk_reverse(call->keystore, dimension, &ids, REVERSE_REPLY_BYTES, &parts, &states,
-                 call->error) != DK_OK) {
+      reverse_freshly(call, dimension, &ids, &parts, &states) != DK_OK) {
     return dk_dimension_blame(dimension->name, call->error);
   }
   reply->n_parts = parts.count;
@@ -141,13 +185,13 @@ static dk_status next(dk_call *call, const void *message, void *reply_message) {
 }
 
 static const dk_method methods[] = {
-    {"Assign", DK_CALL_UNARY, assign},
-    {"Lookup", DK_CALL_UNARY, lookup},
-    {"AssignStream", DK_CALL_BIDIRECTIONAL, assign_stream},
-    {"LookupStream", DK_CALL_BIDIRECTIONAL, lookup_stream},
+    {"Assign", DK_CALL_UNARY, assign, DK_LOCAL},
+    {"Lookup", DK_CALL_UNARY, lookup, DK_LOCAL},
+    {"AssignStream", DK_CALL_BIDIRECTIONAL, assign_stream, DK_LOCAL},
+    {"LookupStream", DK_CALL_BIDIRECTIONAL, lookup_stream, DK_LOCAL},
     {"Preview", DK_CALL_CLIENT_STREAM, dk_handle_preview},
-    {"Reverse", DK_CALL_UNARY, reverse},
-    {"Next", DK_CALL_UNARY, next},
+    {"Reverse", DK_CALL_UNARY, reverse, DK_LOCAL},
+    {"Next", DK_CALL_UNARY, next, DK_LOCAL},
 };
 
 const dk_handlers dk_keys_handlers = {&dimkey__v1__keys__descriptor, methods, DK_LENGTH(methods)};

@@ -1,6 +1,7 @@
 #include "service/handlers/preview.h"
 
 #include "keystore/dimension/preview.h"
+#include "service/handlers/inputs.h"
 #include "service/handlers/key_requests.h"
 
 typedef struct {
@@ -51,8 +52,7 @@ static dk_status add_request(dk_call *call, previewing *work, const Dimkey__V1__
   dk_key_request request;
   work->reading.keys_read = 0;
   if (dk_key_request_look_up(call, message, &work->reading, &request) != DK_OK) {
-    call->error->row += call->error->row == 0 ? 0 : work->rows;
-    return call->error->status;
+    return dk_call_blame_input(call, work->rows);
   }
   for (size_t i = 0; i < request.batch_count; i++) {
     dk_key_batch *batch = &request.batches[i];

@@ -12,7 +12,9 @@ static dk_status import_columns(dk_keystore *keystore, dk_entry *dimension, dk_c
   dk_import import = {{keystore}, {dimension->name, *dk_dimension_of(dimension), INT64_MAX}};
   const dk_column key_column = dk_column_builder_view(keys);
   const dk_column id_column = dk_column_builder_view(ids);
-  DK_TRY(dk_import_add(&import, &key_column, 1, &id_column, &dk_test_error));
+  DK_TRY(dk_import_open(&import, &dk_test_error));
+  DK_TRY(dk_import_add(&import, &key_column, 1, &id_column, &(dk_observation_columns){0},
+                       &dk_test_error));
   DK_TRY(dk_import_finish(&import, dimension, false, &dk_test_error));
   *imported = import.imported;
   return DK_OK;
@@ -29,19 +31,21 @@ static dk_status import_words(dk_keystore *keystore, dk_entry *dimension, const 
   return import_columns(keystore, dimension, &keys, &ids, &last_imported);
 }
 
-static void write_export(dk_keystore *keystore, dk_entry *dimension, dk_buffer *text) {
-  DK_CLEANUP(dk_export_close) dk_export export;
-  dk_export_open(&export, keystore, dimension);
-  while (!export.finished) {
-    EXPECT_OK(dk_export_read(&export, 64, &dk_test_error));
-    const dk_column ids = dk_column_builder_view(&export.rows.columns[0]);
-    const dk_column keys = dk_column_builder_view(&export.rows.columns[1]);
-    for (size_t row = 0; row < ids.rows; row++) {
-      dk_buffer_printf(text, "%" PRId64 "=", dk_column_integer(&ids, row));
-      dk_buffer_put(text, dk_column_bytes(&keys, row));
-      dk_buffer_put_byte(text, ' ');
-    }
+static dk_status write_part(void *text, const dk_export_part *part, dk_error *error) {
+  (void)error;
+  const dk_column ids = dk_column_builder_view(&part->rows->columns[0]);
+  const dk_column keys = dk_column_builder_view(&part->rows->columns[1]);
+  for (size_t row = 0; row < ids.rows; row++) {
+    dk_buffer_printf(text, "%" PRId64 "=", dk_column_integer(&ids, row));
+    dk_buffer_put(text, dk_column_bytes(&keys, row));
+    dk_buffer_put_byte(text, ' ');
   }
+  return DK_OK;
+}
+
+static void write_export(dk_keystore *keystore, dk_entry *dimension, dk_buffer *text) {
+  const dk_export_request request = {DK_EXPORT_MEMBERS, "", 64, write_part, text};
+  EXPECT_OK(dk_export(keystore, dimension, &request, &dk_test_error));
 }
 
 static void the_counter_moves_past_an_import_and_clashes_are_named(void) {

@@ -1,0 +1,161 @@
+#include "keystore/history/load_input.h"
+
+#define PART_ROWS 100000
+#define PART_BYTES (8 * DK_MIB)
+/* Above what 16 MiB of columns come to, but for text that grows in canonical form. */
+#define SMALL_BYTES (24 * DK_MIB)
+/* For its key, its place, its group, the sort, and an index of new keys. */
+#define GROUPING_BYTES_PER_ROW 96
+
+static const dk_field deleted_field = {"the deleted flag", DK_BOOL};
+static const dk_field inferred_field = {"the inferred flag", DK_BOOL};
+
+dk_status dk_load_input_open(dk_load_input *input, const dk_dimension *definition,
+                             const dk_text_options *options, dk_error *error) {
+  input->earliest = DK_FOREVER;
+  DK_TRY(dk_parser_open_for(&input->parser, definition, options, &input->arena, error));
+  input->parser.arena = &input->message_arena;
+  return dk_value_packer_open(&input->packer, &definition->attributes, input->names,
+                              input->name_count, &input->arena, error);
+}
+
+void dk_load_input_free(dk_load_input *input) {
+  dk_parser_close(&input->parser);
+  dk_value_packer_close(&input->packer);
+  dk_arena_free(&input->arena);
+  dk_arena_free(&input->message_arena);
+  dk_buffer_free(&input->rows);
+}
+
+dk_status dk_load_input_take(dk_load_input *input, const dk_observation_columns *columns,
+                             size_t rows, dk_error *error) {
+  const dk_column *optional[] = {columns->times, columns->ends, columns->deleted, columns->inferred,
+                                 columns->member_ids};
+  const dk_field *fields[] = {&dk_time_field, &dk_end_field, &deleted_field, &inferred_field,
+                              &(dk_field){"the member's id", DK_INT64}};
+  unsigned shape = 1;
+  for (size_t i = 0; i < DK_LENGTH(optional); i++) {
+    DK_TRY(dk_check_beside_keys(&input->parser, fields[i], optional[i], rows, error));
+    shape = shape * 2 + (optional[i] != NULL);
+  }
+  if (input->shape != 0 && shape != input->shape) {
+    return dk_fail(error, DK_INVALID, "all messages of a call must have the same columns");
+  }
+  input->shape = shape;
+  input->columns = *columns;
+  dk_arena_reset(&input->message_arena);
+  return dk_value_packer_take(&input->packer, &input->parser, columns->attributes,
+                              columns->attribute_count, rows, error);
+}
+
+static dk_status read_end(dk_load_input *input, size_t index, dk_load_row *row, dk_error *error) {
+  DK_TRY(dk_parse_end(&input->parser, input->columns.ends, index, input->ends_are_last_days,
+                      &row->end, error));
+  if (row->end < row->time) {
+    DK_AUTO_BUFFER text = {0};
+    dk_timestamp_format(row->end, &text);
+    dk_buffer_printf(&text, ", before it begins at ");
+    dk_timestamp_format(row->time, &text);
+    return dk_fail(error, DK_INVALID, "the row ends at %s", dk_buffer_string(&text));
+  }
+  row->kind = row->end == row->time ? DK_ROW_EMPTY : row->kind;
+  return DK_OK;
+}
+
+static dk_status read_kind(dk_load_input *input, size_t index, dk_load_row *row, dk_error *error) {
+  const dk_observation_columns *columns = &input->columns;
+  int64_t deleted = false;
+  int64_t inferred = false;
+  DK_TRY(dk_parse_integer_or(&input->parser, &deleted_field, columns->deleted, index, false,
+                             &deleted, error));
+  DK_TRY(dk_parse_integer_or(&input->parser, &inferred_field, columns->inferred, index, false,
+                             &inferred, error));
+  if (columns->times != NULL && row->time == DK_BEGINNING && !input->is_import) {
+    return dk_fail(error, DK_INVALID, "the time is missing");
+  }
+  if (inferred || (input->is_import && row->time == DK_BEGINNING)) {
+    row->kind = DK_ROW_INFERRED;
+  } else if (!input->is_import && (deleted || input->delete_all)) {
+    row->kind = DK_ROW_DELETED;
+  } else if (columns->ends != NULL) {
+    return read_end(input, index, row, error);
+  } else if (deleted && columns->times == NULL) {
+    row->end = row->time + 1; /* an imported member that keeps its last values */
+  }
+  return DK_OK;
+}
+
+dk_status dk_load_input_read(dk_load_input *input, size_t index, dk_load_row *row,
+                             dk_error *error) {
+  row->kind = DK_ROW_PRESENT;
+  row->end = DK_UNSTATED;
+  if (input->columns.times != NULL) {
+    DK_TRY(dk_parse_integer_or(&input->parser, &dk_time_field, input->columns.times, index,
+                               DK_BEGINNING, &row->time, error));
+  }
+  DK_TRY(read_kind(input, index, row, error));
+  if (row->kind != DK_ROW_DELETED) {
+    DK_TRY(dk_value_packer_read(&input->packer, &input->parser, index, error));
+    row->overwritten = input->packer.overwritten;
+    row->kept = input->packer.kept;
+  }
+  return DK_OK;
+}
+
+void dk_load_input_add(dk_load_input *input, const dk_load_row *row) {
+  dk_load_row_put(&input->rows, row);
+  input->count++;
+  input->earliest = DK_MIN(input->earliest, row->time);
+}
+
+size_t dk_load_input_bytes(const dk_load_input *input) {
+  return input->rows.size + input->count * GROUPING_BYTES_PER_ROW;
+}
+
+bool dk_load_input_is_small(const dk_load_input *input) {
+  return input->count <= PART_ROWS && input->rows.size <= SMALL_BYTES;
+}
+
+dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
+                             dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
+  *parts = (dk_load_parts){input};
+  parts->starts = dk_arena_take(&parts->arena, (input->count + 1) * sizeof *parts->starts);
+  DK_AUTO_FREE dk_bytes *keys = dk_allocate(input->count, sizeof *keys);
+  dk_reader reader = dk_reader_of(dk_buffer_bytes(&input->rows));
+  for (size_t i = 0; i < input->count; i++) {
+    parts->starts[i] = input->rows.size - reader.rest.size;
+    dk_load_row row;
+    dk_load_row_read(&reader, &row);
+    keys[i] = row.key;
+  }
+  parts->starts[input->count] = input->rows.size;
+  return dk_groups_make(keystore, dimension, DK_VIEW_DURABLE, keys, input->count, &parts->arena,
+                        &parts->groups, error);
+}
+
+static dk_bytes row_bytes(const dk_load_parts *parts, size_t place) {
+  const size_t *start = &parts->starts[parts->groups.rows[place].payload];
+  return dk_bytes_of(parts->input->rows.data + start[0], start[1] - start[0]);
+}
+
+dk_load_row dk_load_parts_row(const dk_load_parts *parts, size_t place) {
+  dk_reader reader = dk_reader_of(row_bytes(parts, place));
+  dk_load_row row;
+  dk_load_row_read(&reader, &row);
+  return row;
+}
+
+size_t dk_load_parts_read(const dk_load_parts *parts, size_t first, dk_buffer *rows) {
+  rows->size = 0;
+  size_t place = first;
+  while (place < parts->groups.row_count && place - first < PART_ROWS && rows->size < PART_BYTES) {
+    for (const size_t end = dk_groups_end(&parts->groups, place); place < end; place++) {
+      dk_buffer_put(rows, row_bytes(parts, place));
+    }
+  }
+  return place;
+}
+
+void dk_load_parts_free(dk_load_parts *parts) {
+  dk_arena_free(&parts->arena);
+}

@@ -1,0 +1,55 @@
+/* Entries of neighbouring members, packed about a kilobyte to a cell of the multi-map. A record for
+ * each member would make a load several times slower. A page's row is its series and an id: it
+ * holds the members above the page before it, up to that id. */
+#pragma once
+
+#include "keystore/mutation.h"
+
+/* Apart, so that a row that changes nothing writes only the small one. The numbers are stored. */
+typedef enum {
+  DK_SERIES_MEMBERS = 0,
+  DK_SERIES_OBSERVATIONS = 1,
+} dk_series;
+
+typedef struct {
+  int64_t id;
+  dk_bytes bytes;
+} dk_page_entry;
+
+/* Set the first three fields. */
+typedef struct {
+  uint32_t entry_number;
+  dk_series series;
+  dk_arena *arena;
+  dk_buffer read; /* a dk_page_entry for each page: its id and its contents */
+} dk_pages;
+
+#define DK_AUTO_PAGES DK_CLEANUP(dk_pages_free) dk_pages
+
+/* Gives each id, in rising order, its entry in the arena: empty if it has none. Once only. */
+DK_MUST_CHECK dk_status dk_pages_read(dk_pages *pages, dk_cursor *cursor, const int64_t *ids,
+                                      size_t count, dk_bytes *entries, dk_error *error);
+
+/* Puts entries, in order of id, in place; an empty one is removed. Each id was read, or lies above
+ * all that the dimension had issued. */
+void dk_pages_write(const dk_pages *pages, dk_mutation *mutation, const dk_page_entry *edits,
+                    size_t count);
+void dk_pages_free(dk_pages *pages);
+
+/* Walks a series in order of id. Set the first three fields; nothing else may move the cursor. */
+typedef struct {
+  dk_cursor *cursor;
+  uint32_t entry_number;
+  dk_series series;
+  bool valid;
+  dk_page_entry entry; /* until the next move */
+  dk_reader rest;
+  int64_t page_id;
+} dk_page_walk;
+
+/* Goes to the first entry at or above `id`. */
+DK_MUST_CHECK dk_status dk_page_walk_seek(dk_page_walk *walk, int64_t id, dk_error *error);
+DK_MUST_CHECK dk_status dk_page_walk_next(dk_page_walk *walk, dk_error *error);
+
+/* Fails with DK_DAMAGED. */
+dk_status dk_history_damaged(const dk_db *db, dk_error *error);

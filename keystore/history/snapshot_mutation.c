@@ -1,0 +1,99 @@
+/* One step of the sweep that ends a full load. It records the load's time, and derives again the
+ * next members that are live then. Once the time is recorded, every merge heeds it; so a member
+ * that a later load brings with an earlier time is closed too. */
+#include "keystore/history/load_steps.h"
+#include "keystore/history/revision.h"
+
+/* Of members' entries in one step. */
+#define STEP_BYTES (4 * DK_MIB)
+
+/* Appends the ids of the members that are live at `time`, from the walk's place on. */
+static dk_status find_live(dk_page_walk *walk, int64_t time, dk_buffer *ids, dk_error *error) {
+  DK_AUTO_ARENA arena = {0};
+  for (size_t bytes = 0; walk->valid && bytes < STEP_BYTES;) {
+    dk_member member;
+    dk_arena_reset(&arena);
+    if (!dk_member_decode(&member, walk->entry.id, walk->entry.bytes, &arena)) {
+      return dk_history_damaged(walk->cursor->db, error);
+    }
+    if (dk_versions_at(member.versions, member.live_count, time) != NULL) {
+      *DK_BUFFER_PUSH(ids, int64_t) = member.id;
+    }
+    bytes += walk->entry.bytes.size;
+    DK_TRY(dk_page_walk_next(walk, error));
+  }
+  return DK_OK;
+}
+
+static bool was_last_observed_at(dk_bytes entry, int64_t time) {
+  dk_observation_reader observations = dk_observations_of(entry);
+  return dk_observations_next(&observations) && observations.current.time == time;
+}
+
+static dk_status close_absent(dk_revision *revision, const dk_buffer *live, int64_t time,
+                              uint64_t *closed) {
+  const int64_t *ids = DK_BUFFER_ITEMS(live, int64_t);
+  DK_TRY(dk_revision_read(revision, ids, DK_BUFFER_COUNT(live, int64_t)));
+  for (size_t i = 0; i < DK_BUFFER_COUNT(live, int64_t); i++) {
+    if (!was_last_observed_at(revision->observation_entries[i], time)) {
+      dk_merge merge = {.observations = revision->observation_entries[i], .since = time};
+      DK_TRY(dk_revision_member(revision, i, ids[i], &merge.member));
+      DK_TRY(dk_revision_merge(revision, &merge, NULL));
+      *closed += merge.changed;
+    }
+  }
+  return DK_OK;
+}
+
+static dk_status apply(dk_mutation *mutation) {
+  const uint32_t number = (uint32_t)dk_read_varint(&mutation->payload);
+  const int64_t time = dk_read_signed(&mutation->payload);
+  const int64_t first_id = dk_read_signed(&mutation->payload);
+  DK_TRY(dk_mutation_check_payload(mutation));
+  DK_AUTO_REVISION revision = {0};
+  DK_TRY(dk_revision_open(&revision, mutation, number, 0));
+  dk_snapshots_add(mutation, number, &revision.snapshots, time);
+  dk_page_walk walk = {&revision.cursor, number, DK_SERIES_MEMBERS};
+  DK_AUTO_BUFFER live = {0};
+  DK_TRY(dk_page_walk_seek(&walk, first_id, mutation->error));
+  DK_TRY(find_live(&walk, time, &live, mutation->error));
+  uint64_t closed = 0;
+  DK_TRY(close_absent(&revision, &live, time, &closed));
+  dk_buffer_put_signed(mutation->answer, walk.valid ? walk.entry.id : DK_NO_ID);
+  dk_buffer_put_varint(mutation->answer, closed);
+  dk_buffer_put_varint(mutation->answer, dk_revision_draws(&revision));
+  return dk_revision_write(&revision, mutation);
+}
+
+const dk_mutation_type dk_snapshot_mutation = {"snapshot", apply};
+
+dk_status dk_snapshot_submit(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
+                             dk_load_counts *counts, dk_error *error) {
+  for (int64_t next_id = DK_LOWEST_ID; next_id != DK_NO_ID;) {
+    DK_AUTO_BUFFER payload = {0};
+    dk_buffer_put_varint(&payload, dimension->number);
+    dk_buffer_put_signed(&payload, time);
+    dk_buffer_put_signed(&payload, next_id);
+    DK_AUTO_BUFFER answer = {0};
+    DK_TRY(dk_mutation_submit(keystore, &dk_snapshot_mutation, dk_buffer_bytes(&payload),
+                              DK_NO_REQUEST_ID, &answer, error));
+    dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
+    next_id = dk_read_signed(&reader);
+    counts->closed += dk_read_varint(&reader);
+    counts->versions += dk_read_varint(&reader);
+  }
+  return DK_OK;
+}
+
+dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
+                                 uint64_t *live, dk_error *error) {
+  DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
+  dk_page_walk walk = {&cursor, dimension->number, DK_SERIES_MEMBERS};
+  DK_TRY(dk_page_walk_seek(&walk, DK_LOWEST_ID, error));
+  for (*live = 0; walk.valid;) {
+    DK_AUTO_BUFFER ids = {0};
+    DK_TRY(find_live(&walk, time, &ids, error));
+    *live += DK_BUFFER_COUNT(&ids, int64_t);
+  }
+  return DK_OK;
+}

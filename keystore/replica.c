@@ -11,6 +11,7 @@ dk_status dk_log_position_decode(dk_bytes record, dk_log_position *position, dk_
   dk_reader reader = dk_reader_of(record);
   dk_read_string(&reader, position->group, sizeof position->group);
   position->next_offset = dk_read_signed(&reader);
+  position->lineage = dk_read_uint64(&reader);
   position->record_hash = dk_read_uint64(&reader);
   position->checksum = dk_read_uint64(&reader);
   return dk_reader_finished(&reader) && position->next_offset > 0
@@ -22,6 +23,7 @@ static void put_position(dk_batch *batch, const dk_log_position *position) {
   DK_AUTO_BUFFER record = {0};
   dk_buffer_put_sized(&record, dk_bytes_of_string(position->group));
   dk_buffer_put_signed(&record, position->next_offset);
+  dk_buffer_put_uint64(&record, position->lineage);
   dk_buffer_put_uint64(&record, position->record_hash);
   dk_buffer_put_uint64(&record, position->checksum);
   dk_batch_put(batch, dk_bytes_of(position_key, sizeof position_key), dk_buffer_bytes(&record));

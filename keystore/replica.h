@@ -9,6 +9,7 @@
 typedef struct {
   char group[DK_NAME_MAX + 1];
   int64_t next_offset;  /* 0 in a store that belongs to no group */
+  uint64_t lineage;     /* the hash of the log's first record */
   uint64_t record_hash; /* of the record before that offset, to tell that the log is the same */
   uint64_t checksum;    /* of all mutations so far, and of what they wrote */
 } dk_log_position;

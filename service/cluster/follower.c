@@ -34,11 +34,22 @@ static dk_status apply_mutation(following *log, dk_bytes mutation, uint64_t reco
                                 dk_outcome *outcome, dk_error *error) {
   dk_log_position position = log->position;
   position.next_offset = log->read_offset + 1;
+  position.lineage = log->read_offset == 0 ? record_hash : position.lineage;
   position.record_hash = record_hash;
   DK_TRY(dk_replica_apply(log->cluster->keystore, mutation, &position, outcome, error));
   log->position = position;
   log->commit = outcome->commit;
   return DK_OK;
+}
+
+/* Its sender follows an earlier topic of this name, or else this node does. Once the topic has been
+ * checked again, it is the sender: the record is no part of this log. */
+static dk_status excuse_stray(following *log, const dk_log_record *record, dk_error *error) {
+  if (log->read_offset <= log->cluster->excused_offset) {
+    return DK_OK;
+  }
+  log->cluster->excused_offset = log->read_offset;
+  return dk_fail(error, DK_UNAVAILABLE, "it is from %s, which follows another log", record->node);
 }
 
 static dk_status apply_record(following *log, dk_bytes bytes, dk_error *error) {
@@ -48,6 +59,9 @@ static dk_status apply_record(following *log, dk_bytes bytes, dk_error *error) {
   if (log->read_offset == 0 && (record.kind != DK_RECORD_MUTATION || record.applied_offset != 0)) {
     return dk_fail(error, DK_DAMAGED,
                    "it does not found a group: delete the topic, or use another");
+  }
+  if (record.lineage != 0 && record.lineage != log->position.lineage) {
+    return excuse_stray(log, &record, error);
   }
   own_record applied = {record.ticket};
   const dk_status status =
@@ -157,6 +171,9 @@ static dk_status read_until_fault(following *log, dk_error *error) {
     rd_kafka_message_t *message = NULL;
     DK_TRY(dk_kafka_read(&cluster->kafka, READ_WAIT, &message, error));
     DK_TRY(message == NULL ? DK_OK : run_round(log, message, error));
+    if (atomic_exchange(&cluster->check_topic, false)) {
+      return dk_kafka_unavailable(&cluster->kafka, "a record could not be sent", error);
+    }
     if (!log->checked && dk_steady_micros() > deadline) {
       return dk_kafka_unavailable(&cluster->kafka, "no record comes", error);
     }

@@ -5,7 +5,7 @@
 
 #define TICK (100 * DK_MILLISECOND)
 #define BUSY_HEARTBEAT DK_SECOND
-#define IDLE_HEARTBEAT (60 * DK_SECOND)
+#define IDLE_HEARTBEAT (10 * DK_SECOND)
 /* For the others to answer a roll call, once this node has read it back. */
 #define DISPUTE_PATIENCE (3 * DK_SECOND)
 

@@ -9,6 +9,7 @@ void dk_log_record_encode(const dk_log_record *record, dk_buffer *out) {
   dk_buffer_put(out, dk_bytes_of_string(MAGIC));
   dk_buffer_put_byte(out, VERSION);
   dk_buffer_put_byte(out, (uint8_t)record->kind);
+  dk_buffer_put_uint64(out, record->lineage);
   dk_buffer_put_sized(out, dk_bytes_of_string(record->node));
   dk_buffer_put_uint64(out, record->run);
   dk_buffer_put_varint(out, record->ticket);
@@ -27,6 +28,7 @@ dk_status dk_log_record_decode(dk_bytes bytes, dk_log_record *record, dk_error *
   if (ours && (version > VERSION || record->kind > DK_RECORD_ROLL_CALL)) {
     return dk_fail(error, DK_UNSUPPORTED, "it is from a later release: upgrade this node");
   }
+  record->lineage = dk_read_uint64(&reader);
   dk_read_string(&reader, record->node, sizeof record->node);
   record->run = dk_read_uint64(&reader);
   record->ticket = dk_read_varint(&reader);

@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
   dk_log_record_kind kind;
+  uint64_t lineage; /* of the log that the sender follows; 0 until it has read its first record */
   char node[DK_NODE_NAME_MAX + 1];
   uint64_t run;    /* random, for each start of the sender */
   uint64_t ticket; /* rises within a run */

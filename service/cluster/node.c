@@ -10,6 +10,7 @@
 uint64_t dk_node_send(dk_cluster *cluster, dk_log_record_kind kind, dk_bytes mutation,
                       dk_error *error) {
   dk_log_record record = {.kind = kind,
+                          .lineage = cluster->position.lineage,
                           .run = cluster->run,
                           .ticket = ++cluster->last_ticket,
                           .time_micros = dk_wall_micros(),
@@ -21,8 +22,11 @@ uint64_t dk_node_send(dk_cluster *cluster, dk_log_record_kind kind, dk_bytes mut
   dk_log_record_encode(&record, &encoded);
   cluster->told_offset = record.applied_offset;
   cluster->told_micros = dk_steady_micros();
-  return dk_kafka_send(&cluster->kafka, &encoded, record.ticket, error) == DK_OK ? record.ticket
-                                                                                 : 0;
+  if (dk_kafka_send(&cluster->kafka, &encoded, record.ticket, error) != DK_OK) {
+    cluster->check_topic = true; /* its deletion shows in no other way */
+    return 0;
+  }
+  return record.ticket;
 }
 
 dk_waiter *dk_node_find_waiter(dk_cluster *cluster, uint64_t ticket) {

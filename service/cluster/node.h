@@ -27,6 +27,8 @@ struct dk_cluster {
   char *backup_name;
   pthread_t follower;
   pthread_t herald;
+  int64_t excused_offset; /* the follower's: of the last stray record that it has looked into */
+  atomic_bool check_topic;
   atomic_bool leaving;
   atomic_bool doubted; /* stopped or in dispute: even known keys are not answered */
 

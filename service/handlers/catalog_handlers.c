@@ -1,4 +1,5 @@
 #include "keystore/dimension/statistics.h"
+#include "service/cluster/nodes_wire.h"
 #include "service/handlers/entries.h"
 
 #include <inttypes.h>
@@ -149,6 +150,7 @@ static dk_status counters(dk_call *call, const void *message, void *reply_messag
   for (size_t i = 0; i < reply->n_counters; i++) {
     reply->counters[i] = counter_to_wire(call, DK_BUFFER_ITEMS(&entries, dk_entry *)[i]);
   }
+  dk_nodes_to_wire(call, reply);
   return DK_OK;
 }
 

@@ -71,6 +71,18 @@ static void add_row(dk_buffer *table, const Dimkey__V1__Counter *counter) {
                    dk_sized(counter->memory_bytes).text);
 }
 
+static void print_nodes(const Dimkey__V1__CountersReply *reply) {
+  DK_AUTO_BUFFER table = {0};
+  dk_buffer_printf(&table, "\nNODE\tOFFSET\tLAG\tSILENT\n");
+  for (size_t i = 0; i < reply->n_nodes; i++) {
+    const Dimkey__V1__Node *node = reply->nodes[i];
+    dk_buffer_printf(&table, "%.*s%s\t%s\t%s\t%u s\n", (int)strcspn(node->name, "\t\n"), node->name,
+                     node->is_self ? " (this one)" : "", dk_grouped(node->offset).text,
+                     dk_grouped((int64_t)node->lag).text, node->silent_seconds);
+  }
+  dk_report_table("lrrr", dk_buffer_string(&table));
+}
+
 /* With `before`, it also has rates. */
 static void print_table(const sample *before, const sample *now) {
   DK_AUTO_BUFFER table = {0};
@@ -90,6 +102,17 @@ static void print_table(const sample *before, const sample *now) {
     fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
   }
   dk_report_table("llrrrrrrrrr", dk_buffer_string(&table));
+  if (now->reply->n_nodes > 0) {
+    print_nodes(now->reply);
+  }
+}
+
+/* With the members that every item of the list has. */
+static json_t *node_to_json(const Dimkey__V1__Node *node) {
+  return json_pack("{ss ss si si si sI sI sI sb}", "name", node->name, "kind", "node", "members", 0,
+                   "last_id", 0, "races", 0, "offset", (json_int_t)node->offset, "lag",
+                   (json_int_t)node->lag, "silent_seconds", (json_int_t)node->silent_seconds,
+                   "is_self", node->is_self);
 }
 
 static void print_json(const sample *before, const sample *now) {
@@ -102,6 +125,9 @@ static void print_json(const sample *before, const sample *now) {
       json_object_set_new(object, "lookups_per_second", json_real(found.lookups));
     }
     json_array_append_new(list, object);
+  }
+  for (size_t i = 0; i < now->reply->n_nodes; i++) {
+    json_array_append_new(list, node_to_json(now->reply->nodes[i]));
   }
   if (!flags.watch) {
     dk_report_json(list);

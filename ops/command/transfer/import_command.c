@@ -1,22 +1,26 @@
 #include "dimkey/v1/transfer.pb-c.h"
 #include "ops/command/catalog/definition.h"
 #include "ops/command/file_options.h"
+#include "ops/command/history/mapping.h"
 #include "ops/command/report.h"
 #include "ops/command/upload.h"
 
 #include <inttypes.h>
 
 static struct {
-  const char **key;
   char *id;
+  char *member_column;
   const char **special;
   int create;
   int dry_run;
 } flags;
 
 static const struct poptOption options[] = {
-    DK_OPTION_LIST("key", &flags.key, "COL,...", "the key's columns, in the dimension's order"),
+    DK_OPTION_GROUP(dk_mapping_options, NULL),
     DK_OPTION_VALUE("id", &flags.id, "COL", "the column of ids"),
+    DK_OPTION_VALUE(
+        "member-column", &flags.member_column, "COL",
+        "in a type 2 table: which of a key's ids is its member's (default: the smallest)"),
     DK_OPTION_LIST("special", &flags.special, "ID",
                    "the id of a row such as \"Not applicable\", which matches no key; -1 and the "
                    "unknown member's id always are"),
@@ -29,27 +33,12 @@ static const struct poptOption options[] = {
     POPT_TABLEEND};
 
 typedef struct {
+  dk_mapping *mapping;
   Dimkey__V1__ImportOptions options;
-  size_t part_count;
-  const char **columns; /* the parts, then the ids */
-  dk_csv *file;
-  dk_rows_builder builder;
 } import;
-
-static void free_import(import *job) {
-  dk_csv_close(&job->file);
-  dk_rows_builder_free(&job->builder);
-}
 
 static dk_status read_options(dk_invocation *invocation, import *job) {
   dk_arena *arena = invocation->arena;
-  if (flags.key == NULL || flags.id == NULL) {
-    return dk_fail_usage(invocation, "name the columns with --key COL[,COL...] and --id COL");
-  }
-  job->columns = dk_option_columns(arena, flags.key, 1);
-  job->part_count = dk_list_count(job->columns);
-  job->columns[job->part_count] = flags.id;
-
   const dk_text_options text = dk_command_text_options();
   Dimkey__V1__ImportOptions *wire = &job->options;
   wire->dimension = (char *)invocation->arguments[0];
@@ -65,33 +54,36 @@ static dk_status read_options(dk_invocation *invocation, import *job) {
   return DK_OK;
 }
 
-static dk_status find_dimension(dk_invocation *invocation, import *job) {
+/* A dimension without attributes takes only keys and ids, whatever else the file has. */
+static dk_status match_dimension(dk_invocation *invocation, import *job) {
+  dk_mapping *mapping = job->mapping;
   Dimkey__V1__DimensionSpec *spec = NULL;
-  DK_TRY(dk_definition_from_options(invocation, job->options.dimension, &spec));
-  if (!flags.create && (spec->start != NULL || spec->max_id != NULL || spec->unknown_id != NULL)) {
-    return dk_fail_usage(invocation, "--start, --max-id and --unknown-id need --create");
-  }
-  DK_TRY(dk_command_connect(invocation, dk_if_store_is_missing(flags.create, flags.dry_run), NULL));
-  Dimkey__V1__Dimension *dimension = NULL;
-  const dk_status status = dk_command_describe(invocation, spec->name, &dimension);
-  if (status == DK_NOT_FOUND && flags.create) {
-    dk_definition_key_by_columns(spec, job->columns, job->part_count, invocation->arena);
-    job->options.create = spec;
+  bool is_new = false;
+  DK_TRY(
+      dk_mapping_find_dimension(mapping, invocation, flags.create, flags.dry_run, &spec, &is_new));
+  job->options.create = is_new ? spec : NULL;
+  if (is_new ? !dk_mapping_has_attributes(mapping) : spec->n_attributes == 0) {
     return DK_OK;
   }
-  DK_TRY(status);
-  return dk_definition_check_parts(dimension->spec, job->part_count, "column", invocation->error);
+  dk_mapping_take_exported(mapping, spec->name);
+  if (!is_new) {
+    return dk_mapping_match(mapping, invocation, spec);
+  }
+  dk_mapping_define(mapping, spec, mapping->roles[DK_ROLE_TIME] != NULL, invocation->arena);
+  return DK_OK;
 }
 
 static const void *make_request(void *context, const dk_csv_block *block, bool is_first,
                                 dk_arena *arena) {
   import *job = context;
-  const dk_column *columns = dk_csv_wanted_columns(block, &job->builder, arena);
   Dimkey__V1__ImportRequest *request = DK_MESSAGE_NEW(arena, import_request);
   request->options = is_first ? &job->options : NULL;
-  request->parts = dk_columns_to_wire(columns, job->part_count, false, arena);
-  request->n_parts = job->part_count;
-  request->ids = dk_column_to_wire(&columns[job->part_count], false, arena);
+  request->parts = dk_mapping_parts(job->mapping, block, arena);
+  request->n_parts = job->mapping->part_count;
+  request->ids = dk_mapping_role(job->mapping, block, DK_ROLE_ID, arena);
+  request->member_ids = dk_mapping_role(job->mapping, block, DK_ROLE_MEMBER_ID, arena);
+  request->inferred = dk_mapping_role(job->mapping, block, DK_ROLE_INFERRED, arena);
+  request->observations = dk_mapping_observations(job->mapping, block, arena);
   request->last = block->is_last;
   return request;
 }
@@ -105,7 +97,7 @@ static void report(const import *job, const Dimkey__V1__ImportReply *reply, uint
                              (json_int_t)rejected, "last_id", (json_int_t)reply->last_id));
   }
   DK_AUTO_BUFFER skipped = {0};
-  dk_command_note_skipped(job->file, rejected, &skipped);
+  dk_command_note_skipped(job->mapping->file, rejected, &skipped);
   dk_report_summary(
       "%s%s: %s imported, %s unchanged, %s of them special; the last id is %" PRId64 "%s",
       flags.dry_run ? "dry run, nothing written: " : "", dk_counted(rows, "row").text,
@@ -114,19 +106,23 @@ static void report(const import *job, const Dimkey__V1__ImportReply *reply, uint
 }
 
 static dk_status run(dk_invocation *invocation) {
-  DK_CLEANUP(free_import) import job = {.options = DIMKEY__V1__IMPORT_OPTIONS__INIT};
+  if (flags.id == NULL) {
+    return dk_fail_usage(invocation, "name the columns with --key COL[,COL...] and --id COL");
+  }
+  DK_AUTO_MAPPING mapping = {
+      .roles = {[DK_ROLE_ID] = flags.id, [DK_ROLE_MEMBER_ID] = flags.member_column}};
+import job = {& mapping, DIMKEY__V1__IMPORT_OPTIONS__INIT };
   DK_TRY(read_options(invocation, &job));
-  const dk_csv_options reading = {
-      .layout = {.wanted_count = job.part_count + 1, .wanted = job.columns},
-      .rewindable = true,
-      .has_empty_text = true,
-  };
-  DK_TRY(dk_command_open_input(invocation, invocation->arguments[1], reading, &job.file));
+  DK_TRY(dk_mapping_open(&mapping, invocation, invocation->arguments[1], true));
   DK_AUTO_REJECTS rejects = {0};
   DK_TRY(dk_rejects_open(&rejects, dk_command_rejects_path(), invocation->error));
-  DK_TRY(find_dimension(invocation, &job));
+  DK_TRY(match_dimension(invocation, &job));
+  job.options.attributes = mapping.attributes;
+  job.options.n_attributes = mapping.attribute_count;
+  job.options.ends_are_last_days = mapping.ends_are_last_days;
 
-  dk_upload upload = {job.file, DK_PATIENT_RPC(transfer, Import), "importing", make_request, &job};
+  dk_upload upload = {mapping.file, DK_PATIENT_RPC(transfer, Import), "importing", make_request,
+                      &job};
   Dimkey__V1__ImportReply *reply = NULL;
   DK_TRY(dk_upload_file(invocation, &upload, &reply));
   report(&job, reply, upload.bad_rows + reply->n_rejects);
@@ -141,7 +137,8 @@ const dk_command dk_import_command = {
     .details =
         "The ids may be sparse, unordered or negative; new keys get ids above them all. The\n"
         "whole file is checked first, so a clash writes nothing, and a repeat changes\n"
-        "nothing. An empty field is NULL, and \"\" is empty text, as `export` writes them.\n\n"
+        "nothing. An empty field is NULL, and \"\" is empty text, as `export` writes them.\n"
+        "With --at-column the file is a type 2 table: a row and an id for each version.\n\n"
         "  dimkey import customer dim_customer.csv --key code --id customer_sk --create\n",
     .min_arguments = 2,
     .max_arguments = 2,

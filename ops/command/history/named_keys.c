@@ -1,0 +1,116 @@
+#include "ops/command/history/named_keys.h"
+
+#include "ops/command/catalog/definition.h"
+#include "ops/command/file_options.h"
+
+static struct {
+  char *file;
+  const char **key;
+} flags;
+
+const struct poptOption dk_named_key_options[] = {
+    DK_OPTION_VALUE("file", &flags.file, "FILE", "read the keys from this file"),
+    DK_OPTION_LIST("key", &flags.key, "COL,...", "with --file: the key's columns"),
+    DK_OPTIONS_FOR_INPUT, POPT_TABLEEND};
+
+/* As in a file, text that is empty or all spaces is NULL. */
+static void read_arguments(dk_named_keys *named, const dk_invocation *invocation) {
+  for (size_t i = 1; i < invocation->argument_count; i++) {
+    const char *text = invocation->arguments[i];
+    dk_rows_builder_add_column(&named->builders, DK_TEXT);
+    if (text[strspn(text, " ")] == '\0') {
+      dk_column_add_null(&named->builders.columns[i - 1]);
+    } else {
+      dk_column_add_bytes(&named->builders.columns[i - 1], dk_bytes_of_string(text));
+    }
+  }
+}
+
+static void append_column(dk_column_builder *all, const dk_column *column) {
+  for (size_t row = 0; row < column->rows; row++) {
+    if (dk_column_is_null(column, row)) {
+      dk_column_add_null(all);
+    } else {
+      dk_column_add_bytes(all, dk_column_bytes(column, row));
+    }
+  }
+}
+
+static dk_status read_blocks(dk_named_keys *named, dk_invocation *invocation) {
+  DK_AUTO_CSV_BLOCK block = {0};
+  DK_AUTO_ROWS_BUILDER builders = {0};
+  while (!block.is_last) {
+    DK_TRY(dk_csv_read(named->file, &block, invocation->error));
+    const dk_column *columns = dk_csv_wanted_columns(&block, &builders, invocation->arena);
+    for (size_t i = 0; i < named->builders.count; i++) {
+      append_column(&named->builders.columns[i], &columns[i]);
+    }
+    if (dk_rows_builder_bytes(&named->builders) > 1024 * DK_MIB) {
+      return dk_fail(invocation->error, DK_TOO_LARGE,
+                     "the keys take more than 1 GiB: split the file");
+    }
+  }
+  return DK_OK;
+}
+
+static dk_status read_file(dk_named_keys *named, dk_invocation *invocation,
+                           const char *const *others) {
+  const char **wanted = dk_option_columns(invocation->arena, flags.key, dk_list_count(others));
+  named->keys.part_count = dk_list_count(wanted);
+  for (size_t i = 0; i < dk_list_count(others); i++) {
+    wanted[named->keys.part_count + i] = others[i];
+  }
+  const dk_csv_options reading = {
+      .layout = {.wanted_count = dk_list_count(wanted), .wanted = wanted}, .rewindable = true};
+  DK_TRY(dk_command_open_input(invocation, flags.file, reading, &named->file));
+  while (named->builders.count < reading.layout.wanted_count) {
+    dk_rows_builder_add_column(&named->builders, DK_TEXT);
+  }
+  return read_blocks(named, invocation);
+}
+
+static dk_status check_usage(dk_invocation *invocation, size_t key_count,
+                             const char *const *others) {
+  const size_t values = invocation->argument_count - 1;
+  if ((flags.file != NULL) == (values > 0) || (flags.file != NULL) != (flags.key != NULL)) {
+    return dk_fail_usage(invocation, "give the parts of a key, or --file FILE --key COL[,COL...]");
+  }
+  if (flags.file == NULL && others != NULL) {
+    return dk_fail_usage(invocation, "options that name columns need --file");
+  }
+  if (values % key_count != 0) {
+    return dk_fail_usage(invocation, "give all parts of the old key, and then of the new one");
+  }
+  return dk_command_rejects_path() == NULL
+             ? DK_OK
+             : dk_fail_usage(invocation, "--rejects does not apply: a bad row stops this command");
+}
+
+dk_status dk_named_keys_read(dk_named_keys *named, dk_invocation *invocation, size_t key_count,
+                             const char *const *others) {
+  DK_TRY(check_usage(invocation, key_count, others));
+  named->keys = (dk_keys){invocation->arguments[0], (invocation->argument_count - 1) / key_count};
+  read_arguments(named, invocation);
+  DK_TRY(flags.file != NULL ? read_file(named, invocation, others) : DK_OK);
+  named->keys.parts = dk_rows_builder_view(&named->builders, invocation->arena);
+  named->others = named->keys.parts + named->keys.part_count;
+  named->rows = named->keys.parts->rows;
+  Dimkey__V1__Dimension *dimension = NULL;
+  DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &named->client));
+  DK_TRY(dk_command_describe(invocation, named->keys.dimension, &dimension));
+  return dk_definition_check_parts(dimension->spec, named->keys.part_count,
+                                   flags.file != NULL ? "column" : "value", invocation->error);
+}
+
+dk_status dk_named_keys_blame(dk_named_keys *named, dk_error *error) {
+  if (named->file != NULL) {
+    return dk_csv_blame(named->file, error);
+  }
+  error->row = 0;
+  return error->status;
+}
+
+void dk_named_keys_free(dk_named_keys *named) {
+  dk_csv_close(&named->file);
+  dk_rows_builder_free(&named->builders);
+}

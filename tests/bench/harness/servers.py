@@ -151,9 +151,9 @@ class Postgres(Server):
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
         if self.user:
             shutil.chown(self.folder, self.user)
-        initdb = [self.programs / "initdb", "--no-sync", "--locale=C", "--encoding=UTF8"]
+        initdb = [f"{self.programs}/initdb", "--no-sync", "--locale=C", "--encoding=UTF8"]
         subprocess.run(
-            [*initdb, "--auth=trust", "--username=bench", self.data],
+            [*initdb, "--auth=trust", "--username=bench", str(self.data)],
             cwd=self.folder,
             user=self.user,
             check=True,

@@ -20,7 +20,7 @@ export LD_LIBRARY_PATH=${library%/*} PKG_CONFIG_PATH=${library%/*}/pkgconfig
 start_server dimkey serve --config "$prefix/share/dimkey/serve.conf" --data served --create \
   --listen 127.0.0.1:0
 check_main_job --data embedded
-check_main_job --server "$address"
+check_main_job --server "${address:?}"
 check_c_programs "$prefix/share/doc/dimkey/examples"
 
 expect "the library exports what its header declares, and no more" \

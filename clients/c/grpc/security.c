@@ -93,6 +93,7 @@ static dk_status read_pem(const char *path, const char *what, const char *label,
   if (path == NULL) {
     return DK_OK;
   }
+  *text = "";
   DK_TRY(read_text(path, what, arena, text, error));
   if (strstr(*text, label) == NULL) {
     return dk_fail(error, DK_INVALID, "the %s %s is not in PEM form", what, path);

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# The benchmark's types, and one tiny row to show that its harness and driver still run.
+set -euo pipefail
+source tests/lib/venv.sh
+ensure_venv tests/requirements.txt
+
+(cd tests/bench && mypy --strict --cache-dir ../../build/mypy-bench harness rows)
+tests/bench/run --json --scale 0.002 "composite keys" |
+  python -c 'import json, sys; (row,) = json.load(sys.stdin); assert row["ratio"] > 0'

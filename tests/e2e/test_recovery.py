@@ -93,7 +93,14 @@ def test_a_damaged_backup_restores_nothing(dimkey, tmp_path):
     backup = dimkey("backup", "-").bytes
     target = Command("--data", tmp_path / "target")
     chance = random.Random(1)
-    spoiled = [b"", backup[:-1], backup[:-12], backup[: len(backup) // 2], backup + b"x", b"k\n" * 20]
+    spoiled = [
+        b"",
+        backup[:-1],
+        backup[:-12],
+        backup[: len(backup) // 2],
+        backup + b"x",
+        b"k\n" * 20,
+    ]
     for place in (3, 16, 30, len(backup) - 1, *chance.sample(range(len(backup)), 4)):
         spoiled.append(backup[:place] + bytes([backup[place] ^ 1]) + backup[place + 1 :])
     for data in spoiled:

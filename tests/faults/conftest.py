@@ -1,4 +1,4 @@
-"""Every test is seeded. With --long there are many more seeds, and far fewer samples are skipped."""
+"""Every test is seeded. With --long there are many more seeds, and more cases of each kind."""
 
 from collections import Counter
 

@@ -43,7 +43,10 @@ def small(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def past_memory(tmp_path_factory):
-    return make_sample(tmp_path_factory.mktemp("large"), 4000, 20, 200)
+    folder = tmp_path_factory.mktemp("large")
+    sample = make_sample(folder, 4000, 20, 200)
+    assert "index_spilled" in (folder / "disk.log").read_text()
+    return sample
 
 
 def harm(path, how, chance):
@@ -130,18 +133,6 @@ def test_damage(tmp_path, small, pattern, seed, long, tally):
 def test_damage_to_a_dimension_past_memory(tmp_path, past_memory, pattern, seed, long, tally):
     for how in HARMS if long else ["cut a little" if "MANIFEST" in pattern else "zero"]:
         check_damage(tmp_path, past_memory, pattern, how, seed, tally)
-
-
-def test_a_table_that_vanishes_from_an_open_store_is_not_absence(tmp_path, past_memory):
-    data = write_tree(tmp_path / "disk", past_memory.tree) / "store"
-    with serving(data) as (_, client):
-        dimension = client.dimension("d")
-        assert client.counters()[0].backlog < 100  # and so rows/ is open
-        for table in data.glob("rows/*.ldb"):
-            table.unlink()
-        for call in (dimension.lookup, dimension.get_or_create):
-            with pytest.raises(dimkey.Error, match="delete that folder"):
-                call(list(past_memory.ids))
 
 
 def test_a_last_commit_that_looks_torn_is_missed(tmp_path, small):

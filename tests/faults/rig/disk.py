@@ -1,8 +1,8 @@
 """Replays the trace of layer.c, and works out what power loss may leave at any point of it.
 
-Syncing a file saves its bytes, and syncing a folder its names; neither saves the other. Of the rest,
-any sector of any write may be lost, and each folder keeps its changes up to some point. What a failed
-sync did not save, no later sync saves.
+Syncing a file saves its bytes, and syncing a folder its names; neither saves the other. Of the
+rest, any sector of any write may be lost, and each folder keeps its changes up to some point. What
+a failed sync did not save, no later sync saves.
 """
 
 import random

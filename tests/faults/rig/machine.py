@@ -33,7 +33,9 @@ def start(server: Server) -> None:
 
 
 @contextmanager
-def serving(data: Path, env: dict[str, str] | None = None) -> Iterator[tuple[Server, dimkey.Client]]:
+def serving(
+    data: Path, env: dict[str, str] | None = None
+) -> Iterator[tuple[Server, dimkey.Client]]:
     server = Server(data, *SMALLEST_MEMORY, env=env)
     server.log = data.parent.with_suffix(".log")
     start(server)
@@ -113,7 +115,7 @@ class Machine:
         return result
 
     def moments(self, count: int, likely: Collection[int] = ()) -> list[int]:
-        """The end, and others: a third each among `likely`, after changes of names, and anywhere."""
+        """The end, then a third each among `likely`, after changes of names, and anywhere."""
         chance, events = random.Random(self.seed), self.events()
         every = [event.end for event in events]
         if count >= len(every):

@@ -1,0 +1,72 @@
+"""Typed rows under a secondary index, and counters in cells."""
+
+import itertools
+import math
+from collections import defaultdict
+
+from rig.load import Load
+
+SHOPS = 12
+LINES = 20
+
+
+class Rows(Load):
+    """Each call replaces or deletes all the lines of one shop."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.versions = itertools.count()
+
+    def prepare(self, client):
+        columns = ["shop:int32", "line:int32", "version:int64", "note"]
+        client.create_table("sales", column=columns, row_key=["shop", "line"]).index("version")
+
+    def step(self, client, chance):
+        shop, version = chance.randrange(SHOPS), next(self.versions)
+        keys = [{"shop": shop, "line": line} for line in range(LINES)]
+        if chance.random() < 0.25:
+            self.call("write", (shop, None), lambda: client.table("sales").delete(keys))
+        else:
+            rows = [key | {"version": version, "note": "~" * 200} for key in keys]
+            self.call("write", (shop, version), lambda: client.table("sales").put(rows))
+
+    def check(self, client, moment):
+        table, stored = client.table("sales"), defaultdict(list)
+        for row in table.scan(select=["shop", "version"]).to_pylist():
+            stored[row["shop"]].append(row["version"])
+        for shop in range(SHOPS):
+            versions = stored[shop] or [None] * LINES
+            assert versions == [versions[0]] * LINES, "a write was applied in part"
+            assert versions[0] in self.possible(shop, moment), "a write is lost, or came back"
+            if versions[0] is not None:
+                assert table.count(where=[("version", "=", versions[0])]) == LINES
+
+    def possible(self, shop: int, moment: float) -> set[int | None]:
+        """What was written, unless an answered write began after it had ended."""
+        answered = [call for call in self.answered("write", moment) if call.asked[0] == shop]
+        last_began = max((call.began for call in answered), default=-math.inf)
+        writes = [call for call in self.sent("write") if call.asked[0] == shop]
+        recent = {call.asked[1] for call in writes if call.ended >= last_began}
+        return recent if answered else recent | {None}
+
+
+class Counters(Load):
+    """A retried increment must add once."""
+
+    def prepare(self, client):
+        client.create_table("tallies", family=["hits"])
+
+    def add(self, client, amount: int) -> int:
+        return client.table("tallies").increment([("page", "hits", "today", amount)])[0]
+
+    def step(self, client, chance):
+        self.call("add", 1, lambda: self.add(client, 1))
+
+    def check(self, client, moment):
+        shown = max((call.answer for call in self.answered("add", moment)), default=0)
+        assert shown <= self.add(client, 0) <= len(self.sent("add"))
+
+    def check_history(self):
+        values = [call.answer for call in self.answered("add")]
+        assert len(set(values)) == len(values), "two increments got one value"
+        assert max(values, default=0) <= len(self.sent("add")), "a retry added again"

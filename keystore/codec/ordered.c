@@ -91,28 +91,27 @@ static dk_bytes read_string(dk_reader *reader, dk_arena *arena) {
   return dk_bytes_of(bytes, escaped.size - zeros);
 }
 
-dk_value dk_ordered_read(dk_reader *reader, dk_type type, dk_arena *arena) {
+void dk_ordered_read_to(dk_reader *reader, dk_type type, dk_arena *arena, dk_value *value) {
   const uint8_t marker = dk_read_byte(reader);
-  dk_value value = {.present = marker == DK_ORDERED_VALUE};
-  if (!value.present) {
+  *value = (dk_value){.present = marker == DK_ORDERED_VALUE};
+  if (!value->present) {
     if (marker != DK_ORDERED_NULL) {
       dk_reader_fail(reader);
     }
   } else if (dk_type_is_string(type)) {
-    value.bytes = read_string(reader, arena);
+    value->bytes = read_string(reader, arena);
   } else if (type == DK_INT32 || type == DK_DATE) {
-    value.integer = (int32_t)(dk_read_uint32(reader) ^ SIGN_32);
+    value->integer = (int32_t)(dk_read_uint32(reader) ^ SIGN_32);
   } else if (type == DK_BOOL) {
-    value.integer = dk_read_byte(reader);
+    value->integer = dk_read_byte(reader);
   } else {
-    value.integer = dk_read_int64(reader);
-    if (type == DK_FLOAT64 && value.integer < 0) {
-      value.integer ^= INT64_MAX;
+    value->integer = dk_read_int64(reader);
+    if (type == DK_FLOAT64 && value->integer < 0) {
+      value->integer ^= INT64_MAX;
     } else if (type == DK_DECIMAL) {
-      value.units = (__int128)((unsigned __int128)value.integer << 64 | dk_read_uint64(reader));
+      value->units = (__int128)((unsigned __int128)value->integer << 64 | dk_read_uint64(reader));
     }
   }
-  return value;
 }
 
 dk_bytes dk_ordered_skip(dk_reader *reader, dk_type type) {

@@ -34,7 +34,13 @@ static inline void dk_ordered_put(dk_buffer *out, dk_type type, const dk_value *
 
 /* A string is borrowed from the input, or from `arena` if it holds a 00. Bad bytes fail the
  * reader. */
-dk_value dk_ordered_read(dk_reader *reader, dk_type type, dk_arena *arena);
+void dk_ordered_read_to(dk_reader *reader, dk_type type, dk_arena *arena, dk_value *value);
+
+static inline dk_value dk_ordered_read(dk_reader *reader, dk_type type, dk_arena *arena) {
+  dk_value value;
+  dk_ordered_read_to(reader, type, arena, &value);
+  return value;
+}
 
 /* Takes one value, and returns its encoding. */
 dk_bytes dk_ordered_skip(dk_reader *reader, dk_type type);

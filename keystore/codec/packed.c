@@ -17,19 +17,25 @@ void dk_packed_put_value(dk_buffer *out, dk_type type, const dk_value *value) {
   }
 }
 
-dk_value dk_packed_read_value(dk_reader *reader, dk_type type) {
-  dk_value value = {.present = true};
+/* In place, since copying a value that was just written stalls the processor. */
+static inline void read_value(dk_reader *reader, dk_type type, dk_value *value) {
+  value->present = true;
   if (dk_type_is_string(type)) {
-    value.bytes = dk_read_sized(reader);
+    value->bytes = dk_read_sized(reader);
   } else if (type == DK_FLOAT64) {
-    dk_read_into(reader, &value.real, sizeof value.real);
+    dk_read_into(reader, &value->real, sizeof value->real);
   } else if (type == DK_DECIMAL) {
     unsigned __int128 zigzag = dk_read_varint(reader);
     zigzag |= (unsigned __int128)dk_read_varint(reader) << 64;
-    value.units = (__int128)((zigzag >> 1) ^ -(zigzag & 1));
+    value->units = (__int128)((zigzag >> 1) ^ -(zigzag & 1));
   } else {
-    value.integer = dk_read_signed(reader);
+    value->integer = dk_read_signed(reader);
   }
+}
+
+dk_value dk_packed_read_value(dk_reader *reader, dk_type type) {
+  dk_value value = {0};
+  read_value(reader, type, &value);
   return value;
 }
 
@@ -50,14 +56,19 @@ void dk_packed_put(dk_buffer *out, const dk_field *fields, const dk_value *value
   }
 }
 
-bool dk_packed_read(dk_bytes bytes, const dk_field *fields, dk_value *values, size_t count) {
+bool dk_packed_read_to(dk_bytes bytes, const dk_field *fields, size_t count, const size_t *places,
+                       dk_value *values) {
   dk_reader reader = dk_reader_of(bytes);
   unsigned bitmap = 0;
   for (size_t i = 0; i < count; i++, bitmap >>= 1) {
     if (i % GROUP == 0 && reader.rest.size > 0) {
       bitmap = dk_read_byte(&reader);
     }
-    values[i] = bitmap & 1 ? dk_packed_read_value(&reader, fields[i].type) : (dk_value){0};
+    dk_value *value = &values[places == NULL ? i : places[i]];
+    *value = (dk_value){0};
+    if (bitmap & 1) {
+      read_value(&reader, fields[i].type, value);
+    }
   }
   return bitmap == 0 && dk_reader_finished(&reader);
 }

@@ -1,5 +1,7 @@
 #include "keystore/table/editor.h"
 
+#include "keystore/table/tidy.h"
+
 typedef struct {
   size_t count;
   size_t capacity;
@@ -20,9 +22,8 @@ dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation) {
   dk_buffer_put_sized(mutation->answer, payload_start(mutation->payload.rest));
   editor->entry_number = (uint32_t)dk_read_varint(&mutation->payload);
   editor->rows = dk_read_count(&mutation->payload);
-  dk_entry *entry = NULL;
-  DK_TRY(dk_catalog_resolve(mutation, editor->entry_number, &dk_table_kind, &entry));
-  editor->table = dk_table_of(entry);
+  DK_TRY(dk_catalog_resolve(mutation, editor->entry_number, &dk_table_kind, &editor->entry));
+  editor->table = dk_table_of(editor->entry);
   if (dk_state_get(mutation->keystore).fenced) {
     return dk_fail(mutation->error, DK_FROZEN,
                    "the store was restored, and takes no writes until `dimkey resume`");
@@ -31,6 +32,9 @@ dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation) {
 }
 
 void dk_editor_close(dk_editor *editor) {
+  if (editor->table != NULL) {
+    dk_tidy_note(editor->entry, editor->mutation->transaction.batch.bytes);
+  }
   dk_cursor_close(&editor->cursor);
   dk_buffer_free(&editor->key);
   dk_buffer_free(&editor->value);
@@ -67,7 +71,7 @@ static dk_status note_version(dk_editor *editor, dk_bytes key, dk_bytes value,
 
 static dk_status read_versions(dk_editor *editor, const dk_cell *cell, column_state *state) {
   dk_error *error = editor->mutation->error;
-  if (!cell->versioned && editor->mode != DK_EDITOR_PROVES_ABSENCE) {
+  if (!cell->versioned) {
     DK_TRY(settle(editor));
     const dk_bytes key = dk_cell_key(editor->entry_number, cell, DK_CELL_VERSION, &editor->key);
     bool found = false;
@@ -151,7 +155,7 @@ static void add_version(dk_editor *editor, column_state *state, dk_cell cell) {
 dk_status dk_editor_put(dk_editor *editor, dk_cell cell) {
   const bool newest = cell.time_micros == DK_CELL_NEWEST;
   cell.time_micros = newest ? editor->mutation->time_micros : cell.time_micros;
-  if (!cell.versioned && editor->mode == DK_EDITOR_BLIND) {
+  if (!cell.versioned && !editor->reads) {
     write_version(editor, &cell);
     return DK_OK;
   }

@@ -7,19 +7,15 @@
 #include "keystore/table/bytes_map.h"
 #include "keystore/table/table.h"
 
-typedef enum {
-  DK_EDITOR_BLIND, /* every put is the newest, and nothing is asked of dk_editor_newest */
-  DK_EDITOR_READS,
-  /* Reads through a cursor, since to LevelDB's get a file that has vanished looks like absence. */
-  DK_EDITOR_PROVES_ABSENCE,
-} dk_editor_mode;
-
 typedef struct {
   dk_mutation *mutation;
+  dk_entry *entry;
   uint32_t entry_number;
   const dk_table *table;
   size_t rows;
-  dk_editor_mode mode; /* set it before the first change */
+  /* Set it before the first change, unless every put is the newest and dk_editor_newest is not
+   * used. */
+  bool reads;
   dk_bytes_map columns;
   bool settled;
   dk_cursor cursor;

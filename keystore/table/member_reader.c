@@ -119,8 +119,7 @@ static dk_status take_member(dk_relation_reader *reader, int64_t id, dk_bytes ro
   reader->values[0] = dk_value_of_integer(id);
   reader->found = true;
   return row_key.size == 0 ||
-                 dk_packing_read_key(&relation->key, dk_arena_copy(&reader->scratch, row_key),
-                                     &reader->scratch, reader->values)
+                 dk_packing_read_key(&relation->key, row_key, &reader->scratch, reader->values)
              ? DK_OK
              : dk_db_damaged(reader->cursor.db, "a row's key cannot be read", error);
 }
@@ -136,7 +135,6 @@ dk_status dk_member_read(dk_relation_reader *reader, dk_error *error) {
       dk_bytes_map_find(&reader->members->former_keys, cursor->key) == NULL) {
     DK_TRY(take_member(reader, id, dk_bytes_after(cursor->key, DK_RECORD_PREFIX_BYTES), error));
   }
-  dk_cursor_next(cursor);
   return DK_OK;
 }
 

@@ -139,12 +139,7 @@ bool dk_packing_read_cell(const dk_packing *packing, dk_bytes bytes, dk_arena *a
     return packing->encoding == DK_PACKING_JSON ? read_json(packing, bytes, arena, row)
                                                 : read_delimited(packing, bytes, arena, row);
   }
-  dk_value values[DK_TABLE_MAX_COLUMNS];
-  const bool valid = dk_packed_read(bytes, packing->fields, values, packing->count);
-  for (size_t i = 0; i < packing->count; i++) {
-    row[packing->columns[i]] = values[i];
-  }
-  return valid;
+  return dk_packed_read_to(bytes, packing->fields, packing->count, packing->columns, row);
 }
 
 void dk_packing_put_key(const dk_packing *packing, const dk_value *parts, size_t count,
@@ -169,7 +164,7 @@ bool dk_packing_read_key(const dk_packing *packing, dk_bytes key, dk_arena *aren
     return !reader.failed && text.present && read_delimited(packing, text.bytes, arena, row);
   }
   for (size_t i = 0; i < packing->count; i++) {
-    row[packing->columns[i]] = dk_ordered_read(&reader, packing->fields[i].type, arena);
+    dk_ordered_read_to(&reader, packing->fields[i].type, arena, &row[packing->columns[i]]);
   }
   return !reader.failed;
 }

@@ -57,7 +57,7 @@ static int compare_ranges(const void *a, const void *b) {
 
 /* A range for each way to choose a span of every part. */
 static dk_plan plan_of(const key_conditions *conditions, dk_arena *arena) {
-  dk_plan plan = {.count = 1};
+  dk_plan plan = {.count = 1, .settled_parts = conditions->depth};
   for (size_t part = 0; part < conditions->depth; part++) {
     plan.count *= conditions->spans[part].count;
   }
@@ -145,6 +145,7 @@ static dk_plan cheapest(const dk_relation *relation, const dk_filter *filters, s
     find_conditions(&conditions, filters, count, arena);
     dk_plan plan = plan_of(&conditions, arena);
     plan.index = key.fields;
+    plan.settled_parts = 0;
     const double cost = cost_of(&plan, &conditions, small, db, arena);
     if (cost < best_cost) {
       best = plan;

@@ -1,23 +1,19 @@
 /* Which records a scan reads: ranges of row keys, or of one index. They may hold more rows than
- * pass the filters, which are always applied as well. */
+ * pass the filters. */
 #pragma once
 
+#include "keystore/table/ranges.h"
 #include "keystore/table/spans.h"
 
 #define DK_PLAN_MAX_RANGES 65536
 #define DK_PLAN_DESCRIBED_RANGES 100
-
-/* Of record keys; `to` is the first that is past it. */
-typedef struct {
-  dk_bytes from;
-  dk_bytes to;
-} dk_record_range;
 
 typedef struct {
   size_t count;
   dk_record_range *ranges;   /* in order, and apart */
   const char **descriptions; /* of the first ones */
   const dk_field *index;     /* NULL for ranges of row keys */
+  size_t settled_parts; /* of the row key: all rows in the ranges pass the filters on these */
 } dk_plan;
 
 /* It lives in `arena`. Sizes in `db` tell whether an index is worth its seeks. */

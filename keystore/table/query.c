@@ -72,6 +72,7 @@ dk_status dk_query_open(dk_query *query, dk_entry *entry, const dk_scan_spec *sp
                           &query->filters[i], error));
     needed[query->filters[i].field] = true;
   }
+  query->applied_count = spec->filter_count;
   return DK_OK;
 }
 
@@ -89,6 +90,18 @@ dk_plan dk_query_plan(dk_query *query, dk_db *db) {
                       query->reader.as_of_micros == DK_CELL_NEWEST, db, &query->arena);
 }
 
+void dk_query_trust(dk_query *query, const dk_plan *plan) {
+  for (size_t part = 0; part < plan->settled_parts; part++) {
+    for (size_t i = query->applied_count; i-- > 0;) {
+      const dk_filter filter = query->filters[i];
+      if (filter.field == query->relation.key.columns[part]) {
+        query->filters[i] = query->filters[--query->applied_count];
+        query->filters[query->applied_count] = filter;
+      }
+    }
+  }
+}
+
 dk_status dk_query_send(dk_query *query, dk_error *error) {
   dk_row_batch *batch = &query->batch;
   DK_TRY(query->sink.take(query->sink.context, batch, error));
@@ -99,7 +112,7 @@ dk_status dk_query_send(dk_query *query, dk_error *error) {
 }
 
 static bool passes(const dk_query *query) {
-  for (size_t i = 0; i < query->spec->filter_count; i++) {
+  for (size_t i = 0; i < query->applied_count; i++) {
     if (!dk_filter_passes(&query->filters[i], query->reader.values)) {
       return false;
     }
@@ -141,6 +154,7 @@ dk_status dk_query_walk(dk_query *query, dk_bytes end, const uint32_t *key_posit
          (end.size == 0 || dk_bytes_compare(cursor->key, end) < 0)) {
     DK_TRY(dk_relation_read(&query->reader, error));
     DK_TRY(dk_query_offer(query, key_position, error));
+    dk_relation_next(&query->reader);
   }
   return cursor->valid ? DK_OK : dk_cursor_check(cursor, error);
 }

@@ -8,6 +8,7 @@ typedef struct {
   dk_arena arena;
   dk_relation relation;
   dk_filter *filters;
+  size_t applied_count; /* of the filters, from the first, that rows must still pass */
   size_t *selected;          /* for each field of the batch, its place in a row */
   dk_relation_reader reader; /* ready to be opened */
   dk_row_sink sink;
@@ -25,6 +26,9 @@ DK_MUST_CHECK dk_status dk_query_open(dk_query *query, dk_entry *entry, const dk
 void dk_query_close(dk_query *query);
 
 dk_plan dk_query_plan(dk_query *query, dk_db *db);
+
+/* Stops applying the filters that the ranges of the plan answer. */
+void dk_query_trust(dk_query *query, const dk_plan *plan);
 
 /* Call it after every read. A row that was found and passes the filters joins the batch, with
  * `key_position` unless that is NULL. */

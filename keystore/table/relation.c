@@ -78,8 +78,9 @@ static bool is_needed(const dk_relation_reader *reader, const dk_packing *packin
   return false;
 }
 
-/* Adds a cell to a mapped row, whose key lies in the scratch arena. */
-static bool take_mapped_cell(dk_relation_reader *reader, dk_bytes row_key, const dk_cell *cell) {
+/* Adds a cell to a mapped row, which borrows from it and from `row_key`. */
+static inline bool take_mapped_cell(dk_relation_reader *reader, dk_bytes row_key,
+                                    const dk_cell *cell) {
   const dk_table *table = reader->relation->table;
   if (!is_visible(reader, cell)) {
     return true;
@@ -99,22 +100,22 @@ static bool take_mapped_cell(dk_relation_reader *reader, dk_bytes row_key, const
   }
   const dk_packing *packing = &table->cells[cell->column].packing;
   return !is_needed(reader, packing) ||
-         dk_packing_read_cell(packing, dk_arena_copy(&reader->scratch, cell->value),
-                              &reader->scratch, reader->values);
+         dk_packing_read_cell(packing, cell->value, &reader->scratch, reader->values);
 }
 
-static dk_status read_mapped_row(dk_relation_reader *reader, dk_cell cell, dk_error *error) {
+static dk_status read_mapped_row(dk_relation_reader *reader, dk_cell *cell, dk_error *error) {
+  if (reader->relation->table->cell_count == 1 && !cell->versioned) {
+    return take_mapped_cell(reader, cell->row, cell) ? DK_OK : damaged(reader, error);
+  }
   dk_cursor *cursor = &reader->cursor;
-  const dk_bytes row_key = dk_arena_copy(&reader->scratch, cell.row);
-  const bool is_one_record = reader->relation->table->cell_count == 1 && !cell.versioned;
+  const dk_bytes row_key = dk_arena_copy(&reader->scratch, cell->row);
+  reader->moved_on = true;
   do {
-    DK_TRY(take_mapped_cell(reader, row_key, &cell) ? DK_OK : damaged(reader, error));
+    cell->value = dk_arena_copy(&reader->scratch, cell->value);
+    DK_TRY(take_mapped_cell(reader, row_key, cell) ? DK_OK : damaged(reader, error));
     dk_cursor_next(cursor);
-    if (is_one_record) {
-      return DK_OK;
-    }
-    DK_TRY(cursor->valid ? dk_cell_at(cursor, &cell, error) : dk_cursor_check(cursor, error));
-  } while (cursor->valid && dk_bytes_equal(cell.row, row_key));
+    DK_TRY(cursor->valid ? dk_cell_at(cursor, cell, error) : dk_cursor_check(cursor, error));
+  } while (cursor->valid && dk_bytes_equal(cell->row, row_key));
   return DK_OK;
 }
 
@@ -138,7 +139,7 @@ static dk_status take_plain_cell(dk_relation_reader *reader, const dk_cell *cell
     return DK_OK;
   }
   dk_value *values = reader->values;
-  dk_reader key = dk_reader_of(dk_arena_copy(&reader->scratch, cell->row));
+  dk_reader key = dk_reader_of(cell->row);
   const bool is_binary = dk_table_is_mapped(table) && table->row_key.encoding == DK_PACKING_BINARY;
   values[DK_CELL_FIELD_ROW] =
       is_binary ? dk_value_of_bytes(key.rest) : dk_ordered_read(&key, DK_BYTES, &reader->scratch);
@@ -148,25 +149,27 @@ static dk_status take_plain_cell(dk_relation_reader *reader, const dk_cell *cell
   values[DK_CELL_FIELD_FAMILY] =
       dk_value_of_bytes(dk_bytes_of_string(table->families[cell->family].name));
   values[DK_CELL_FIELD_TIMESTAMP] = dk_value_of_integer(cell->time_micros);
-  values[DK_CELL_FIELD_VALUE] = dk_value_of_bytes(dk_arena_copy(&reader->scratch, cell->value));
+  values[DK_CELL_FIELD_VALUE] = dk_value_of_bytes(cell->value);
   values[DK_CELL_FIELD_COLUMN].present = true;
   return name_column(reader, cell->column, &values[DK_CELL_FIELD_COLUMN].bytes, error);
 }
 
+static void forget_row(dk_relation_reader *reader) {
+  if (reader->scratch.used_bytes > 0) {
+    dk_arena_reset(&reader->scratch);
+  }
+  reader->found = reader->moved_on = false;
+}
+
 dk_status dk_relation_read(dk_relation_reader *reader, dk_error *error) {
-  dk_arena_reset(&reader->scratch);
-  reader->found = false;
+  forget_row(reader);
   if (reader->relation->kind == DK_RELATION_DIMENSION) {
     return dk_member_read(reader, error);
   }
   dk_cell cell;
   DK_TRY(dk_cell_at(&reader->cursor, &cell, error));
-  if (reader->relation->kind == DK_RELATION_MAPPED) {
-    return read_mapped_row(reader, cell, error);
-  }
-  DK_TRY(take_plain_cell(reader, &cell, error));
-  dk_cursor_next(&reader->cursor);
-  return DK_OK;
+  return reader->relation->kind == DK_RELATION_MAPPED ? read_mapped_row(reader, &cell, error)
+                                                      : take_plain_cell(reader, &cell, error);
 }
 
 void dk_relation_seek(dk_relation_reader *reader, const dk_cell *place, dk_cell_depth depth) {
@@ -175,8 +178,7 @@ void dk_relation_seek(dk_relation_reader *reader, const dk_cell *place, dk_cell_
 }
 
 dk_status dk_relation_fetch(dk_relation_reader *reader, const dk_cell *place, dk_error *error) {
-  dk_arena_reset(&reader->scratch);
-  reader->found = false;
+  forget_row(reader);
   dk_db *db = reader->cursor.db;
   const dk_bytes key =
       dk_cell_key(reader->relation->entry->number, place, DK_CELL_VERSION, &reader->key);

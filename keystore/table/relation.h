@@ -39,8 +39,9 @@ typedef struct {
 
   dk_cursor cursor;
   bool found;       /* whether the last read gave a row */
-  dk_value *values; /* its fields, until the next read */
-  dk_arena scratch; /* which holds them */
+  dk_value *values; /* its fields, until the reader moves */
+  dk_arena scratch; /* for those that cannot be borrowed */
+  bool moved_on;    /* whether the read had to look at the next record */
   dk_version_counter counter;
   dk_column_names names;
   dk_buffer key;
@@ -54,8 +55,15 @@ DK_MUST_CHECK dk_status dk_relation_reader_open(dk_relation_reader *reader, dk_k
                                                 dk_error *error);
 void dk_relation_reader_close(dk_relation_reader *reader);
 
-/* Reads from a valid cursor, and moves it at least one record on. */
+/* Reads from a valid cursor. */
 DK_MUST_CHECK dk_status dk_relation_read(dk_relation_reader *reader, dk_error *error);
+
+/* After a read: goes to the first record that it did not take. */
+static inline void dk_relation_next(dk_relation_reader *reader) {
+  if (!reader->moved_on) {
+    dk_cursor_next(&reader->cursor);
+  }
+}
 
 /* Goes to a table's row, family or column. */
 void dk_relation_seek(dk_relation_reader *reader, const dk_cell *place, dk_cell_depth depth);

@@ -13,6 +13,7 @@ static dk_bytes record_key_of(dk_query *query, dk_bytes row_key) {
 }
 
 static dk_status scan_ranges(dk_query *query, const dk_plan *plan, dk_error *error) {
+  dk_query_trust(query, plan);
   const dk_row_range *split = &query->spec->split;
   const dk_record_range own = {record_key_of(query, split->from), record_key_of(query, split->to)};
   for (size_t i = 0; i < plan->count && !query->done; i++) {
@@ -24,7 +25,7 @@ static dk_status scan_ranges(dk_query *query, const dk_plan *plan, dk_error *err
       range.to = own.to;
     }
     if (dk_bytes_compare(range.from, range.to) < 0) {
-      dk_cursor_seek(&query->reader.cursor, range.from, DK_RECORD_PREFIX_BYTES);
+      dk_cursor_seek(&query->reader.cursor, range.from, 0);
       DK_TRY(dk_query_walk(query, range.to, NULL, error));
     }
   }
@@ -87,6 +88,7 @@ static dk_status scan_index(dk_query *query, const dk_plan *plan, dk_error *erro
 }
 
 static dk_status scan_special_members(dk_query *query, dk_error *error) {
+  query->applied_count = query->spec->filter_count; /* they lie in no range */
   for (bool more = true; more && !query->done; more = query->reader.found) {
     DK_TRY(dk_member_read_special(&query->reader, error));
     DK_TRY(dk_query_offer(query, NULL, error));

@@ -5,41 +5,6 @@
 /* Estimates leave out recent writes, which only matter beside a table smaller than this. */
 #define FLUSH_BELOW_BYTES (256 * DK_MIB)
 
-typedef struct {
-  dk_db *db;
-  const dk_record_range *range;
-  uint64_t wanted_bytes; /* from the start of the range */
-} size_search;
-
-static bool is_short_of_goal(const size_search *search, const dk_buffer *key) {
-  const dk_bytes bytes = dk_buffer_bytes(key);
-  return dk_bytes_compare(bytes, search->range->from) <= 0 ||
-         (dk_bytes_compare(bytes, search->range->to) < 0 &&
-          dk_db_size_between(search->db, search->range->from, bytes) < search->wanted_bytes);
-}
-
-/* Lengthens `key` by the highest byte that keeps it short of the goal. */
-static void add_best_byte(const size_search *search, dk_buffer *key) {
-  uint8_t *byte = dk_buffer_extend(key, 1);
-  *byte = 0;
-  for (unsigned bit = 0x80; bit > 0; bit >>= 1) {
-    *byte |= bit;
-    *byte ^= is_short_of_goal(search, key) ? 0 : bit;
-  }
-}
-
-/* Leaves the cursor on the first record at about the goal. A key is long enough once it is as long
- * as the record that it leads to, or no record starts with it. */
-static void seek_goal(const size_search *search, dk_cursor *cursor) {
-  DK_AUTO_BUFFER key = {0};
-  dk_buffer_put(&key, dk_bytes_of(search->range->from.data, DK_RECORD_PREFIX_BYTES));
-  do {
-    add_best_byte(search, &key);
-    dk_cursor_seek(cursor, dk_buffer_bytes(&key), DK_RECORD_PREFIX_BYTES);
-  } while (cursor->valid && cursor->key.size > key.size &&
-           dk_bytes_start_with(cursor->key, dk_buffer_bytes(&key)));
-}
-
 /* Cuts the last split in two at the cursor's row, unless one half would be empty. */
 static dk_status cut(const dk_relation *relation, const dk_cursor *cursor,
                      const dk_record_range *range, dk_arena *arena, dk_buffer *splits,
@@ -69,7 +34,7 @@ static dk_status cut_evenly(const dk_relation *relation, const dk_plan *plan, dk
     const uint64_t size = dk_db_size_between(db, range->from, range->to);
     for (; made < count && total * made / count < passed + size; made++) {
       const uint64_t goal = total * made / count;
-      seek_goal(&(size_search){db, range, goal - DK_MIN(passed, goal)}, &cursor);
+      dk_seek_by_size(&cursor, range, goal - DK_MIN(passed, goal));
       DK_TRY(cut(relation, &cursor, range, arena, splits, error));
     }
     passed += size;
@@ -95,7 +60,7 @@ dk_status dk_table_split(dk_keystore *keystore, dk_entry *entry, const dk_scan_s
     return DK_OK;
   }
   if (count > 1 && dk_plan_bytes(&plan, db) < FLUSH_BELOW_BYTES) {
-    dk_db_flush(db);
+    dk_db_reclaim(db, dk_bytes_of("", 0), dk_bytes_of("", 0)); /* no range, so it only flushes */
   }
   return cut_evenly(&query.relation, &plan, db, count, arena, splits, error);
 }

@@ -2,6 +2,7 @@
 
 #include "keystore/codec/scanner.h"
 #include "keystore/table/indexer.h"
+#include "keystore/table/tidy.h"
 
 const dk_field dk_cell_fields[] = {{"row", DK_BYTES},
                                    {"family", DK_TEXT},
@@ -92,7 +93,8 @@ static const void *decode(dk_reader *reader, dk_arena *arena) {
   return table;
 }
 
-const dk_kind dk_table_kind = {"table", .decode = decode, .verify = dk_table_verify};
+const dk_kind dk_table_kind = {"table", .decode = decode, .open = dk_tidy_open,
+                               .close = dk_tidy_close, .verify = dk_table_verify};
 
 dk_status dk_table_create(dk_keystore *keystore, const char *name, const dk_table *table,
                           dk_entry **entry, dk_error *error) {

@@ -32,7 +32,7 @@ static dk_status reindex(putting *put, const dk_cell *cell, const dk_value *old)
 
 static dk_status put_cell(putting *put, const dk_cell *cell, bool counts) {
   dk_value old = {0};
-  DK_TRY(put->editor->mode == DK_EDITOR_BLIND ? DK_OK : dk_editor_newest(put->editor, cell, &old));
+  DK_TRY(put->editor->reads ? dk_editor_newest(put->editor, cell, &old) : DK_OK);
   put->replaced += counts && old.present;
   DK_TRY(put->indexer == NULL ? DK_OK : reindex(put, cell, &old));
   return dk_editor_put(put->editor, *cell);
@@ -67,7 +67,7 @@ static dk_status apply(dk_mutation *mutation) {
   DK_AUTO_COLUMN_NAMES names = {mutation->keystore->db, editor.entry_number};
   putting put = {&editor, dk_table_has_index(table) ? &indexer : NULL, &names};
   const bool reads = dk_read_byte(&mutation->payload) || put.indexer != NULL;
-  editor.mode = reads && !table->force_unique ? DK_EDITOR_READS : DK_EDITOR_BLIND;
+  editor.reads = reads && !table->force_unique;
   for (size_t row = 0; row < editor.rows; row++) {
     DK_TRY(dk_table_is_mapped(table) ? put_mapped_row(&put, &mutation->payload)
                                      : put_plain_cell(&put, &mutation->payload));

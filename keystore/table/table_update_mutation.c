@@ -64,7 +64,7 @@ static dk_status check_and_put(dk_editor *editor, dk_column_names *names, const 
 static dk_status apply(dk_mutation *mutation) {
   DK_AUTO_EDITOR editor;
   DK_TRY(dk_editor_open(&editor, mutation));
-  editor.mode = DK_EDITOR_PROVES_ABSENCE;
+  editor.reads = true;
   DK_AUTO_COLUMN_NAMES names = {mutation->keystore->db, editor.entry_number};
   const operation kind = dk_read_byte(&mutation->payload);
   for (size_t row = 0; row < editor.rows; row++) {

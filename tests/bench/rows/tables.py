@@ -27,7 +27,7 @@ def wait_until_idle(server: Server) -> None:
     before = -10
     while (now := cpu_ticks()) > before + 2:
         before = now
-        time.sleep(0.5)
+        time.sleep(1)
 
 
 def filled_sides(bench: Bench) -> dict[Server, float]:

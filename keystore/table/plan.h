@@ -13,7 +13,7 @@ typedef struct {
   dk_record_range *ranges;   /* in order, and apart */
   const char **descriptions; /* of the first ones */
   const dk_field *index;     /* NULL for ranges of row keys */
-  size_t settled_parts; /* of the row key: all rows in the ranges pass the filters on these */
+  size_t settled_parts;      /* of the row key: all rows in the ranges pass the filters on these */
 } dk_plan;
 
 /* It lives in `arena`. Sizes in `db` tell whether an index is worth its seeks. */

@@ -65,21 +65,8 @@ static dk_status note(dk_put_check *check, const dk_put_encoder *encoder, dk_byt
   return DK_OK;
 }
 
-static dk_status reject(dk_put_check *check, bool set_aside, dk_error *error) {
-  error->row = check->rows + 1;
-  if (!set_aside) {
-    return error->status;
-  }
-  if (DK_BUFFER_COUNT(&check->rejects, dk_reject) == DK_PUT_CHECK_MAX_REJECTS) {
-    return dk_error_wrap(error, "more than %d rows are bad", DK_PUT_CHECK_MAX_REJECTS);
-  }
-  *DK_BUFFER_PUSH(&check->rejects, dk_reject) = (dk_reject){
-      check->rows, error->status, dk_arena_copy_string(&check->messages, error->message)};
-  return DK_OK;
-}
-
 dk_status dk_put_check_add(dk_put_check *check, const dk_table *table, const dk_table_input *input,
-                           bool set_aside, dk_error *error) {
+                           dk_error *error) {
   DK_AUTO_ARENA arena = {0};
   DK_AUTO_BUFFER encoded = {0};
   DK_AUTO_PUT_ENCODER encoder;
@@ -88,7 +75,7 @@ dk_status dk_put_check_add(dk_put_check *check, const dk_table *table, const dk_
     size_t key_end = 0;
     encoded.size = 0;
     if (dk_put_encoder_add(&encoder, row, &encoded, &key_end, error) != DK_OK) {
-      DK_TRY(reject(check, set_aside, error));
+      DK_TRY(dk_reject_list_add(&check->rejects, check->rows + 1, error));
     } else if (!table->force_unique) {
       DK_TRY(note(check, &encoder, dk_buffer_bytes(&encoded), key_end, error));
     }
@@ -98,6 +85,5 @@ dk_status dk_put_check_add(dk_put_check *check, const dk_table *table, const dk_
 
 void dk_put_check_free(dk_put_check *check) {
   free_slots(check);
-  dk_buffer_free(&check->rejects);
-  dk_arena_free(&check->messages);
+  dk_reject_list_free(&check->rejects);
 }

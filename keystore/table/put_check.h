@@ -2,26 +2,22 @@
  * with different values. It keeps only hashes, under 64 bytes a row, claimed from the budget. */
 #pragma once
 
+#include "keystore/dimension/rejects.h"
 #include "keystore/table/input.h"
 
-#define DK_PUT_CHECK_MAX_REJECTS 10000
-
-/* Set `keystore`, and zero the rest. */
+/* Set `keystore`, and `rejects.allowed` to set rows with a bad value aside. */
 typedef struct {
   dk_keystore *keystore;
   uint64_t rows;
   struct dk_seen_row *seen;
   size_t capacity;
   size_t count;
-  dk_buffer rejects; /* dk_reject, with rows counted through the whole series */
-  dk_arena messages;
+  dk_reject_list rejects;
 } dk_put_check;
 
 #define DK_AUTO_PUT_CHECK DK_CLEANUP(dk_put_check_free) dk_put_check
 
-/* `error->row` counts through the whole series. With `set_aside`, a row with a bad value joins
- * `rejects` instead of failing. */
+/* `error->row` counts through the whole series. */
 DK_MUST_CHECK dk_status dk_put_check_add(dk_put_check *check, const dk_table *table,
-                                         const dk_table_input *input, bool set_aside,
-                                         dk_error *error);
+                                         const dk_table_input *input, dk_error *error);
 void dk_put_check_free(dk_put_check *check);

@@ -8,7 +8,7 @@ typedef struct {
   dk_arena arena;
   dk_relation relation;
   dk_filter *filters;
-  size_t applied_count; /* of the filters, from the first, that rows must still pass */
+  size_t applied_count;      /* of the filters, from the first, that rows must still pass */
   size_t *selected;          /* for each field of the batch, its place in a row */
   dk_relation_reader reader; /* ready to be opened */
   dk_row_sink sink;

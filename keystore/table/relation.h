@@ -16,7 +16,8 @@ typedef struct {
   const dk_table *table; /* NULL for a dimension */
   size_t field_count;
   const dk_field *fields;
-  dk_packing key; /* the fields that a row key starts with */
+  dk_packing key;        /* the fields that a row key starts with */
+  const size_t *sources; /* of a dimension's fields after those, as in history/columns.h */
 } dk_relation;
 
 /* Of a table or a dimension; it lives in `arena`. With `as_cells`, of a mapped table's cells. */

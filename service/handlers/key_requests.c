@@ -85,11 +85,3 @@ dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *me
                               .allow_rejects = message->rejects};
   return dk_keying_look_up(call->keystore, request, call->arena, call->error);
 }
-
-Dimkey__V1__Error *dk_reject_to_wire(const dk_reject *reject, uint64_t first_row, dk_arena *arena) {
-  Dimkey__V1__Error *message = DK_MESSAGE_NEW(arena, error);
-  message->code = (Dimkey__V1__ErrorCode)reject->status;
-  message->message = (char *)reject->message;
-  message->row = first_row + reject->row;
-  return message;
-}

@@ -18,6 +18,3 @@ typedef struct {
 /* Reads a request, and looks its keys up. */
 DK_MUST_CHECK dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *message,
                                                dk_key_reading *reading, dk_key_request *request);
-
-/* `first_row` is the number, from 1, of the row that the rejects call 0. */
-Dimkey__V1__Error *dk_reject_to_wire(const dk_reject *reject, uint64_t first_row, dk_arena *arena);

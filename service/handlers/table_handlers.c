@@ -2,7 +2,7 @@
 #include "keystore/table/put_check.h"
 #include "keystore/table/writes.h"
 #include "service/handlers/entries.h"
-#include "service/handlers/key_requests.h"
+#include "service/handlers/inputs.h"
 #include "service/handlers/table_reads.h"
 #include "service/handlers/table_specs.h"
 
@@ -124,20 +124,17 @@ static dk_status check_puts(dk_call *call, const void *request, void *reply) {
   while (request != NULL) {
     write_request write;
     DK_TRY(open_put(call, request, &write));
-    DK_TRY(dk_blame_entry(call, write.entry,
-                          dk_put_check_add(&check, dk_table_of(write.entry), &write.input,
-                                           ((const Dimkey__V1__PutRequest *)request)->rejects,
-                                           call->error)));
+    check.rejects.allowed = ((const Dimkey__V1__PutRequest *)request)->rejects;
+    DK_TRY(dk_blame_entry(
+        call, write.entry,
+        dk_put_check_add(&check, dk_table_of(write.entry), &write.input, call->error)));
     DK_TRY(dk_call_receive(call, &request));
   }
   Dimkey__V1__CheckPutsReply answer = DIMKEY__V1__CHECK_PUTS_REPLY__INIT;
   answer.rows = check.rows;
-  answer.n_rejects = DK_BUFFER_COUNT(&check.rejects, dk_reject);
-  answer.rejects = DK_ARENA_NEW(call->arena, Dimkey__V1__Error *, answer.n_rejects);
-  for (size_t i = 0; i < answer.n_rejects; i++) {
-    answer.rejects[i] =
-        dk_reject_to_wire(&DK_BUFFER_ITEMS(&check.rejects, dk_reject)[i], 1, call->arena);
-  }
+  answer.n_rejects = dk_reject_list_count(&check.rejects);
+  answer.rejects = dk_rejects_to_wire(DK_BUFFER_ITEMS(&check.rejects.items, dk_reject),
+                                      answer.n_rejects, call->arena);
   return dk_call_send(call, &answer);
 }
 

@@ -223,6 +223,20 @@ def test_dimensions_are_scanned_but_not_written(either: Command) -> None:
     assert "is a dimension" in either("table", "index", "product", "size", code=1).err
 
 
+def test_a_dimension_scans_as_it_exports(either: Command) -> None:
+    either("create", "shop", "--key", "code", "--attr", "size:int32:history", "--attr", "owner")
+    for day, rows in [(1, "b,1,Ann\na,2,Bo\nd,3,Cy\n"), (2, "b,5,Ann\n")]:
+        load = ("load", "shop", "-", "--key", "code", "--at", f"2024-01-0{day}")
+        either(*load, input="code,size,owner\n" + rows)
+    either("assign", "-", "--key", "shop=code", "--member", input="code\nc\n")
+    either("rename", "shop", "d", "e")
+    scanned = either("table", "scan", "shop")
+    assert scanned.column("code") == ["a", "b", "c", "e", ""]
+    assert sorted(scanned.out.split()) == sorted(either("export", "shop").out.split())
+    large = either("table", "scan", "shop", "--where", "size>4", "--select", "shop_sk,owner")
+    assert large.out.split() == ["shop_sk,owner", "4,Ann"]
+
+
 def test_every_type_reads_back_in_duckdb(dimkey: Command, tmp_path: Path) -> None:
     cases = {
         "int64": ("BIGINT", "-9223372036854775808"),

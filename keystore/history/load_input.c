@@ -1,7 +1,8 @@
 #include "keystore/history/load_input.h"
 
-#define PART_ROWS 100000
-#define PART_BYTES (8 * DK_MIB)
+/* Small enough to stay in the processor's cache, and to hold up other writers only briefly. */
+#define PART_BYTES (512 * DK_KIB)
+#define SMALL_ROWS 100000
 /* Above what 16 MiB of columns come to, but for text that grows in canonical form. */
 #define SMALL_BYTES (24 * DK_MIB)
 /* For its key, its place, its group, the sort, and an index of new keys. */
@@ -113,7 +114,7 @@ size_t dk_load_input_bytes(const dk_load_input *input) {
 }
 
 bool dk_load_input_is_small(const dk_load_input *input) {
-  return input->count <= PART_ROWS && input->rows.size <= SMALL_BYTES;
+  return input->count <= SMALL_ROWS && input->rows.size <= SMALL_BYTES;
 }
 
 dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
@@ -148,7 +149,7 @@ dk_load_row dk_load_parts_row(const dk_load_parts *parts, size_t place) {
 size_t dk_load_parts_read(const dk_load_parts *parts, size_t first, dk_buffer *rows) {
   rows->size = 0;
   size_t place = first;
-  while (place < parts->groups.row_count && place - first < PART_ROWS && rows->size < PART_BYTES) {
+  while (place < parts->groups.row_count && rows->size < PART_BYTES) {
     for (const size_t end = dk_groups_end(&parts->groups, place); place < end; place++) {
       dk_buffer_put(rows, row_bytes(parts, place));
     }

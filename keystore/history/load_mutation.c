@@ -74,8 +74,7 @@ static dk_status merge_group(loading *work, dk_merge *merge, size_t first, size_
   }
   const dk_member *member = &merge->member;
   const bool was_inferred = !merge->is_new && member->live_count == 0;
-  work->counts.live +=
-      dk_versions_at(member->versions, member->live_count, work->terms->time) != NULL;
+  work->counts.live += dk_member_is_live_at(member, work->terms->time);
   DK_TRY(dk_revision_merge(&work->revision, merge, first_row));
   work->counts.created += merge->is_new;
   work->counts.changed += merge->changed_rows;

@@ -49,6 +49,10 @@ static inline bool dk_member_is_deleted(const dk_member *member) {
 /* The version whose interval holds `time`, or NULL. */
 dk_version *dk_versions_at(dk_version *live, size_t count, int64_t time);
 
+static inline bool dk_member_is_live_at(const dk_member *member, int64_t time) {
+  return dk_versions_at(member->versions, member->live_count, time) != NULL;
+}
+
 typedef struct {
   int64_t from;
   int64_t to;

@@ -1,43 +1,34 @@
 /* One step of the sweep that ends a full load. It records the load's time, and derives again the
- * next members that are live then. Once the time is recorded, every merge heeds it; so a member
- * that a later load brings with an earlier time is closed too. */
+ * next members that it may have left out. Once the time is recorded, every merge heeds it; so a
+ * member that a later load brings with an earlier time is closed too. */
 #include "keystore/history/load_steps.h"
 #include "keystore/history/revision.h"
 
-/* Of members' entries in one step. */
-#define STEP_BYTES (4 * DK_MIB)
+/* In one step: members to look at, and members to derive again. */
+#define STEP_MEMBERS 200000
+#define STEP_ABSENT 8192
 
-/* Appends the ids of the members that are live at `time`, from the walk's place on. */
-static dk_status find_live(dk_page_walk *walk, int64_t time, dk_buffer *ids, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  for (size_t bytes = 0; walk->valid && bytes < STEP_BYTES;) {
-    dk_member member;
-    dk_arena_reset(&arena);
-    if (!dk_member_decode(&member, walk->entry.id, walk->entry.bytes, &arena)) {
-      return dk_history_damaged(walk->cursor->db, error);
+/* Appends the ids of members whose last observation is not at `time`, from the walk's place on. */
+static dk_status find_absent(dk_page_walk *walk, int64_t time, dk_buffer *ids, dk_error *error) {
+  for (size_t seen = 0;
+       walk->valid && seen < STEP_MEMBERS && DK_BUFFER_COUNT(ids, int64_t) < STEP_ABSENT; seen++) {
+    dk_observation_reader observations = dk_observations_of(walk->entry.bytes);
+    if (!dk_observations_next(&observations) || observations.current.time != time) {
+      *DK_BUFFER_PUSH(ids, int64_t) = walk->entry.id;
     }
-    if (dk_versions_at(member.versions, member.live_count, time) != NULL) {
-      *DK_BUFFER_PUSH(ids, int64_t) = member.id;
-    }
-    bytes += walk->entry.bytes.size;
     DK_TRY(dk_page_walk_next(walk, error));
   }
   return DK_OK;
 }
 
-static bool was_last_observed_at(dk_bytes entry, int64_t time) {
-  dk_observation_reader observations = dk_observations_of(entry);
-  return dk_observations_next(&observations) && observations.current.time == time;
-}
-
-static dk_status close_absent(dk_revision *revision, const dk_buffer *live, int64_t time,
+static dk_status close_absent(dk_revision *revision, const dk_buffer *absent, int64_t time,
                               uint64_t *closed) {
-  const int64_t *ids = DK_BUFFER_ITEMS(live, int64_t);
-  DK_TRY(dk_revision_read(revision, ids, DK_BUFFER_COUNT(live, int64_t)));
-  for (size_t i = 0; i < DK_BUFFER_COUNT(live, int64_t); i++) {
-    if (!was_last_observed_at(revision->observation_entries[i], time)) {
-      dk_merge merge = {.observations = revision->observation_entries[i], .since = time};
-      DK_TRY(dk_revision_member(revision, i, ids[i], &merge.member));
+  const int64_t *ids = DK_BUFFER_ITEMS(absent, int64_t);
+  DK_TRY(dk_revision_read(revision, ids, DK_BUFFER_COUNT(absent, int64_t)));
+  for (size_t i = 0; i < DK_BUFFER_COUNT(absent, int64_t); i++) {
+    dk_merge merge = {.observations = revision->observation_entries[i], .since = time};
+    DK_TRY(dk_revision_member(revision, i, ids[i], &merge.member));
+    if (dk_member_is_live_at(&merge.member, time)) {
       DK_TRY(dk_revision_merge(revision, &merge, NULL));
       *closed += merge.changed;
     }
@@ -53,12 +44,12 @@ static dk_status apply(dk_mutation *mutation) {
   DK_AUTO_REVISION revision = {0};
   DK_TRY(dk_revision_open(&revision, mutation, number, 0));
   dk_snapshots_add(mutation, number, &revision.snapshots, time);
-  dk_page_walk walk = {&revision.cursor, number, DK_SERIES_MEMBERS};
-  DK_AUTO_BUFFER live = {0};
+  dk_page_walk walk = {&revision.cursor, number, DK_SERIES_OBSERVATIONS};
+  DK_AUTO_BUFFER absent = {0};
   DK_TRY(dk_page_walk_seek(&walk, first_id, mutation->error));
-  DK_TRY(find_live(&walk, time, &live, mutation->error));
+  DK_TRY(find_absent(&walk, time, &absent, mutation->error));
   uint64_t closed = 0;
-  DK_TRY(close_absent(&revision, &live, time, &closed));
+  DK_TRY(close_absent(&revision, &absent, time, &closed));
   dk_buffer_put_signed(mutation->answer, walk.valid ? walk.entry.id : DK_NO_ID);
   dk_buffer_put_varint(mutation->answer, closed);
   dk_buffer_put_varint(mutation->answer, dk_revision_draws(&revision));
@@ -90,10 +81,15 @@ dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimensio
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   dk_page_walk walk = {&cursor, dimension->number, DK_SERIES_MEMBERS};
   DK_TRY(dk_page_walk_seek(&walk, DK_LOWEST_ID, error));
+  DK_AUTO_ARENA arena = {0};
   for (*live = 0; walk.valid;) {
-    DK_AUTO_BUFFER ids = {0};
-    DK_TRY(find_live(&walk, time, &ids, error));
-    *live += DK_BUFFER_COUNT(&ids, int64_t);
+    dk_member member;
+    dk_arena_reset(&arena);
+    if (!dk_member_decode(&member, walk.entry.id, walk.entry.bytes, &arena)) {
+      return dk_history_damaged(cursor.db, error);
+    }
+    *live += dk_member_is_live_at(&member, time);
+    DK_TRY(dk_page_walk_next(&walk, error));
   }
   return DK_OK;
 }

@@ -60,8 +60,7 @@ static const char *check_observations(const verifying *work, const dk_member *me
     if (seen->time >= later) {
       return "its observations are out of order";
     }
-    if (!seen->deleted &&
-        dk_versions_at(member->versions, member->live_count, seen->time) == NULL) {
+    if (!seen->deleted && !dk_member_is_live_at(member, seen->time)) {
       return "an observation lies in none of its versions";
     }
     present |= !seen->deleted;

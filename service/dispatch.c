@@ -6,8 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* A message in one piece, its unpacked form, and what the handler makes of it. */
-#define CLAIMED_BYTES_PER_BYTE 4
+/* A lookup holds a message in one piece, its unpacked form, its canonical keys and their ids. New
+ * keys are copied as often again on their way to the disk. */
+#define LEAST_BYTES_PER_BYTE 4
+#define MOST_BYTES_PER_BYTE 8
 
 typedef struct dk_call_state {
   dk_service *service;
@@ -44,6 +46,13 @@ static dk_status claim(dk_call *call, size_t total_bytes) {
   return status;
 }
 
+/* A message too large for the cautious figure may still be handled while few others are. */
+static size_t bytes_to_claim(const dk_service *service, size_t message_bytes) {
+  const size_t cautious =
+      DK_MIN(message_bytes * MOST_BYTES_PER_BYTE, service->memory_budget_bytes / 8);
+  return DK_MAX(message_bytes * LEAST_BYTES_PER_BYTE, cautious);
+}
+
 static void forget_message(dk_call *call) {
   call_state *state = call->state;
   if (!dk_service_can_spare(state->service, call->arena->used_bytes)) {
@@ -74,7 +83,7 @@ dk_status dk_call_receive(dk_call *call, const void **request_out) {
     return dk_fail(call->error, DK_TOO_LARGE, "a message holds at most %zu bytes, not %zu",
                    DK_MESSAGE_MAX_BYTES, size);
   }
-  DK_TRY(claim(call, size * CLAIMED_BYTES_PER_BYTE));
+  DK_TRY(claim(call, bytes_to_claim(call->state->service, size)));
   DK_TRY(dk_message_unpack(route->descriptor->input, link->operations->take(link, call->arena),
                            call->arena, request_out, call->error));
   /* Plain columns unpack into many times their size. */

@@ -69,3 +69,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The certificate of {{ $labels.instance }} expires within three weeks."
+
+      - alert: DimkeyNodeBehind
+        expr: max by (node) (dimkey_node_lag) > 10000 or min by (node) (dimkey_node_silent_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Node {{ $labels.node }} is far behind its group's log, or has gone silent."

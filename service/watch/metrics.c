@@ -1,71 +1,12 @@
 #include "service/watch/metrics.h"
 
 #include "base/clock.h"
-#include "dimkey/v1/catalog.pb-c.h"
+#include "service/watch/exposition.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-static void put_heading(dk_buffer *out, const char *name, const char *type, const char *help) {
-  dk_buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
-void dk_metric_put(dk_buffer *out, const char *name, const char *type, const char *help,
-                   uint64_t value) {
-  put_heading(out, name, type, help);
-  dk_buffer_printf(out, "%s %" PRIu64 "\n", name, value);
-}
-
-/* ---- Dimensions and sequences ---- */
-
-typedef enum {
-  MEMBERS,
-  LAST_ID,
-  HEADROOM,
-  FROZEN,
-  LOOKUPS,
-  HITS,
-  RACES,
-  MEMORY,
-  BACKLOG
-} figure;
-
-static const struct {
-  const char *name;
-  const char *type;
-  const char *help;
-} figures[] = {
-    [MEMBERS] = {"dimkey_members", "gauge", "Keys in a dimension, or numbers reserved."},
-    [LAST_ID] = {"dimkey_last_id", "gauge", "The highest id taken."},
-    [HEADROOM] = {"dimkey_ids_left", "gauge", "Ids left up to the maximum."},
-    [FROZEN] = {"dimkey_frozen", "gauge", "1 while it issues no ids until it is thawed."},
-    [LOOKUPS] = {"dimkey_lookups_total", "counter", "Keys looked up, by any call."},
-    [HITS] = {"dimkey_hits_total", "counter", "Keys looked up that were known."},
-    [RACES] = {"dimkey_races_total", "counter", "Keys that another caller created first."},
-    [MEMORY] = {"dimkey_index_bytes", "gauge", "The size of the index in memory."},
-    [BACKLOG] = {"dimkey_backlog_ids", "gauge", "Ids whose sorted rows are still to be built."},
-};
-
-static void put_figure(dk_buffer *out, figure which, const Dimkey__V1__Counter *counter) {
-  const uint64_t values[] = {
-      [MEMBERS] = counter->members,
-      [HEADROOM] = (uint64_t)counter->max_id - (uint64_t)counter->last_id,
-      [FROZEN] = (uint64_t)counter->frozen,
-      [LOOKUPS] = counter->lookups,
-      [HITS] = counter->hits,
-      [RACES] = counter->races,
-      [MEMORY] = counter->memory_bytes,
-      [BACKLOG] = counter->backlog,
-  };
-  /* A name is letters, digits and `_`, so it needs no escaping. */
-  dk_buffer_printf(out, "%s{name=\"%s\",kind=\"%s\"} ", figures[which].name, counter->name,
-                   counter->kind);
-  if (which == LAST_ID) {
-    dk_buffer_printf(out, "%" PRId64 "\n", counter->last_id);
-  } else {
-    dk_buffer_printf(out, "%" PRIu64 "\n", values[which]);
-  }
-}
+/* ---- Counters ---- */
 
 /* A call of Counters, whose request is empty and whose reply becomes text. */
 typedef struct {
@@ -89,14 +30,7 @@ static dk_bytes take_request(dk_link *link, dk_arena *arena) {
 
 static dk_status put_reply(dk_link *link, const void *message, dk_error *error) {
   (void)error;
-  const Dimkey__V1__CountersReply *reply = message;
-  dk_buffer *out = ((counters_link *)link)->out;
-  for (figure which = 0; which < DK_LENGTH(figures) && reply->n_counters > 0; which++) {
-    put_heading(out, figures[which].name, figures[which].type, figures[which].help);
-    for (size_t i = 0; i < reply->n_counters; i++) {
-      put_figure(out, which, reply->counters[i]);
-    }
-  }
+  dk_metric_put_counters(((counters_link *)link)->out, message);
   return DK_OK;
 }
 
@@ -157,12 +91,13 @@ static void put_for_each_method(dk_buffer *out, const dk_service *service,
 }
 
 static void put_calls(dk_buffer *out, const dk_service *service) {
-  put_heading(out, "dimkey_calls_total", "counter", "Calls that have ended.");
+  dk_metric_put_heading(out, "dimkey_calls_total", "counter", "Calls that have ended.");
   put_for_each_method(out, service, put_outcomes);
-  put_heading(out, "dimkey_received_bytes_total", "counter", "Bytes of request messages.");
+  dk_metric_put_heading(out, "dimkey_received_bytes_total", "counter",
+                        "Bytes of request messages.");
   put_for_each_method(out, service, put_received);
-  put_heading(out, "dimkey_request_seconds", "histogram",
-              "Time to handle a call, or one message of a two-way stream.");
+  dk_metric_put_heading(out, "dimkey_request_seconds", "histogram",
+                        "Time to handle a call, or one message of a two-way stream.");
   put_for_each_method(out, service, put_latencies);
   dk_metric_put(out, "dimkey_open_calls", "gauge", "Calls and streams in progress.",
                 service->open_calls);
@@ -177,7 +112,7 @@ static void put_calls(dk_buffer *out, const dk_service *service) {
 static void put_store(dk_buffer *out, dk_keystore *keystore) {
   const dk_store_identity identity = dk_keystore_identity(keystore);
   const dk_keystore_health health = dk_keystore_read_health(keystore);
-  put_heading(out, "dimkey_info", "gauge", "Which release and which store this is.");
+  dk_metric_put_heading(out, "dimkey_info", "gauge", "Which release and which store this is.");
   dk_buffer_printf(out, "dimkey_info{version=\"" DK_VERSION "\",store=\"%s\",epoch=\"%s\"} 1\n",
                    identity.id.text, identity.epoch.text);
   dk_metric_put(out, "dimkey_writable", "gauge", "0 after a write error, or on a full disk.",
@@ -210,7 +145,8 @@ static uint64_t anonymous_bytes(void) {
 static void put_process(dk_buffer *out, dk_tls *tls) {
   dk_metric_put(out, "dimkey_memory_used_bytes", "gauge", "Resident memory, without mapped files.",
                 anonymous_bytes());
-  put_heading(out, "process_cpu_seconds_total", "counter", "Processor time, user and system.");
+  dk_metric_put_heading(out, "process_cpu_seconds_total", "counter",
+                        "Processor time, user and system.");
   dk_buffer_printf(out, "process_cpu_seconds_total %.3f\n",
                    (double)dk_clock_read(CLOCK_PROCESS_CPUTIME_ID) / DK_SECOND);
   if (tls != NULL) {

@@ -8,7 +8,3 @@
  * and sees the names that it may read. `tls` may be NULL. */
 DK_MUST_CHECK dk_status dk_metrics_write(dk_service *service, dk_tls *tls, const dk_link *caller,
                                          dk_buffer *out, dk_error *error);
-
-/* Appends a metric without labels. `type` is "gauge" or "counter". */
-void dk_metric_put(dk_buffer *out, const char *name, const char *type, const char *help,
-                   uint64_t value);

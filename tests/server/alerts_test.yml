@@ -74,3 +74,11 @@ tests:
       - expr: count(ALERTS{alertname="DimkeyCertificateExpiring", alertstate="firing"})
         eval_time: 35m
         exp_samples: [{value: 1}]
+  - interval: 1m
+    input_series:
+      - {series: 'dimkey_node_lag{node="a"}', values: 9x30 5000+5000x30}
+    alert_rule_test: [{eval_time: 25m, alertname: DimkeyNodeBehind}]
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="DimkeyNodeBehind", alertstate="firing"})
+        eval_time: 45m
+        exp_samples: [{value: 1}]

@@ -180,7 +180,11 @@ class Server:
         headers = {**dict(headers), **({"Authorization": f"Bearer {token}"} if token else {})}
         opener = urllib.request.build_opener(
             urllib.request.ProxyHandler({}),
-            *([urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=ca))] if ca else []),
+            *(
+                [urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=ca))]
+                if ca
+                else []
+            ),
         )
         request = urllib.request.Request(self.url + path, headers=headers, method=method)
         try:

@@ -20,19 +20,17 @@ NEEDS = {
 
 
 def name_everything(message):
-    """Sets each field that names something, at any depth. Returns whether there was one."""
-    found = False
-    for field in message.DESCRIPTOR.fields:
-        if field.message_type is None and field.name in NAMING_FIELDS:
-            setattr(message, field.name, SECRET)
-            found = True
-        elif field.message_type is not None:
-            part = getattr(message, field.name)
-            named = name_everything(part.add() if field.is_repeated else part)
-            if not named:
-                message.ClearField(field.name)
-            found |= named
-    return found
+    """Sets the outermost fields that name something. Returns whether there was one."""
+    fields = message.DESCRIPTOR.fields
+    names = [f.name for f in fields if f.type == f.TYPE_STRING and f.name in NAMING_FIELDS]
+    for name in names:
+        setattr(message, name, SECRET)
+    for field in [] if names else [each for each in fields if each.message_type]:
+        part = getattr(message, field.name)
+        if name_everything(part.add() if field.is_repeated else part):
+            return True
+        message.ClearField(field.name)
+    return bool(names)
 
 
 def attempt(client, method):
@@ -94,7 +92,9 @@ def test_every_method_denies_the_right_below_the_one_it_needs(server, admin):
     rights = ["read", "write", "admin"]
     stranger = server.client(admin.grant("stranger", read="other"))
     holders = {right: server.client(admin.grant(right, **{right: "*"})) for right in rights[:2]}
-    needs = {method: re.search(r"needs (\w+) rights", attempt(stranger, method)[1]) for method in METHODS}
+    needs = {
+        method: re.search(r"needs (\w+) rights", attempt(stranger, method)[1]) for method in METHODS
+    }
     needs = {method: match[1] for method, match in needs.items() if match}
     for right, methods in NEEDS.items():
         assert {method: needs[method] for method in methods} == dict.fromkeys(methods, right)
@@ -204,10 +204,17 @@ def test_the_command_manages_grants_and_the_store_keeps_only_hashes(serve, store
         Code.OK,
     ]
     run("access", "certificate", "Nightly job", "--read", "a", *remote)
-    assert re.search(r"etl +token +20\S+Z +read \*, write sales_\*", run("access", "list", *remote).stdout)
+    assert re.search(
+        r"etl +token +20\S+Z +read \*, write sales_\*", run("access", "list", *remote).stdout
+    )
     run("access", "revoke", "etl", *remote)
     assert json.loads(run("access", "list", "--json", *remote).stdout)[:1] == [
-        {"name": "Nightly job", "kind": "certificate", "expires": None, "rules": [{"right": "read", "pattern": "a"}]}
+        {
+            "name": "Nightly job",
+            "kind": "certificate",
+            "expires": None,
+            "rules": [{"right": "read", "pattern": "a"}],
+        }
     ]
     assert "no grant named" in run("access", "revoke", "etl", *remote, code=1).stderr
     assert "needs a token" in run("access", "list", "--server", server.address, code=1).stderr

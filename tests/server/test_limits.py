@@ -77,7 +77,9 @@ def test_a_slow_reader_is_held_back_then_dropped_while_others_are_served(serve):
     wait_until(lambda: server.metrics()["dimkey_open_calls"] == 1)
     server.client().call("Keys/Assign", **keys("order", "1"))
     wait_until(lambda: server.metrics()["dimkey_open_calls"] == 0)
-    assert server.metrics()['dimkey_received_bytes_total{method="dimkey.v1.Keys/LookupStream"}'] < 2e7
+    assert (
+        server.metrics()['dimkey_received_bytes_total{method="dimkey.v1.Keys/LookupStream"}'] < 2e7
+    )
     assert peak_bytes(server) < 128 << 20
     with refused(Code.UNAVAILABLE, "unread"):
         list(unread)

@@ -121,7 +121,9 @@ def test_unusable_files_are_named(store, ours, theirs):
 
 def test_files_saved_on_windows_serve(serve, ours):
     for name in ("server.pem", "server.key"):
-        (ours / name).write_bytes(b"\xef\xbb\xbf" + (ours / name).read_bytes().replace(b"\n", b"\r\n"))
+        (ours / name).write_bytes(
+            b"\xef\xbb\xbf" + (ours / name).read_bytes().replace(b"\n", b"\r\n")
+        )
     serve(*flags(ours)).client(tls=trusting(ours)).call(CHECK)
 
 

@@ -21,7 +21,12 @@ def test_http_is_off_unless_asked_for(serve):
 
 
 def test_the_port_answers_probes_and_is_read_only(server):
-    assert [server.get(path)[0] for path in ("healthz", "readyz", "", "../x")] == [200, 200, 200, 404]
+    assert [server.get(path)[0] for path in ("healthz", "readyz", "", "../x")] == [
+        200,
+        200,
+        200,
+        404,
+    ]
     assert server.get("metrics", method="POST")[0] == 405
     assert server.get("metrics", headers={"Host": "rebound.test"})[0] == 421
     assert server.get("metrics", headers={"Host": "localhost:9"})[0] == 200
@@ -53,14 +58,20 @@ def test_metrics_count_what_happened_and_pass_promtool(server):
     subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
     used = set(re.findall(r"dimkey_\w+", ALERTS.read_text()))
     absent = used - {name.split("{")[0] for name in metrics}
-    assert absent == {"dimkey_certificate_expiry_timestamp_seconds"}
+    assert absent == {
+        "dimkey_certificate_expiry_timestamp_seconds",
+        "dimkey_node_lag",
+        "dimkey_node_silent_seconds",
+    }
 
 
 def test_alerts_fire_when_they_should_and_each_has_advice():
     subprocess.run(["promtool", "check", "rules", ALERTS], check=True)
     subprocess.run(["promtool", "test", "rules", ROOT / "tests/server/alerts_test.yml"], check=True)
     manual = (ROOT / "docs/monitoring.md").read_text()
-    assert [name for name in re.findall(r"alert: (\w+)", ALERTS.read_text()) if name not in manual] == []
+    assert [
+        name for name in re.findall(r"alert: (\w+)", ALERTS.read_text()) if name not in manual
+    ] == []
 
 
 def test_metrics_need_a_token_and_show_only_what_it_may_read(server):
@@ -105,10 +116,7 @@ def test_strangers_cannot_flood_the_log(server):
 def browser(tmp_path):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for switch in (
-        "headless disable-gpu disable-quic no-first-run disable-background-networking "
-        "disable-component-update disable-sync no-proxy-server window-size=1280,860"
-    ).split():
+    for switch in ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync", "no-proxy-server", "window-size=1280,860"]:
         options.add_argument(f"--{switch}")
     options.add_argument(f"--user-data-dir={tmp_path / 'profile'}")
     if os.geteuid() == 0:
@@ -120,29 +128,44 @@ def browser(tmp_path):
 
 def test_the_page_asks_for_a_token_then_shows_live_counters(server, browser):
     def text_of(selector):
-        return browser.execute_script("return document.querySelector(arguments[0]).innerText", selector)
+        return browser.execute_script(
+            "return document.querySelector(arguments[0]).innerText", selector
+        )
 
     token = server.client().grant("root", admin="*")
     client = server.client(token)
     client.create("customer")
     client.call("Keys/Next", sequence="invoice", create=True, start={"value": 2**53 + 1})
     browser.get(server.url)
-    for typed, selector, expected in [("", "#state", "needs a token"), ("x\n", "#refusal", "wrong")]:
+    for typed, selector, expected in [
+        ("", "#state", "needs a token"),
+        ("x\n", "#refusal", "wrong"),
+    ]:
         wait_until(browser.find_element(By.ID, "token").is_displayed)
         browser.find_element(By.ID, "token").send_keys(typed)
         wait_until(lambda s=selector, e=expected: e in text_of(s))
     browser.find_element(By.ID, "token").send_keys(token + "\n")
     wait_until(lambda: text_of("#state") == "serving")
-    assert "9,007,199,254,740,993" in text_of("tbody")
+    assert "9,007,199,254,740,993" in text_of("#entries")
 
     client.call("Keys/Assign", **keys("customer", *map(str, range(1234))))
-    wait_until(lambda: "customer\tdimension\t1,234\t1,234" in text_of("tbody"))
+    wait_until(lambda: "customer\tdimension\t1,234\t1,234" in text_of("#entries"))
     for chart in ("#rate", "#latency"):
         path = browser.find_element(By.CSS_SELECTOR, f"{chart} path").get_attribute("d")
         assert min(float(y) for y in re.findall(r" ([\d.]+)h0", path)) < 160
     browser.find_element(By.ID, "filter").send_keys("INV")
-    wait_until(lambda: "customer" not in text_of("tbody"))
+    wait_until(lambda: "customer" not in text_of("#entries"))
     assert [entry for entry in browser.get_log("browser") if "401" not in entry["message"]] == []
+
+    assert not browser.find_element(By.ID, "nodes").is_displayed()
+    labels = r'{node="<i>a\"b\\</i>",self="true"}'
+    figures = {"offset": 4000, "lag": 2, "silent_seconds": 0}
+    browser.execute_script(
+        "const [real, more] = [window.fetch, arguments[0]];"
+        "window.fetch = async (...all) => new Response(await (await real(...all)).text() + more);",
+        "".join(f"dimkey_node_{name}{labels} {value}\n" for name, value in figures.items()),
+    )
+    wait_until(lambda: '<i>a"b\\</i>\tthis one\t4,000\t2\t0 s ago' in text_of("#nodes"))
 
     server.stop()
     wait_until(lambda: text_of("#state") == "the server does not answer")

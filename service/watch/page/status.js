@@ -26,12 +26,20 @@ function duration(seconds) {
 
 // ---- Metrics ----
 
+function parseLabels(text) {
+  const plain = (value) => value.replace(/\\(.)/g, (_, letter) => (letter === "n" ? "\n" : letter));
+  const pairs = [...text.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g)];
+  return Object.fromEntries(pairs.map(([, name, value]) => [name, plain(value)]));
+}
+
 function parse(text) {
-  const reading = { time: performance.now() / 1000, server: {}, entries: new Map(), buckets: new Map() };
+  const time = performance.now() / 1000;
+  const reading = { time, server: {}, entries: new Map(), nodes: new Map(), buckets: new Map() };
   for (const [, metric, labelText = "", value] of text.matchAll(/^dimkey_(\w+)(?:\{(.*)\})? (\S+)$/gm)) {
-    const labels = Object.fromEntries([...labelText.matchAll(/(\w+)="(.*?)"/g)].map((match) => match.slice(1)));
-    if (labels.name) {
-      reading.entries.set(labels.name, { ...labels, ...reading.entries.get(labels.name), [metric]: value });
+    const labels = parseLabels(labelText);
+    if (labels.name || labels.node) {
+      const [rows, key] = labels.name ? [reading.entries, labels.name] : [reading.nodes, labels.node];
+      rows.set(key, { ...labels, ...rows.get(key), [metric]: value });
     } else if (labels.le && labels.method.startsWith("dimkey.")) {
       const bound = labels.le === "+Inf" ? Infinity : Number(labels.le);
       reading.buckets.set(bound, (reading.buckets.get(bound) ?? 0) + Number(value));
@@ -134,9 +142,25 @@ function showServer(server) {
   find("#disk").textContent = size(server.disk_free_bytes);
 }
 
-function tableRow(now, before, entry) {
+function tableRow(cells) {
   const row = document.createElement("tr");
-  const cells = [
+  cells.forEach((text) => (row.insertCell().textContent = text));
+  return row;
+}
+
+function showNodes(nodes) {
+  find("#nodes").hidden = nodes.length === 0;
+  find("#nodes tbody").replaceChildren(...nodes.map((node) => tableRow([
+    node.node,
+    node.self === "true" ? "this one" : "",
+    exact(node.node_offset),
+    exact(node.node_lag),
+    `${exact(node.node_silent_seconds)} s ago`,
+  ])));
+}
+
+function entryRow(now, before, entry) {
+  return tableRow([
     entry.name,
     entry.frozen === "1" ? `${entry.kind}, frozen` : entry.kind,
     exact(entry.members),
@@ -147,15 +171,14 @@ function tableRow(now, before, entry) {
     entry.lookups_total > 0 ? `${((100 * entry.hits_total) / entry.lookups_total).toFixed(1)}%` : "–",
     exact(entry.races_total),
     size(entry.index_bytes),
-  ];
-  cells.forEach((text) => (row.insertCell().textContent = text));
-  return row;
+  ]);
 }
 
 function showTable(now, before) {
   const wanted = find("#filter").value.trim().toLowerCase();
   const entries = [...now.entries.values()].filter((entry) => entry.name.toLowerCase().includes(wanted));
-  find("tbody").replaceChildren(...entries.slice(0, MAX_ROWS).map((entry) => tableRow(now, before, entry)));
+  const rows = entries.slice(0, MAX_ROWS).map((entry) => entryRow(now, before, entry));
+  find("#entries tbody").replaceChildren(...rows);
   const cut = entries.length > MAX_ROWS ? `The first ${MAX_ROWS} of ${exact(entries.length)}.` : "";
   find("#table-note").textContent = entries.length === 0 ? "None to show." : cut;
 }
@@ -179,6 +202,7 @@ async function refresh() {
   if (response.ok) {
     const now = parse(text);
     showServer(now.server);
+    showNodes([...now.nodes.values()]);
     showTable(now, last ?? now);
     showCharts(now, last ?? now);
     last = now;

@@ -208,6 +208,26 @@ def test_compact_takes_dropped_bytes_off_the_disk(server):
     store("verify")
 
 
+def test_compact_takes_an_erased_member_off_the_disk(server):
+    command = server.command
+    command("create", "d", "--key", "k", "--attr", "city:text:history")
+    for day, city in ((1, "secret town"), (2, "secret city")):
+        rows = f"k,city\nsecret name,{city}\nkept,Oslo\n"
+        command("load", "d", "-", "--key", "k", "--at", f"2024-01-0{day}", input=rows)
+    command("rename", "d", "secret name", "secret alias")
+    wait_until(lambda: command.counter("d")["backlog"] == 0)
+    command("erase", "d", "secret alias")
+    history = command("export", "d", "--history").out
+    assert b"secret" not in command("backup", "-").bytes
+    server.stop()
+    assert holds(server.data / "main", b"secret") and holds(server.data / "rows", b"secret")
+    store = Command("--data", server.data)
+    store("compact")
+    assert not holds(server.data, b"secret")
+    assert store("export", "d", "--history").out == history
+    store("verify")
+
+
 def test_repair_names_what_it_lost_and_leaves_the_old_folder_alone(server, tmp_path):
     for name in ("first", "second", "third"):
         assign(server.command, [name + "1", name + "2"])

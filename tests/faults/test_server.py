@@ -3,9 +3,11 @@
 import math
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import dimkey
 import pytest
+from e2e.conftest import Command
 from rig.disk import read_tree, write_tree
 from rig.load import check_store, drive, prepare
 from rig.loads import Keys, every_load
@@ -125,6 +127,26 @@ def test_histories_under_kills_and_lost_replies(tmp_path, seed, tally):
         load.check_history()
     check_store(machine.data, loads)
     tally("histories")
+
+
+@pytest.mark.seeds(1, 5)
+def test_every_kind_of_copy_holds_everything(tmp_path, seed):
+    loads = every_load()
+    machine = make_machine(tmp_path, loads, seed)
+    with Supervised(machine) as running, ThreadPoolExecutor(1) as pool:
+        driving = pool.submit(drive, running.server.address, loads, seed, steps=30)
+        while not driving.done():
+            moment = machine.now()
+            running.server.command("backup", tmp_path / "backup")
+            running.server.command("verify")
+        driving.result()
+    Command("--data", tmp_path / "copies/restored")("restore", tmp_path / "backup")
+    assert "nothing was lost" in machine.run("repair", tmp_path / "copies/repaired").err
+    for name, since in (("restored", moment), ("repaired", math.inf)):
+        Command("--data", tmp_path / "copies" / name)("resume", "--nothing-lost")
+        check_store(tmp_path / "copies" / name, loads, since)
+    assert machine.run("compact").code == 0
+    check_store(machine.data, loads)
 
 
 @pytest.mark.parametrize("warned", [True, False], ids=["no free space", "quota"])

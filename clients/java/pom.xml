@@ -127,6 +127,7 @@
           <configuration>
             <java>
               <googleJavaFormat><version>1.28.0</version></googleJavaFormat>
+              <removeUnusedImports/>
             </java>
           </configuration>
         </plugin>

@@ -36,6 +36,7 @@ final class Answers {
         outputs.add(piece.getResults(key).getIds());
         counts.get(key).add(piece.getResults(key));
       }
+      piece.getResultsList().forEach(result -> outputs.addAll(result.getAttributesList()));
       columns.addAll(outputs);
       for (Error reject : piece.getRejectsList()) {
         rejections.putIfAbsent(start + (int) reject.getRow() - 1, reject.getMessage());
@@ -67,7 +68,7 @@ final class Answers {
       while (answers.size() < inputs.size()) {
         while (sent < inputs.size() && !stream.isFull()) {
           int end = inputs.batchEnd(sent, plan.batchRows());
-          stream.send(plan.requestOf(inputs.toWire(sent, end)));
+          stream.send(plan.requestOf(inputs.toWire(sent, end), create));
           sent = end;
         }
         answers.add(stream.receive());

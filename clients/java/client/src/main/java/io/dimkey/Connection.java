@@ -94,7 +94,8 @@ final class Connection implements AutoCloseable {
       try (Exchange<Q, R> exchange = route.openPatient(method)) {
         long sent = 0;
         for (Q request : requests) {
-          if (!exchange.awaitRoom(route.probeInterval())) {
+          // gRPC never signals room in a unary call.
+          if (sent > 0 && !exchange.awaitRoom(route.probeInterval())) {
             break;
           }
           exchange.send(request);

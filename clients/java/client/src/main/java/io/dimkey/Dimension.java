@@ -1,19 +1,25 @@
 package io.dimkey;
 
 import io.dimkey.v1.DimensionSpec;
+import io.dimkey.v1.EraseReply;
+import io.dimkey.v1.EraseRequest;
+import io.dimkey.v1.ExportForm;
 import io.dimkey.v1.ExportReply;
 import io.dimkey.v1.ExportRequest;
-import io.dimkey.v1.ImportOptions;
+import io.dimkey.v1.HistoryGrpc;
 import io.dimkey.v1.ImportReply;
-import io.dimkey.v1.ImportRequest;
 import io.dimkey.v1.KeysGrpc;
+import io.dimkey.v1.LoadReply;
+import io.dimkey.v1.RenameReply;
+import io.dimkey.v1.RenameRequest;
 import io.dimkey.v1.ReverseReply;
 import io.dimkey.v1.ReverseRequest;
-import io.dimkey.v1.Rows;
 import io.dimkey.v1.TransferGrpc;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
 /**
  * One dimension. Thread-safe. It refuses to work on another that was made under the same name.
@@ -30,12 +36,27 @@ public final class Dimension {
   private final KeyPlan plan;
 
   Dimension(Connection connection, io.dimkey.v1.Dimension description) {
+    this(connection, description, UnaryOperator.identity());
+  }
+
+  private Dimension(
+      Connection connection, io.dimkey.v1.Dimension description, UnaryOperator<Keying> options) {
     this.connection = connection;
     this.description = description;
     parts = Fields.names(spec().getKeyList());
-    Keying keying = Keying.of(name(), parts.toArray(new String[0]));
-    Target target = Planner.bind(keying, keying.mappings.get(0), description);
+    Keying keying = options.apply(Keying.of(name(), parts.toArray(new String[0])));
+    Target target = new Target(keying, keying.mappings.get(0), description);
     plan = new KeyPlan(keying, Collections.singletonList(target));
+  }
+
+  /** A view of a dimension with history whose ids are those of the versions at this time. */
+  public Dimension at(Instant time) {
+    return new Dimension(connection, description, keying -> keying.at(time));
+  }
+
+  /** A view of a dimension with history whose ids are those of its members. */
+  public Dimension members() {
+    return new Dimension(connection, description, keying -> keying.member(true));
   }
 
   public String name() {
@@ -87,35 +108,60 @@ public final class Dimension {
 
   /** Takes a warehouse's keys with their ids. A clash is refused before anything is written. */
   public ImportReply importIds(List<?> keys, long[] ids) {
-    return importIds(keys, ids, ImportOptions.getDefaultInstance());
+    Frame frame = frameOf(keys).with("(id)", Values.ofLongs(ids));
+    Loading loading = Loading.of(name(), parts.toArray(new String[0])).idColumn("(id)");
+    return new Loader(connection, loading, frame.fields(), Collections.singleton(frame))
+        .importRows();
   }
 
-  /** As {@link #importIds(List, long[])}, with options such as a dry run or special ids. */
-  public ImportReply importIds(List<?> keys, long[] ids, ImportOptions options) {
-    List<ImportRequest> requests = new ArrayList<>();
-    List<Rows> batches = frameOf(keys).with("(id)", Values.ofLongs(ids)).batches(Frame.BATCH_ROWS);
-    for (Rows rows : batches) {
-      ImportRequest.Builder request =
-          ImportRequest.newBuilder()
-              .addAllParts(rows.getColumnsList().subList(0, parts.size()))
-              .setIds(rows.getColumns(parts.size()))
-              .setLast(requests.size() == batches.size() - 1);
-      if (requests.isEmpty()) {
-        request.setOptions(options.toBuilder().setDimension(name()));
-      }
-      requests.add(request.build());
-    }
-    return connection.upload(TransferGrpc.getImportMethod(), requests);
-  }
-
-  /** A consistent copy, in order of id, with the unknown member. */
+  /** A consistent copy of the members, in order of id, with the unknown member. */
   public Download<ExportReply> export() {
+    return export(ExportForm.EXPORT_FORM_MEMBERS, "");
+  }
+
+  /** Members, versions or moved ranges: all, or those changed since an earlier export's cursor. */
+  public Download<ExportReply> export(ExportForm form, String since) {
     return new Download<>(
         connection,
         TransferGrpc.getExportMethod(),
-        ExportRequest.newBuilder().setDimension(name()).build(),
+        ExportRequest.newBuilder().setDimension(name()).setForm(form).setSince(since).build(),
         ExportReply::getFieldsList,
         ExportReply::getRows);
+  }
+
+  /**
+   * Marks members as deleted from this time on: text to be parsed, or "now". They keep their ids.
+   */
+  public LoadReply delete(List<?> keys, String at) {
+    Loading loading = Loading.of(name(), parts.toArray(new String[0])).delete(true).at(at);
+    loading.options = loading.options.toBuilder().setDimensionId(description.getId()).build();
+    Frame frame = frameOf(keys);
+    return new Loader(connection, loading, frame.fields(), Collections.singleton(frame)).load();
+  }
+
+  /** Gives up to 100,000 members other keys, all or none. An old key still leads to its member. */
+  public RenameReply rename(List<?> oldKeys, List<?> newKeys) {
+    RenameRequest request =
+        RenameRequest.newBuilder()
+            .setDimension(name())
+            .setDimensionId(description.getId())
+            .addAllOldParts(frameOf(oldKeys).toWire(0, oldKeys.size()).getColumnsList())
+            .addAllNewParts(frameOf(newKeys).toWire(0, newKeys.size()).getColumnsList())
+            .setRequestId(RequestIds.next())
+            .build();
+    return connection.upload(HistoryGrpc.getRenameMethod(), Collections.singleton(request));
+  }
+
+  /** Removes the keys and attributes of up to 100,000 members for good, and retires their ids. */
+  public EraseReply erase(List<?> keys) {
+    EraseRequest request =
+        EraseRequest.newBuilder()
+            .setDimension(name())
+            .setDimensionId(description.getId())
+            .addAllParts(frameOf(keys).toWire(0, keys.size()).getColumnsList())
+            .setRequestId(RequestIds.next())
+            .build();
+    return connection.upload(HistoryGrpc.getEraseMethod(), Collections.singleton(request));
   }
 
   private Frame frameOf(List<?> keys) {

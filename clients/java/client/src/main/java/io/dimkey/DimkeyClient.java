@@ -1,18 +1,19 @@
 package io.dimkey;
 
 import com.google.common.collect.Iterables;
-import io.dimkey.v1.AlterRequest;
 import io.dimkey.v1.CatalogGrpc;
 import io.dimkey.v1.Counter;
 import io.dimkey.v1.CountersRequest;
 import io.dimkey.v1.DimensionPreview;
 import io.dimkey.v1.DimensionSpec;
+import io.dimkey.v1.Field;
 import io.dimkey.v1.GetStoreRequest;
+import io.dimkey.v1.ImportReply;
 import io.dimkey.v1.KeyRequest;
 import io.dimkey.v1.KeysGrpc;
 import io.dimkey.v1.ListRequest;
+import io.dimkey.v1.LoadReply;
 import io.dimkey.v1.NextRequest;
-import io.dimkey.v1.OptionalId;
 import io.dimkey.v1.PreviewRequest;
 import io.dimkey.v1.StoreIdentity;
 import io.dimkey.v1.Type;
@@ -78,6 +79,18 @@ public final class DimkeyClient implements AutoCloseable {
     return new Dimension(connection, planner.create(spec, key.length == 0));
   }
 
+  /**
+   * As {@link #createDimension(String, String...)}, with attributes {@code NAME[:TYPE][:history]}.
+   */
+  public Dimension createDimension(String name, List<String> key, List<String> attributes) {
+    return createDimension(
+        DimensionSpec.newBuilder()
+            .setName(name)
+            .addAllKey(Fields.parseAll(key.toArray(new String[0])))
+            .addAllAttributes(Fields.parseAttributes(attributes.toArray(new String[0])))
+            .build());
+  }
+
   /** Makes a dimension unless it exists. One with another definition is refused. */
   public Dimension createDimension(DimensionSpec spec) {
     return new Dimension(connection, planner.create(spec, false));
@@ -111,11 +124,32 @@ public final class DimkeyClient implements AutoCloseable {
     return counters(name).get(0);
   }
 
-  /** Sets the last id that a dimension or sequence may issue. */
-  public Counter setMaxId(String name, long maxId) {
-    AlterRequest.Builder request = AlterRequest.newBuilder().setName(name);
-    request.setMaxId(OptionalId.newBuilder().setValue(maxId));
-    return connection.call(CatalogGrpc.getAlterMethod(), request.build());
+  public Admin admin() {
+    return new Admin(connection);
+  }
+
+  public Tables tables() {
+    return new Tables(connection);
+  }
+
+  /** Upserts or deletes members. All the rows are checked before any is applied. */
+  public LoadReply load(Frame rows, Loading loading) {
+    return load(rows.fields(), Collections.singleton(rows), loading);
+  }
+
+  /** As {@link #load(Frame, Loading)} for frames with these fields. A retry reads them again. */
+  public LoadReply load(List<Field> fields, Iterable<Frame> frames, Loading loading) {
+    return new Loader(connection, loading, fields, frames).load();
+  }
+
+  /** Takes a warehouse's members or versions with their ids: see {@link Loading#idColumn}. */
+  public ImportReply importRows(Frame rows, Loading loading) {
+    return importRows(rows.fields(), Collections.singleton(rows), loading);
+  }
+
+  /** As {@link #importRows(Frame, Loading)} for frames with these fields. */
+  public ImportReply importRows(List<Field> fields, Iterable<Frame> frames, Loading loading) {
+    return new Loader(connection, loading, fields, frames).importRows();
   }
 
   /** The facts with their id columns. A key gets its id on first sight. */
@@ -192,7 +226,8 @@ public final class DimkeyClient implements AutoCloseable {
 
   private static Iterable<KeyRequest> requestsOf(KeyPlan plan, Frame facts) {
     Frame inputs = facts.select(plan.keying.inputs());
-    return Iterables.transform(inputs.batches(plan.batchRows()), plan::requestOf);
+    return Iterables.transform(
+        inputs.batches(plan.batchRows()), rows -> plan.requestOf(rows, true));
   }
 
   List<DimensionPreview> preview(KeyPlan plan, Iterable<KeyRequest> keys, boolean nearMatches) {
@@ -200,7 +235,9 @@ public final class DimkeyClient implements AutoCloseable {
         PreviewRequest.newBuilder()
             .addAllAssumed(plan.missingDimensions())
             .setNearMatches(nearMatches)
-            .setKeys(plan.requestOf(new FrameBuilder(plan.keying.inputs(), 0).build().toWire(0, 0)))
+            .setKeys(
+                plan.requestOf(
+                    new FrameBuilder(plan.keying.inputs(), 0).build().toWire(0, 0), true))
             .build();
     Iterable<PreviewRequest> rest =
         Iterables.transform(keys, request -> PreviewRequest.newBuilder().setKeys(request).build());

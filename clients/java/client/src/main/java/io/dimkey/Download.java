@@ -5,9 +5,9 @@ import io.dimkey.v1.Field;
 import io.dimkey.v1.Rows;
 import io.grpc.MethodDescriptor;
 import io.grpc.StatusException;
-import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
@@ -53,7 +53,7 @@ public final class Download<R> implements Iterable<Frame>, AutoCloseable {
     return fields;
   }
 
-  /** The latest message read. That of a finished scan holds its statistics. */
+  /** The latest message read. That of a finished export holds its cursor. */
   public R lastReply() {
     return last;
   }
@@ -64,12 +64,7 @@ public final class Download<R> implements Iterable<Frame>, AutoCloseable {
       @Override
       protected Frame computeNext() {
         Rows rows = nextRows();
-        if (rows == null) {
-          return endOfData();
-        }
-        List<Values> columns = new ArrayList<>();
-        rows.getColumnsList().forEach(column -> columns.add(Values.fromWire(column)));
-        return new Frame(Fields.names(fields), columns);
+        return rows == null ? endOfData() : Frame.fromWire(Fields.names(fields), rows);
       }
     };
   }
@@ -77,14 +72,29 @@ public final class Download<R> implements Iterable<Frame>, AutoCloseable {
   /** All the rows that are left, as one frame. Closes the download. */
   public Frame toFrame() {
     FrameBuilder frame = new FrameBuilder(Fields.names(fields), 0);
+    drainTo(frame);
+    return frame.build();
+  }
+
+  void drainTo(FrameBuilder frame) {
+    drain(
+        reply -> {
+          if (rowsOf.apply(reply).getColumnsCount() > 0) {
+            frame.addAll(rowsOf.apply(reply).getColumnsList());
+          }
+        });
+  }
+
+  /** Visits the messages that are left, and closes the download. */
+  void drain(Consumer<R> visitor) {
     try {
-      for (Rows rows = nextRows(); rows != null; rows = nextRows()) {
-        frame.addAll(rows.getColumnsList());
+      for (R reply = nextReply(); reply != null; reply = nextReply()) {
+        last = reply;
+        visitor.accept(reply);
       }
     } finally {
       close();
     }
-    return frame.build();
   }
 
   private Rows nextRows() {

@@ -1,5 +1,6 @@
 package io.dimkey;
 
+import io.dimkey.v1.Attribute;
 import io.dimkey.v1.Field;
 import io.dimkey.v1.Type;
 import java.util.ArrayList;
@@ -49,6 +50,22 @@ public final class Fields {
       fields.add(parse(text));
     }
     return fields;
+  }
+
+  /** Reads {@code NAME[:TYPE][:history]} for each. */
+  public static List<Attribute> parseAttributes(String... texts) {
+    List<Attribute> attributes = new ArrayList<>();
+    for (String text : texts) {
+      String field = text.replaceFirst("(?i):history$", "");
+      attributes.add(
+          Attribute.newBuilder().setField(parse(field)).setHistory(!field.equals(text)).build());
+    }
+    return attributes;
+  }
+
+  /** The name of a key part or attribute that is made from a column. */
+  static String nameFor(String column) {
+    return column.replaceAll("\\W", "_");
   }
 
   /** The fields' names, in order. */

@@ -1,11 +1,16 @@
 package io.dimkey;
 
+import com.google.protobuf.InvalidProtocolBufferException;
+import io.dimkey.v1.Field;
 import io.dimkey.v1.Rows;
+import io.dimkey.v1.Type;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Named columns of equal length. Immutable. Names are matched without regard to case. */
 public final class Frame {
@@ -71,6 +76,43 @@ public final class Frame {
 
   public Values column(String name) {
     return columns.get(find(names, name));
+  }
+
+  /**
+   * The columns' names and types. A decimal gets 38 digits, and the largest scale of its values.
+   */
+  public List<Field> fields() {
+    List<Field> fields = new ArrayList<>();
+    for (Values column : columns) {
+      Field.Builder field = Fields.of(names.get(fields.size()), column.type()).toBuilder();
+      if (column.type() == Type.TYPE_DECIMAL) {
+        IntStream scales =
+            column.stream().mapToInt(value -> value == null ? 0 : ((BigDecimal) value).scale());
+        field.setPrecision(38).setScale(scales.max().orElse(0));
+      }
+      fields.add(field.build());
+    }
+    return fields;
+  }
+
+  /** The columns without their names, for an engine to move between its processes. */
+  public byte[] toBytes() {
+    return toWire(0, size()).toByteArray();
+  }
+
+  /** The frame that {@link #toBytes} was called on, given its names. */
+  public static Frame fromBytes(List<String> names, byte[] bytes) {
+    try {
+      return fromWire(names, Rows.parseFrom(bytes));
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalArgumentException("the bytes are not a frame", e);
+    }
+  }
+
+  static Frame fromWire(List<String> names, Rows rows) {
+    FrameBuilder frame = new FrameBuilder(names, 0);
+    frame.addAll(rows.getColumnsList());
+    return frame.build();
   }
 
   /** One row's values, as {@link Values#get} gives them. */

@@ -8,6 +8,9 @@ public final class KeyCounts {
   private long created;
   private long missing;
   private long nullKeys;
+  private long early;
+  private long afterEnd;
+  private long inferred;
 
   KeyCounts() {}
 
@@ -16,6 +19,9 @@ public final class KeyCounts {
     created += result.getCreated();
     missing += result.getMissing();
     nullKeys += result.getNullKeys();
+    early += result.getEarly();
+    afterEnd += result.getAfterEnd();
+    inferred += result.getInferred();
   }
 
   void addFound(long rows) {
@@ -38,6 +44,21 @@ public final class KeyCounts {
   /** Rows that were NULL in every part, and got the unknown member's id. */
   public long nullKeys() {
     return nullKeys;
+  }
+
+  /** Rows older than every version of their member, which got the earliest. */
+  public long early() {
+    return early;
+  }
+
+  /** Rows at whose time the member had ended, which got the last version before. */
+  public long afterEnd() {
+    return afterEnd;
+  }
+
+  /** Rows keyed by time whose member no load has filled in yet. */
+  public long inferred() {
+    return inferred;
   }
 
   @Override

@@ -41,7 +41,7 @@ public final class KeyPlan implements Serializable {
     return targets.size();
   }
 
-  /** The columns that keying adds: the ids, then the cause of a rejection if that was asked for. */
+  /** The columns that keying adds: the ids, the attributes, and the cause of a rejection. */
   public List<Field> outputs() {
     List<Field> outputs = answerFields();
     if (keying.rejects != null) {
@@ -53,16 +53,20 @@ public final class KeyPlan implements Serializable {
   /** The outputs that the server sends as columns: all but the cause of a rejection. */
   public List<Field> answerFields() {
     List<Field> fields = new ArrayList<>();
-    targets.forEach(target -> fields.add(Fields.of(idName(target.mapping), Type.TYPE_INT64)));
+    targets.forEach(target -> fields.add(Fields.of(target.idName(), Type.TYPE_INT64)));
+    targets.forEach(target -> fields.addAll(target.attributeFields()));
     return fields;
   }
 
-  private String idName(KeyMapping mapping) {
-    if (mapping.output != null) {
-      return mapping.output;
+  /** The server would refuse this too, but only once a job's tasks are running. */
+  void checkTime() {
+    boolean hasTime = keying.member || keying.atColumn != null || !keying.at.isEmpty();
+    for (Target target : targets) {
+      if (target.hasHistory() && !hasTime) {
+        throw DimkeyException.invalid(
+            target.mapping.dimension + " has history: give at, a column of times, or member");
+      }
     }
-    return (keying.uses(mapping.dimension) > 1 ? mapping.columns.get(0) : mapping.dimension)
-        + "_sk";
   }
 
   /** Throws unless each output has a name of its own beside these columns of the facts. */
@@ -106,15 +110,13 @@ public final class KeyPlan implements Serializable {
 
   /** A request that has no keys yet. */
   KeyRequest.Builder newRequest() {
-    return KeyRequest.newBuilder()
-        .setTextOptions(keying.text)
-        .setOnMiss(keying.onMiss)
-        .setRejects(keying.rejects != null);
+    return KeyRequest.newBuilder().setTextOptions(keying.text).setRejects(keying.rejects != null);
   }
 
-  KeyRequest requestOf(Rows inputs) {
-    KeyRequest.Builder request = newRequest();
-    targets.forEach(target -> request.addBatches(target.batchOf(inputs)));
+  KeyRequest requestOf(Rows inputs, boolean create) {
+    KeyRequest.Builder request =
+        newRequest().setOnMiss(create ? OnMiss.ON_MISS_EMPTY : keying.onMiss);
+    targets.forEach(target -> request.addBatches(target.batchOf(inputs, create)));
     return request.build();
   }
 }

@@ -3,6 +3,7 @@ package io.dimkey;
 import io.dimkey.v1.DimensionPreview;
 import io.dimkey.v1.ErrorCode;
 import io.dimkey.v1.OnMiss;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -11,7 +12,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Which id columns to add to some facts, and how: the options of assign and lookup. */
-public final class Keying extends Options<Keying> {
+public final class Keying extends TimedOptions<Keying> {
   private static final long serialVersionUID = 1L;
   private static final String EVERY_DIMENSION = "";
 
@@ -19,9 +20,33 @@ public final class Keying extends Options<Keying> {
   boolean create;
   OnMiss onMiss = OnMiss.ON_MISS_EMPTY;
   String rejects;
+  boolean member;
+  List<AttributeUse> attributeUses = Collections.emptyList();
   private Map<String, Long> maxNew = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
 
-  Keying() {}
+  /** An attribute that is returned or, if it has a column, given to new members. */
+  static final class AttributeUse implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    /** A dimension, or the id column of one key. */
+    final String owner;
+
+    final String name;
+    final String column;
+
+    /** Null for the default name. */
+    final String output;
+
+    AttributeUse(String target, String name, String column) {
+      int colon = target.lastIndexOf(':');
+      owner = target.substring(colon + 1);
+      output = colon < 0 ? null : target.substring(0, colon);
+      this.name = name;
+      this.column = column;
+    }
+  }
+
+  private Keying() {}
 
   /** Starts with one key, written {@code [OUT:]DIM=COL[,COL...]}. */
   public static Keying of(String key) {
@@ -47,6 +72,25 @@ public final class Keying extends Options<Keying> {
   /** Whether assign makes missing dimensions, with parts named and typed after the columns. */
   public Keying create(boolean value) {
     return with(copy -> copy.create = value);
+  }
+
+  /** Whether a dimension with history gives its members' ids, rather than their versions'. */
+  public Keying member(boolean value) {
+    return with(copy -> copy.member = value);
+  }
+
+  /**
+   * Appends an attribute of {@code [OUT:]DIM}. By default customer_sk gets customer_NAME. An id
+   * column may stand for DIM, to choose one use of a dimension.
+   */
+  public Keying attr(String target, String name) {
+    return newAttr(target, name, null);
+  }
+
+  /** Gives the members that assign creates an attribute from a column. They are still inferred. */
+  public Keying newAttr(String dimension, String name, String column) {
+    AttributeUse use = new AttributeUse(dimension, name, column);
+    return with(copy -> copy.attributeUses = plus(attributeUses, use));
   }
 
   /** What lookup gives for a key that is not known. The default is NULL. */
@@ -84,14 +128,16 @@ public final class Keying extends Options<Keying> {
     return !maxNew.isEmpty();
   }
 
-  /** The columns of the facts that are read, each once, in order of first mention. */
+  /** The columns that are read, each once: those of the keys, of new attributes, and the time. */
   public List<String> inputs() {
+    List<String> named = new ArrayList<>();
+    mappings.forEach(mapping -> named.addAll(mapping.columns));
+    attributeUses.forEach(use -> named.add(use.column));
+    named.add(atColumn);
     List<String> inputs = new ArrayList<>();
-    for (KeyMapping mapping : mappings) {
-      for (String column : mapping.columns) {
-        if (Frame.indexOf(inputs, column) < 0) {
-          inputs.add(column);
-        }
+    for (String column : named) {
+      if (column != null && Frame.indexOf(inputs, column) < 0) {
+        inputs.add(column);
       }
     }
     return inputs;
@@ -111,11 +157,16 @@ public final class Keying extends Options<Keying> {
     }
   }
 
-  /** A limit under a mistyped name would guard nothing. */
-  void checkNames() {
+  /** An option under a mistyped name would do nothing, and a limit would guard nothing. */
+  void checkNames(List<Target> targets) {
     for (String dimension : maxNew.keySet()) {
       if (!dimension.equals(EVERY_DIMENSION) && uses(dimension) == 0) {
         throw DimkeyException.invalid("max-new names " + dimension + ", which no key uses");
+      }
+    }
+    for (AttributeUse use : attributeUses) {
+      if (targets.stream().noneMatch(target -> target.owns(use))) {
+        throw DimkeyException.invalid("an attribute is of " + use.owner + ", which no key uses");
       }
     }
   }

@@ -56,7 +56,7 @@ public final class MissingKeys {
         byte[] key = keys.next();
         int target = Key.targetOf(key);
         FrameBuilder batch = filling.get(target);
-        if (batch.add(Key.partsOf(key, plan.targets.get(target).parts.length)).isFull()) {
+        if (batch.add(Key.partsOf(key, plan.targets.get(target).places.length)).isFull()) {
           startBatch(target);
           return requestOf(target, batch.build());
         }
@@ -66,16 +66,12 @@ public final class MissingKeys {
     }
 
     private void startBatch(int target) {
-      filling.put(target, new FrameBuilder(plan.targets.get(target).mapping.columns, 1024));
+      filling.put(target, new FrameBuilder(plan.targets.get(target).columns, 1024));
     }
 
     private KeyRequest requestOf(int target, Frame parts) {
       return plan.newRequest()
-          .addBatches(
-              plan.targets
-                  .get(target)
-                  .newBatch()
-                  .addAllParts(parts.toWire(0, parts.size()).getColumnsList()))
+          .addBatches(plan.targets.get(target).membersOf(parts.toWire(0, parts.size())))
           .build();
     }
   }

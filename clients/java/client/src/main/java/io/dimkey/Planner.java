@@ -33,16 +33,19 @@ final class Planner {
   }
 
   KeyPlan plan(Keying keying, Function<String, Type> typeOfColumn) {
-    keying.checkNames();
+
     Map<String, Dimension> dimensions = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     List<Target> targets = new ArrayList<>();
     for (KeyMapping mapping : keying.mappings) {
       Dimension dimension =
           dimensions.computeIfAbsent(
               mapping.dimension, name -> describeOrDraft(keying, mapping, typeOfColumn));
-      targets.add(bind(keying, mapping, dimension));
+      targets.add(new Target(keying, mapping, dimension));
     }
-    return new KeyPlan(keying, targets);
+    keying.checkNames(targets);
+    KeyPlan plan = new KeyPlan(keying, targets);
+    plan.checkTime();
+    return plan;
   }
 
   KeyPlan createMissing(KeyPlan plan) {
@@ -51,22 +54,9 @@ final class Planner {
       targets.add(
           target.exists()
               ? target
-              : bind(plan.keying, target.mapping, create(target.dimension.getSpec(), true)));
+              : new Target(plan.keying, target.mapping, create(target.dimension.getSpec(), true)));
     }
     return new KeyPlan(plan.keying, targets);
-  }
-
-  static Target bind(Keying keying, KeyMapping mapping, Dimension dimension) {
-    List<String> parts = Fields.names(dimension.getSpec().getKeyList());
-    if (parts.size() != mapping.columns.size()) {
-      throw DimkeyException.invalid(
-          String.format(
-              "the key of %s has the parts %s, but the columns given are %s",
-              mapping.dimension, parts, mapping.columns));
-    }
-    List<String> inputs = keying.inputs();
-    int[] places = mapping.columns.stream().mapToInt(name -> Frame.find(inputs, name)).toArray();
-    return new Target(mapping, dimension, places);
   }
 
   private Dimension describeOrDraft(
@@ -83,7 +73,12 @@ final class Planner {
             .setName(mapping.dimension)
             .addAllNulls(keying.text.getNullsList());
     for (String column : mapping.columns) {
-      spec.addKey(Fields.of(column.replaceAll("\\W", "_"), typeOfColumn.apply(column)));
+      spec.addKey(Fields.of(Fields.nameFor(column), typeOfColumn.apply(column)));
+    }
+    Target bare = new Target(keying, mapping, Dimension.newBuilder().setSpec(spec).build());
+    for (int i = 0; i < bare.newAttributes.size(); i++) {
+      Type type = typeOfColumn.apply(bare.columns.get(mapping.columns.size() + i));
+      spec.addAttributesBuilder().setField(Fields.of(bare.newAttributes.get(i), type));
     }
     return Dimension.newBuilder().setSpec(spec).build();
   }

@@ -52,8 +52,8 @@ final class RowBatch<T> {
   }
 
   /** Sent even when the cache knew every row: the reply says whether the cache still holds. */
-  KeyRequest request() {
-    return plan.requestOf(inputs.build().toWire(0, inputs.size()));
+  KeyRequest request(boolean create) {
+    return plan.requestOf(inputs.build().toWire(0, inputs.size()), create);
   }
 
   /** Whether rows took ids from the cache that this reply shows to be void. */
@@ -72,7 +72,7 @@ final class RowBatch<T> {
     for (int row = 0; row < rows.size(); row++) {
       Object[] values = new Object[names.size()];
       for (int key = 0; key < plan.keyCount(); key++) {
-        int[] parts = plan.targets.get(key).parts;
+        int[] parts = plan.targets.get(key).places;
         for (int part = 0; part < parts.length; part++) {
           values[parts[part]] = keys.get(row)[key].parts[part];
         }

@@ -47,9 +47,13 @@ public final class RowKeyer<T> implements AutoCloseable {
     batchRows = plan.batchRows() / 2;
   }
 
-  /** Remembers the ids of so many recent keys for each key of the row. The default is none. */
+  /**
+   * Remembers the ids of so many recent keys, for each key of the row. The default is none. It has
+   * no effect with times, history or returned attributes, and does not notice an erased key.
+   */
   public RowKeyer<T> cache(int keys) {
-    cache = keys > 0 ? new IdCache(plan, keys) : null;
+    boolean applies = keys > 0 && plan.targets.stream().allMatch(Target::isCacheable);
+    cache = applies ? new IdCache(plan, keys) : null;
     return this;
   }
 
@@ -112,7 +116,7 @@ public final class RowKeyer<T> implements AutoCloseable {
   private void advance(int batchesLeftInFlight) {
     try {
       if (filling != null) {
-        stream.send(filling.request());
+        stream.send(filling.request(create));
         inFlight.add(filling);
         filling = null;
         fillingWeight = 0;
@@ -132,7 +136,7 @@ public final class RowKeyer<T> implements AutoCloseable {
     if (batch.isStale(reply)) {
       batch = batch.uncached();
       try (KeyStream aside = new KeyStream(connection, create)) {
-        aside.send(batch.request());
+        aside.send(batch.request(create));
         reply = receive(aside, batch);
       }
     }

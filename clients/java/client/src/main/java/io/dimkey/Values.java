@@ -69,12 +69,6 @@ public final class Values extends AbstractList<Object> implements RandomAccess {
     return type == Type.TYPE_TEXT || type == Type.TYPE_BYTES || type == Type.TYPE_DECIMAL;
   }
 
-  static Values fromWire(Column column) {
-    ValuesBuilder builder = new ValuesBuilder(0);
-    builder.addAll(column);
-    return builder.build();
-  }
-
   public Type type() {
     return type;
   }

@@ -93,7 +93,9 @@ public final class DimkeySpark {
 
   private static KeyPlan plan(Dataset<?> facts, DimkeyClient client, Keying keying) {
     keying.inputs().forEach(column -> partType(facts, column));
-    KeyPlan plan = client.plan(keying, column -> partType(facts, column));
+    KeyPlan plan =
+        client.plan(
+            facts.isStreaming() ? keying : keying.fixNow(), column -> partType(facts, column));
     plan.checkOutputs(Arrays.asList(facts.columns()));
     return plan;
   }

@@ -2,10 +2,12 @@ package io.dimkey.spark;
 
 import io.dimkey.ClientOptions;
 import io.dimkey.DimkeyClient;
+import java.util.ArrayDeque;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
 import java.util.Queue;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 
@@ -18,6 +20,11 @@ final class Tasks {
     DimkeyClient client = DimkeyClient.connect(options);
     TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> client.close());
     return client;
+  }
+
+  static <I, O> Iterator<O> map(Iterator<I> input, Function<I, O> function) {
+    Queue<O> output = new ArrayDeque<>();
+    return pull(input, item -> output.add(function.apply(item)), () -> {}, output);
   }
 
   /** Feeds the input to a stage that fills a queue, only as fast as Spark drains that queue. */

@@ -2,6 +2,7 @@ package io.dimkey.tests;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.dimkey.ClientOptions;
 import io.dimkey.DimkeyClient;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -70,9 +71,45 @@ public final class TestServer implements AutoCloseable {
     Programs.succeed("kill", silent ? "-STOP" : "-CONT", String.valueOf(process.pid()));
   }
 
+  /** Runs the dimkey command on the store's folder, which needs the server to be down. */
+  public String embedded(String... arguments) {
+    return dimkey(List.of("--data", data.resolve("store").toString()), arguments);
+  }
+
+  /** A server that needs mutual TLS and a token. Their files are ca.pem, client-me.* and token. */
+  public static TestServer secured(Path folder) throws IOException {
+    String dimkey = System.getenv("DIMKEY");
+    Programs.succeed(dimkey, "certs", folder.toString(), "--host", "localhost", "--client", "me");
+    TestServer server =
+        new TestServer(
+            folder,
+            "--tls-cert=" + folder.resolve("server.pem"),
+            "--tls-key=" + folder.resolve("server.key"),
+            "--tls-ca=" + folder.resolve("ca.pem"));
+    server.stop();
+    Files.writeString(
+        folder.resolve("token"), server.embedded("access", "token", "ops", "--admin", "*"));
+    server.start();
+    return server;
+  }
+
+  /** What a client of {@link #secured} needs. */
+  public ClientOptions securedOptions() {
+    return ClientOptions.of(address)
+        .tlsCa(data.resolve("ca.pem"))
+        .tlsCert(data.resolve("client-me.pem"))
+        .tlsKey(data.resolve("client-me.key"))
+        .tokenFile(data.resolve("token"));
+  }
+
   /** Runs the dimkey command on this server, and returns its standard output. */
   public String command(String... arguments) {
-    List<String> command = new ArrayList<>(List.of(System.getenv("DIMKEY"), "--server", address));
+    return dimkey(List.of("--server", address), arguments);
+  }
+
+  private static String dimkey(List<String> store, String... arguments) {
+    List<String> command = new ArrayList<>(List.of(System.getenv("DIMKEY")));
+    command.addAll(store);
     command.addAll(List.of(arguments));
     return Programs.succeed(command.toArray(String[]::new));
   }

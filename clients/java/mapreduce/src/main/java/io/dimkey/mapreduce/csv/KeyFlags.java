@@ -4,6 +4,8 @@ import io.dimkey.Keying;
 import io.dimkey.v1.OnMiss;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import picocli.CommandLine.Option;
 
 /** The flags that say what to key, and how. */
@@ -40,6 +42,27 @@ final class KeyFlags {
       description = "Refuse a run that would create more keys, before it creates any.")
   private List<String> maxNew = new ArrayList<>();
 
+  @Option(names = "--at", paramLabel = "TIME|now", description = "The time of all rows.")
+  private String at = "";
+
+  @Option(names = "--at-column", paramLabel = "COL", description = "The time of each row.")
+  private String atColumn;
+
+  @Option(names = "--member", description = "Append the ids of members, not of their versions.")
+  private boolean member;
+
+  @Option(
+      names = "--attr",
+      paramLabel = "[OUT:]DIM.NAME",
+      description = "Also append this attribute.")
+  private List<String> attributes = new ArrayList<>();
+
+  @Option(
+      names = "--new-attr",
+      paramLabel = "DIM.NAME=COL",
+      description = "Give new members this attribute.")
+  private List<String> newAttributes = new ArrayList<>();
+
   @Option(names = "--rejects", paramLabel = "FILE", description = "Set bad rows aside there.")
   String rejects;
 
@@ -73,6 +96,7 @@ final class KeyFlags {
     for (String limit : maxNew) {
       keying = limited(keying, limit);
     }
+    keying = withHistory(keying);
     keying = onMiss != null ? keying.onMiss(OnMiss.valueOf("ON_MISS_" + onMiss)) : keying;
     keying = rejects != null ? keying.rejects("dimkey_rejection") : keying;
     return keying
@@ -82,12 +106,30 @@ final class KeyFlags {
         .decimalComma(decimalComma);
   }
 
-  private static Keying limited(Keying keying, String limit) {
-    if (!limit.matches("(\\w+=)?\\d{1,18}")) {
-      throw new IllegalArgumentException("--max-new takes [DIM=]N, not " + limit);
+  private Keying withHistory(Keying plain) {
+    Keying keying = plain.at(at).atColumn(atColumn).member(member).fixNow();
+    for (String text : attributes) {
+      Matcher flag = match("--attr", "[OUT:]DIM.NAME", "(.+)\\.(\\w+)", text);
+      keying = keying.attr(flag.group(1), flag.group(2));
     }
-    String[] sides = limit.split("=");
-    long keys = Long.parseLong(sides[sides.length - 1]);
-    return sides.length == 1 ? keying.maxNew(keys) : keying.maxNew(sides[0], keys);
+    for (String text : newAttributes) {
+      Matcher flag = match("--new-attr", "DIM.NAME=COL", "(\\w+)\\.(\\w+)=(.+)", text);
+      keying = keying.newAttr(flag.group(1), flag.group(2), flag.group(3));
+    }
+    return keying;
+  }
+
+  private static Matcher match(String flag, String form, String pattern, String text) {
+    Matcher matcher = Pattern.compile(pattern).matcher(text);
+    if (!matcher.matches()) {
+      throw new IllegalArgumentException(flag + " takes " + form + ", not " + text);
+    }
+    return matcher;
+  }
+
+  private static Keying limited(Keying keying, String limit) {
+    Matcher flag = match("--max-new", "[DIM=]N", "(?:(\\w+)=)?(\\d{1,18})", limit);
+    long keys = Long.parseLong(flag.group(2));
+    return flag.group(1) == null ? keying.maxNew(keys) : keying.maxNew(flag.group(1), keys);
   }
 }

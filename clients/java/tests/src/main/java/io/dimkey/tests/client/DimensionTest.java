@@ -11,6 +11,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import io.dimkey.Dimension;
 import io.dimkey.DimkeyException;
 import io.dimkey.Frame;
+import io.dimkey.Keying;
+import io.dimkey.RowKeyer;
 import io.dimkey.Sequence;
 import io.dimkey.Utf8;
 import io.dimkey.examples.Quickstart;
@@ -157,13 +159,30 @@ class DimensionTest extends WithServer {
   }
 
   @Test
+  void aFrozenDimensionCreatesNothingAndADroppedOneIsNotConfusedWithItsSuccessor() {
+    Dimension trees = client.createDimension("tree");
+    trees.getOrCreate(List.of("oak"));
+    assertEquals(1, client.admin().freeze("tree"));
+    refused("FROZEN", "tree", () -> trees.getOrCreate(List.of("elm")));
+    client.admin().thaw("tree");
+    RowKeyer<Object> keyer = client.assignRows(Keying.of("tree=t"), (row, keyed) -> {}).cache(9);
+    keyer.add(null, "elm");
+    keyer.flush();
+    client.admin().drop("tree");
+    client.createDimension("tree");
+    refused("WRONG_IDENTITY", "tree", () -> trees.lookup(List.of("oak")));
+    keyer.add(null, "elm");
+    refused("WRONG_IDENTITY", "tree", keyer::close);
+  }
+
+  @Test
   void sequencesReserveRangesUpToTheirLimit() {
     refused("NOT_FOUND", "invoice", () -> client.sequence("invoice").next());
     Sequence invoices = client.sequence("invoice").create(100, 110);
     assertEquals(100, invoices.next(10));
     assertEquals(110, invoices.next());
     refused("EXHAUSTED", "invoice", invoices::next);
-    client.setMaxId("invoice", 200);
+    client.admin().setMaxId("invoice", 200);
     assertEquals(111, client.sequence("invoice").next());
     refused("INVALID", "at least 1", () -> invoices.next(0));
     assertEquals("sequence", client.counters().get(0).getKind());

@@ -12,6 +12,7 @@ import io.dimkey.mapreduce.DimkeyJobs;
 import io.dimkey.mapreduce.KeyCounter;
 import io.dimkey.tests.Programs;
 import io.dimkey.tests.Programs.Outcome;
+import io.dimkey.tests.TestServer;
 import io.dimkey.v1.Type;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -119,6 +120,17 @@ class JobTest extends WithHadoop {
     assertContains(",\"2,\"\"open\"\n", text);
     assertEquals(5, text.lines().count());
     assertEquals(List.of(), parts("_rejects"));
+  }
+
+  @Test
+  void theTasksGetTheSubmittersCredentials() throws Exception {
+    server.close();
+    Path files = folder.resolve("secured");
+    server = TestServer.secured(files);
+    String tls = " --tls-ca @/ca.pem --tls-cert @/client-me.pem --tls-key @/client-me.key";
+    String flags = (KEYS + " --create" + tls).replace("@", files.toString());
+    assertContains("right", run(file(FLIGHTS), flags).err());
+    succeeded(run(file(FLIGHTS), flags + " --token-file " + files.resolve("token")));
   }
 
   @Test

@@ -6,9 +6,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import io.dimkey.ClientOptions;
 import io.dimkey.Keying;
 import io.dimkey.examples.SparkAssignCsv;
 import io.dimkey.spark.DimkeySpark;
+import io.dimkey.tests.TestServer;
 import io.dimkey.v1.DimensionPreview;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -127,6 +129,16 @@ class AssignTest extends WithSpark {
     assertEquals(List.of(2L), client.counters().stream().map(c -> c.getMembers()).toList());
     Dataset<Row> keyed = DimkeySpark.assign(facts, server.address(), keying.maxNew(9999));
     assertEquals("[[10001, 3]]", show(keyed.selectExpr("max(tree_sk)", "max(size_sk)")));
+  }
+
+  @Test
+  void executorsGetTheDriversCredentials() throws Exception {
+    try (TestServer secured = TestServer.secured(folder.resolve("secured"))) {
+      ClientOptions options = secured.securedOptions();
+      Files.delete(folder.resolve("secured/token"));
+      assertEquals(
+          "[[oak, 1]]", show(DimkeySpark.assign(values("('oak') AS t(name)"), options, trees)));
+    }
   }
 
   @Test

@@ -52,7 +52,7 @@ dk_status dk_call_blame_input(dk_call *call, uint64_t rows_before) {
   return call->error->status;
 }
 
-dk_status dk_call_read_input(dk_call *call, const void *message, dk_input_reader *read,
+dk_status dk_call_read_input(dk_call *call, const void *message, dk_message_reader *read,
                              void *context) {
   while (message != NULL) {
     bool last = false;

@@ -33,10 +33,10 @@ DK_MUST_CHECK dk_status dk_call_read_observations(dk_call *call,
 dk_status dk_call_blame_input(dk_call *call, uint64_t rows_before);
 
 /* Takes one message, and says whether it was marked as the last. */
-typedef dk_status dk_input_reader(dk_call *call, void *context, const void *message, bool *last);
+typedef dk_status dk_message_reader(dk_call *call, void *context, const void *message, bool *last);
 /* Reads from the first message to the last, and refuses an input that was cut short. */
 DK_MUST_CHECK dk_status dk_call_read_input(dk_call *call, const void *message,
-                                           dk_input_reader *read, void *context);
+                                           dk_message_reader *read, void *context);
 
 /* They borrow their messages. Rows are counted from 1. */
 Dimkey__V1__Error **dk_rejects_to_wire(const dk_reject *rejects, size_t count, dk_arena *arena);

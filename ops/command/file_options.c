@@ -19,6 +19,7 @@ static struct {
   int no_header;
   char *columns;
   int no_quotes;
+  char *totals;
   char *rejects;
   char *format;
 } flags;
@@ -49,6 +50,9 @@ const struct poptOption dk_input_options[] = {
     DK_OPTION_VALUE("columns", &flags.columns, "A,B,...",
                     "name the columns; there is no header, unless --header-row says so"),
     DK_OPTION_FLAG("no-quotes", &flags.no_quotes, "quotes are plain text"),
+    DK_OPTION_VALUE(
+        "totals", &flags.totals, "RULE",
+        "for a last row that looks like totals: `fail` (the default), `skip` or `keep`"),
     DK_OPTION_VALUE("rejects", &flags.rejects, "FILE",
                     "set bad rows aside here instead of stopping"),
     POPT_TABLEEND};
@@ -131,6 +135,9 @@ dk_status dk_option_own_file(dk_invocation *invocation, const char *what, const 
 dk_status dk_command_open_input(dk_invocation *invocation, const char *path, dk_csv_options options,
                                 dk_csv **file) {
   DK_TRY(read_layout_flags(invocation, &options.layout));
+  int totals = DK_TOTALS_FAIL;
+  DK_TRY(dk_option_choice(invocation, "--totals", flags.totals, DK_TOTALS_RULE_NAMES, &totals));
+  options.totals = (dk_totals_rule)totals;
   options.encoding = flags.encoding;
   options.set_aside = flags.rejects != NULL;
   if (options.set_aside) {
@@ -170,24 +177,48 @@ void dk_command_note_skipped(const dk_csv *file, uint64_t rejected_rows, dk_buff
     dk_buffer_printf(summary, "; %s skipped",
                      dk_counted(dk_csv_empty_rows(file), "empty row").text);
   }
+  if (dk_csv_skipped_totals(file)) {
+    dk_buffer_printf(summary, "; a row of totals skipped");
+  }
   if (rejected_rows > 0) {
     dk_buffer_printf(summary, "; %s rejected", dk_counted(rejected_rows, "row").text);
   }
 }
 
-static int format_by_ending(dk_arena *arena, const char *path) {
-  const char *dot = path != NULL ? strrchr(path, '.') : NULL;
-  const char **names = dk_list_split(arena, DK_ROWS_FORMAT_NAMES, '|');
-  for (int format = 0; dot != NULL && names[format] != NULL; format++) {
-    if (strcasecmp(dot + 1, names[format]) == 0) {
-      return format;
+/* The place of OUT's ending among `endings`, which are written "csv|json", or -1. */
+static int find_ending(dk_arena *arena, const char *endings) {
+  const char *dot = dk_output_path != NULL ? strrchr(dk_output_path, '.') : NULL;
+  const char **names = dk_list_split(arena, endings, '|');
+  for (int i = 0; dot != NULL && names[i] != NULL; i++) {
+    if (strcasecmp(dot + 1, names[i]) == 0) {
+      return i;
     }
   }
-  return DK_ROWS_CSV;
+  return -1;
+}
+
+#define ENDINGS_NEVER_WRITTEN "parquet|orc|avro|arrow|xls|ods|ndjson|gz|zst|xz|bz2|zip"
+
+dk_status dk_option_delimited_output(dk_invocation *invocation) {
+  if (find_ending(invocation->arena, "xlsx|json|jsonl|" ENDINGS_NEVER_WRITTEN) >= 0) {
+    return dk_fail_usage(invocation,
+                         "%s would hold delimited text, as the input does: give it another "
+                         "ending, or pipe standard output through a converter",
+                         dk_output_path);
+  }
+  return DK_OK;
 }
 
 dk_status dk_command_open_rows(dk_invocation *invocation, dk_rows_writer **writer) {
-  int format = dk_wants_json ? DK_ROWS_JSON : format_by_ending(invocation->arena, dk_output_path);
+  if (flags.format == NULL && !dk_wants_json &&
+      find_ending(invocation->arena, "tsv|" ENDINGS_NEVER_WRITTEN) >= 0) {
+    return dk_fail_usage(invocation,
+                         "the ending of %s names none of the formats csv, jsonl, json and xlsx: "
+                         "change it, or give --format",
+                         dk_output_path);
+  }
+  const int by_ending = find_ending(invocation->arena, DK_ROWS_FORMAT_NAMES);
+  int format = dk_wants_json ? DK_ROWS_JSON : by_ending >= 0 ? by_ending : DK_ROWS_CSV;
   DK_TRY(dk_option_choice(invocation, "--format", flags.format, DK_ROWS_FORMAT_NAMES, &format));
   if (format == DK_ROWS_XLSX && dk_output_path == NULL && isatty(STDOUT_FILENO)) {
     return dk_fail_usage(invocation, "a workbook is not text: give -o OUT");
@@ -211,6 +242,5 @@ dk_status dk_command_write_rows(dk_rows_writer *writer, Dimkey__V1__Field *const
     DK_TRY(dk_columns_from_wire(rows->columns, rows->n_columns, &arena, &columns, error));
     DK_TRY(dk_rows_writer_write(writer, columns, rows->n_columns, error));
   }
-  dk_progress_show("writing", dk_rows_writer_count(writer), 0, 0);
   return DK_OK;
 }

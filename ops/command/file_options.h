@@ -49,12 +49,15 @@ extern char *dk_output_path;
 DK_MUST_CHECK dk_status dk_option_own_file(dk_invocation *invocation, const char *what,
                                            const char *path, const char *other);
 
+/* Refuses an OUT whose ending promises something other than delimited text. */
+DK_MUST_CHECK dk_status dk_option_delimited_output(dk_invocation *invocation);
+
 extern const struct poptOption dk_rows_options[];
 #define DK_OPTIONS_FOR_ROWS DK_OPTION_GROUP(dk_rows_options, NULL)
 
 /* The format is that of --format or --json, else the one that OUT's ending names, else CSV. */
 DK_MUST_CHECK dk_status dk_command_open_rows(dk_invocation *invocation, dk_rows_writer **writer);
-/* Writes one reply of a stream, of which only the first has fields, and shows the progress. */
+/* Writes one reply of a stream, of which only the first has fields. */
 DK_MUST_CHECK dk_status dk_command_write_rows(dk_rows_writer *writer,
                                               Dimkey__V1__Field *const *fields, size_t field_count,
                                               const Dimkey__V1__Rows *rows, dk_error *error);

@@ -20,6 +20,7 @@ struct dk_csv {
   uint64_t line;        /* where `rest` starts */
   uint64_t rows;
   uint64_t empty_rows;
+  bool skipped_totals;
 };
 
 /* At the end of the input the text ends in a line break. */
@@ -99,6 +100,10 @@ const dk_source *dk_csv_source(const dk_csv *file) {
 
 uint64_t dk_csv_empty_rows(const dk_csv *file) {
   return file->empty_rows;
+}
+
+bool dk_csv_skipped_totals(const dk_csv *file) {
+  return file->skipped_totals;
 }
 
 static dk_status blame_line(const dk_csv_block *block, const uint8_t *place, dk_error *error) {
@@ -231,9 +236,32 @@ static void end_block(dk_csv *file, dk_csv_block *block, size_t used) {
   dk_buffer_put(&file->rest, dk_bytes_after(dk_buffer_bytes(&block->text), used));
   block->text.size = used;
   block->is_last = file->rest.size == 0 && dk_source_has_ended(file->source);
-  file->rows += block->row_count;
   file->line += block->scan.has_quotes ? dk_count_lines(dk_buffer_bytes(&block->text))
                                        : DK_BUFFER_COUNT(&block->scan.records, uint32_t);
+}
+
+/* Takes the block's last row out if it looks like totals, and only empty rows follow it. */
+static dk_status check_totals(dk_csv *file, dk_csv_block *block, dk_error *error) {
+  if (block->row_count == 0 || file->options.totals == DK_TOTALS_KEEP) {
+    return DK_OK;
+  }
+  const dk_dialect dialect = file->layout.dialect;
+  const dk_bytes text = dk_csv_row_text(block, block->row_count - 1);
+  if (!dk_record_looks_like_totals(dialect.delimiter, text)) {
+    return DK_OK;
+  }
+  DK_TRY(fill(file, &file->rest, BLOCK_BYTES, error));
+  if (!dk_source_has_ended(file->source) ||
+      !dk_record_is_blank(dialect, dk_buffer_bytes(&file->rest), ' ')) {
+    return DK_OK;
+  }
+  block->row_count--;
+  block->rows.size -= sizeof(dk_csv_row);
+  file->skipped_totals = file->options.totals == DK_TOTALS_SKIP;
+  if (!file->skipped_totals) {
+    add_bad_row(block, text, "the last row looks like totals: give --totals skip or --totals keep");
+  }
+  return DK_OK;
 }
 
 dk_status dk_csv_read(dk_csv *file, dk_csv_block *block, dk_error *error) {
@@ -252,6 +280,8 @@ dk_status dk_csv_read(dk_csv *file, dk_csv_block *block, dk_error *error) {
     }
   }
   end_block(file, block, used);
+  DK_TRY(check_totals(file, block, error));
+  file->rows += block->row_count;
   if (block->bad_rows.size > 0 && !file->options.set_aside) {
     const dk_bad_row *bad = DK_BUFFER_ITEMS(&block->bad_rows, dk_bad_row);
     dk_error_set(error, DK_INVALID, "%s (--rejects FILE sets such rows aside)", bad->cause);

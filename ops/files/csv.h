@@ -6,12 +6,14 @@
 #include "base/column.h"
 #include "ops/files/layout.h"
 #include "ops/files/source.h"
+#include "ops/files/totals.h"
 
 #define DK_CSV_MAX_ROW_BYTES (8 * DK_MIB)
 
 typedef struct {
   dk_layout_options layout;
-  const char *encoding; /* as for dk_source_open */
+  const char *encoding;  /* as for dk_source_open */
+  dk_totals_rule totals; /* for a last row that looks like them */
   bool rewindable;
   bool set_aside;      /* bad rows go to their block's `bad_rows` instead of failing the read */
   bool has_empty_text; /* only an unquoted field can be NULL */
@@ -60,6 +62,7 @@ const dk_layout *dk_csv_layout(const dk_csv *file);
 const dk_source *dk_csv_source(const dk_csv *file);
 /* Rows without any value, which are left out, since the start or the last rewind. */
 uint64_t dk_csv_empty_rows(const dk_csv *file);
+bool dk_csv_skipped_totals(const dk_csv *file);
 
 /* Reads the next block, until one `is_last`. A block with a bad row fails as a whole. */
 DK_MUST_CHECK dk_status dk_csv_read(dk_csv *file, dk_csv_block *block, dk_error *error);

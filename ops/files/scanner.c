@@ -234,7 +234,7 @@ bool dk_record_is_blank(dk_dialect dialect, dk_bytes record, uint8_t filler) {
   for (size_t i = 0; i < record.size; i++) {
     const uint8_t byte = record.data[i];
     if (byte != dialect.delimiter && byte != ' ' && byte != '\t' && byte != filler &&
-        byte != DOS_END_OF_FILE) {
+        byte != '\r' && byte != '\n' && byte != DOS_END_OF_FILE) {
       return false;
     }
   }

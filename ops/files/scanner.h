@@ -52,6 +52,6 @@ bool dk_field_unquote(dk_dialect dialect, dk_bytes field, dk_buffer *out);
 /* Appends `value` as a field, quoted if anything in it could be misread. */
 void dk_field_quote(uint8_t delimiter, dk_bytes value, dk_buffer *out);
 
-/* Whether it holds only delimiters, spaces and `filler`. */
+/* Whether it holds only delimiters, white space and `filler`. */
 bool dk_record_is_blank(dk_dialect dialect, dk_bytes record, uint8_t filler);
 bool dk_is_utf8(dk_bytes text);

@@ -52,6 +52,8 @@ SAME = {
     "titles": (f'Sales; "final\nby Städte code, 2024,,\n,,\n"open\n{CLEAN}', []),
     "separator line": ("sep=,\n" + CLEAN, []),
     "rule under the header": (f"{HEADER}\n-----,----,--\n{BODY}", []),
+    "totals": (CLEAN + 'Total,,"1,000"\n,,\n\n', ["--totals", "skip"]),
+    "no totals to skip": (CLEAN, ["--totals", "skip"]),
     "header row given": (f"Städte code\n{CLEAN}", ["--header-row", "2"]),
 }
 
@@ -93,6 +95,10 @@ def test_quotes_inside_fields_and_spaces_around_them(dimkey):
         ("k:n\nx:1\n", ["--delimiter", ":", "--key", "d=k"], "k:n:d_sk\nx:1:1\n"),
         ('k\nx;y\n\n""\n', ["--key", "d=k"], 'k,d_sk\nx;y,1\n"",0\n'),
         ("k,n", ["--key", "d=k"], "k,n,d_sk\n"),
+        ("k,n\nTotal,1\n", ["--key", "d=k", "--totals", "keep"], "k,n,d_sk\nTotal,1,1\n"),
+        ("k,n\nTotal,1\nx,2\n", ["--key", "d=k"], "k,n,d_sk\nTotal,1,1\nx,2,2\n"),
+        ("k,n\nTotal,Paris 8\n", ["--key", "d=k"], "k,n,d_sk\nTotal,Paris 8,1\n"),
+        ("k,n\nTotal 7,1\n", ["--key", "d=k"], "k,n,d_sk\nTotal 7,1,1\n"),
     ],
 )
 def test_layouts(dimkey, text, options, expected):
@@ -107,6 +113,7 @@ REFUSED = {
     "text after a quote": ('k,n\n"a"b,1\n', [], ["line 2", "closing quote"]),
     "endless row": ("k,n\na,1\n" + "x" * 9_000_000, ["--dry-run"], ["line 3", "8 MiB"]),
     "header again": ("k,n\na,1\n\ufeffk,n\n", [], ["line 3", "repeats the header"]),
+    "totals": ('m;k;n\nx;a;1\n;"GRAND TOTAL:";1,5\n', [], ["line 3", "--totals skip"]),
     "other encoding": (b"k,n\na,1\nb,\xe9\n", [], ["line 3", "UTF-8", "--encoding"]),
     "other encoding in the header": (b"k,\xe9\na,1\n", [], ["line 1", "--encoding"]),
     "invalid in the encoding": (b"k\na\n\x81\n", ["--encoding", "cp1252"], ["line 3", "cp1252"]),
@@ -132,6 +139,29 @@ def test_refusals_name_their_cause_and_create_no_key(dimkey, name):
     refusal = dimkey("assign", "-", "--key", "d=k", *options, input=text, code=1)
     assert all(part in refusal.err for part in parts), refusal.err
     assert refusal.out == "" and dimkey.counter("d")["members"] == 0
+
+
+def test_totals_are_found_only_at_the_end_of_a_long_file(dimkey):
+    """With 16,384 rows to a block, one of these ends each block."""
+    text = "k,id\n" + "Total,1\n" * 16_384 * 2 + "\n" * 10
+    words = ["import", "d", "-", "--create", "--key", "k", "--id", "id"]
+    assert "line 32769: the last row looks like totals" in dimkey(*words, input=text, code=1).err
+    assert "a row of totals skipped" in dimkey(*words, "--totals", "skip", input=text).err
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        (["assign", "-", "--key", "d=k"], "out.xlsx"),
+        (["lookup", "-", "--key", "d=k"], "out.csv.gz"),
+        (["export", "d"], "out.parquet"),
+        (["reverse", "d", "0"], "out.tsv"),
+    ],
+)
+def test_no_file_is_written_under_the_ending_of_another_format(dimkey, tmp_path, words, name):
+    dimkey("create", "d")
+    assert "ending" in dimkey(*words, "-o", tmp_path / name, input="k\na\n", code=2).err
+    assert not (tmp_path / name).exists() and dimkey.counter("d")["members"] == 0
 
 
 def test_the_order_of_day_and_month_is_never_guessed(dimkey):

@@ -92,6 +92,7 @@ static dk_status read_options(dk_plan *plan, dk_invocation *invocation) {
   if (plan->key_count == 0) {
     return dk_fail_usage(invocation, "name the key columns with --key DIM=COL");
   }
+  DK_TRY(dk_option_delimited_output(invocation));
   plan->keys = DK_ARENA_NEW(arena, dk_planned_key, plan->key_count);
   DK_AUTO_BUFFER columns = {0};
   for (size_t i = 0; i < plan->key_count; i++) {

@@ -1,6 +1,7 @@
 #include "dimkey/v1/transfer.pb-c.h"
 #include "ops/command/connection.h"
 #include "ops/command/file_options.h"
+#include "ops/command/progress.h"
 #include "ops/command/report.h"
 
 #include <errno.h>
@@ -25,6 +26,7 @@ typedef struct {
   dk_rows_writer *writer;
   dk_output *cursor_file;
   dk_buffer cursor;
+  uint64_t expected_rows; /* 0 if that is not known */
 } export;
 
 static void free_export(export *job) {
@@ -80,7 +82,20 @@ static dk_status write_reply(void *context, const void *message, dk_error *error
   if (*reply->cursor != '\0') {
     dk_buffer_printf(&job->cursor, "%s\n", reply->cursor);
   }
-  return dk_command_write_rows(job->writer, reply->fields, reply->n_fields, reply->rows, error);
+  DK_TRY(dk_command_write_rows(job->writer, reply->fields, reply->n_fields, reply->rows, error));
+  const uint64_t rows = dk_rows_writer_count(job->writer);
+  dk_progress_show("exporting", rows, rows, job->expected_rows);
+  return DK_OK;
+}
+
+static dk_status expect_rows(dk_invocation *invocation, export *job) {
+  if (flags.history || flags.moved || flags.cursor_file != NULL) {
+    return DK_OK;
+  }
+  Dimkey__V1__Dimension *dimension = NULL;
+  DK_TRY(dk_command_describe(invocation, invocation->arguments[0], &dimension));
+  job->expected_rows = dimension->counter->members;
+  return DK_OK;
 }
 
 static dk_status run(dk_invocation *invocation) {
@@ -94,6 +109,7 @@ static dk_status run(dk_invocation *invocation) {
   }
   dk_client *client = NULL;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
+  DK_TRY(expect_rows(invocation, &job));
   DK_TRY(
       dk_client_read(client, DK_PATIENT_RPC(transfer, Export), &request, write_reply, &job, error));
   /* The rows come first: a crash in between repeats changes, and loses none. */

@@ -25,7 +25,7 @@ static dk_status scan_ranges(dk_query *query, const dk_plan *plan, dk_error *err
       range.to = own.to;
     }
     if (dk_bytes_compare(range.from, range.to) < 0) {
-      dk_cursor_seek(&query->reader.cursor, range.from, 0);
+      dk_cursor_seek(&query->reader.cursor, range.from, DK_RECORD_PREFIX_BYTES);
       DK_TRY(dk_query_walk(query, range.to, NULL, error));
     }
   }

@@ -8,3 +8,6 @@
 /* Changes the records in `db` of an entry that has a counter. */
 DK_MUST_CHECK dk_status dk_mend(dk_db *db, const dk_entry *entry, size_t memory_bytes,
                                 dk_findings *findings, dk_error *error);
+/* The same for a table, whose indexes it builds anew. */
+DK_MUST_CHECK dk_status dk_mend_table(dk_db *db, const dk_entry *entry, dk_findings *findings,
+                                      dk_error *error);

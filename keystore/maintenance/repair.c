@@ -5,6 +5,7 @@
 #include "keystore/maintenance/remains.h"
 #include "keystore/maintenance/verify.h"
 #include "keystore/store/head.h"
+#include "keystore/table/table.h"
 
 #include <inttypes.h>
 #include <libgen.h>
@@ -114,6 +115,8 @@ static dk_status mend_entries(const repairing *work, dk_cursor *view, dk_error *
                       entry->name);
     } else if (entry->kind->has_counter) {
       DK_TRY(dk_mend(view->db, entry, work->memory_bytes / 4, work->findings, error));
+    } else if (entry->kind == &dk_table_kind) {
+      DK_TRY(dk_mend_table(view->db, entry, work->findings, error));
     }
   }
   DK_TRY(dk_cursor_check(view, error));

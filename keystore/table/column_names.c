@@ -59,6 +59,18 @@ static void write_number(dk_column_names *names, dk_batch *batch, uint32_t numbe
                *remember(names, dk_buffer_bytes(&names->value)));
 }
 
+static void write_pair(dk_column_names *names, dk_batch *batch, dk_bytes name, uint32_t column) {
+  choose(names, BY_NAME, name, 0);
+  write_number(names, batch, column);
+  choose(names, BY_NUMBER, (dk_bytes){0}, column);
+  dk_batch_put(batch, dk_buffer_bytes(&names->key), name);
+}
+
+static void forget(dk_column_names *names) {
+  dk_arena_reset(&names->arena);
+  names->records = (dk_bytes_map){0};
+}
+
 dk_status dk_column_names_find(dk_column_names *names, dk_bytes name, uint32_t *column, bool *found,
                                dk_error *error) {
   choose(names, BY_NAME, name, 0);
@@ -68,8 +80,7 @@ dk_status dk_column_names_find(dk_column_names *names, dk_bytes name, uint32_t *
 dk_status dk_column_names_spell(dk_column_names *names, uint32_t column, dk_bytes *name,
                                 dk_error *error) {
   if (names->arena.used_bytes > KEPT_BYTES) {
-    dk_arena_reset(&names->arena);
-    names->records = (dk_bytes_map){0};
+    forget(names);
   }
   choose(names, BY_NUMBER, (dk_bytes){0}, column);
   const dk_bytes *value = NULL;
@@ -99,13 +110,42 @@ dk_status dk_column_names_add(dk_column_names *names, dk_mutation *mutation, dk_
     return dk_fail(error, DK_TOO_LARGE, "a table has at most %d names of columns",
                    DK_CELL_MAX_COLUMN);
   }
-  dk_batch *batch = &mutation->transaction.batch;
-  write_number(names, batch, *column + 1);
-  choose(names, BY_NAME, name, 0);
-  write_number(names, batch, *column);
-  choose(names, BY_NUMBER, (dk_bytes){0}, *column);
-  dk_batch_put(batch, dk_buffer_bytes(&names->key), name);
+  write_number(names, &mutation->transaction.batch, *column + 1);
+  write_pair(names, &mutation->transaction.batch, name, *column);
   return DK_OK;
+}
+
+/* Whether the cursor is on either record of a pair. */
+static bool read_pair(const dk_cursor *cursor, dk_bytes *name, uint32_t *column) {
+  dk_reader key = dk_reader_of(dk_bytes_after(cursor->key, DK_RECORD_PREFIX_BYTES));
+  dk_reader value = dk_reader_of(cursor->value);
+  const record_kind kind = dk_read_byte(&key);
+  *column = kind == BY_NAME ? (uint32_t)dk_read_varint(&value) : dk_read_uint32(&key);
+  *name = kind == BY_NAME ? key.rest : value.rest;
+  return kind < COUNT && !key.failed && !value.failed && *column < DK_CELL_MAX_COLUMN;
+}
+
+dk_status dk_column_names_mend(dk_column_names *names, uint8_t *named, dk_error *error) {
+  DK_AUTO_CURSOR view = dk_cursor_open(names->db);
+  DK_AUTO_BATCH batch = {0};
+  uint32_t count = 0;
+  const dk_record_key prefix = dk_record_of(DK_SPACE_COLUMN_NAME, names->entry_number);
+  for (dk_cursor_seek(&view, dk_record_bytes(&prefix), prefix.size); view.valid;
+       dk_cursor_next(&view)) {
+    dk_bytes name;
+    uint32_t column = 0;
+    if (read_pair(&view, &name, &column) && !dk_bit_get(named, column)) {
+      dk_bit_set(named, column);
+      count = DK_MAX(count, column + 1);
+      write_pair(names, &batch, name, column);
+      forget(names);
+    }
+    DK_TRY(batch.bytes < DK_MIB ? DK_OK : dk_db_write(names->db, &batch, false, error));
+  }
+  DK_TRY(dk_cursor_check(&view, error));
+  choose(names, COUNT, (dk_bytes){0}, 0);
+  write_number(names, &batch, count);
+  return dk_db_write(names->db, &batch, false, error);
 }
 
 void dk_column_names_free(dk_column_names *names) {

@@ -31,4 +31,8 @@ DK_MUST_CHECK dk_status dk_column_names_spell(dk_column_names *names, uint32_t c
 /* Finds the name, or numbers it with the mutation. */
 DK_MUST_CHECK dk_status dk_column_names_add(dk_column_names *names, dk_mutation *mutation,
                                             dk_bytes name, uint32_t *column);
+/* For a repair: writes again each record that its twin shows to be lost, and the count. In `named`,
+ * a bitmap of every possible number, it sets those that have a name. */
+DK_MUST_CHECK dk_status dk_column_names_mend(dk_column_names *names, uint8_t *named,
+                                             dk_error *error);
 void dk_column_names_free(dk_column_names *names);

@@ -58,12 +58,21 @@ static inline dk_cell dk_table_cell(const dk_table *table, dk_bytes row, uint8_t
   return (dk_cell){row, family, (uint32_t)column, table->families[family].versions > 1};
 }
 
+/* Whether the cell's family keeps a version that has `rank` newer ones. */
+static inline bool dk_table_keeps(const dk_table *table, const dk_cell *cell, size_t rank) {
+  return cell->family < table->family_count && rank < table->families[cell->family].versions;
+}
+
 /* The stored definition. */
 void dk_table_encode(const dk_table *table, dk_buffer *out);
 
-/* Makes it, or gives the one that exists if that is defined alike. */
+/* Makes it, or gives whatever has the name. */
 DK_MUST_CHECK dk_status dk_table_create(dk_keystore *keystore, const char *name,
                                         const dk_table *table, dk_entry **entry, dk_error *error);
+
+/* Fails with DK_EXISTS unless the entry is a table that is defined alike. */
+DK_MUST_CHECK dk_status dk_table_check_alike(const dk_entry *entry, const dk_table *table,
+                                             dk_error *error);
 
 /* The next two fail with the names that there are. */
 DK_MUST_CHECK dk_status dk_table_find_family(const dk_table *table, dk_bytes name, uint8_t *family,

@@ -20,7 +20,7 @@ static dk_status check_cell(table_check *check, const dk_cursor *cursor, dk_erro
   dk_cell cell;
   DK_TRY(dk_cell_at(cursor, &cell, error));
   const size_t rank = dk_version_rank(&check->versions, &cell);
-  if (cell.family >= table->family_count || rank >= table->families[cell.family].versions) {
+  if (!dk_table_keeps(table, &cell, rank)) {
     return dk_db_damaged(cursor->db, "a cell does not fit its family", error);
   }
   if (!dk_table_is_mapped(table)) {

@@ -82,6 +82,10 @@ static dk_status fill_from_backup(dk_db *db, void *context, dk_error *error) {
 dk_status dk_restore(const dk_restore_options *options, dk_backup_header *header, dk_error *error) {
   DK_CLEANUP(dk_folder_close) dk_folder folder = {0};
   DK_TRY(dk_folder_open(&folder, options->path, true, error));
+  if (dk_folder_has_store(&folder)) {
+    return dk_fail(error, DK_EXISTS, "%s already holds a store: restore into a new or empty folder",
+                   options->path);
+  }
   return dk_folder_create_store(&folder, fill_from_backup, &(restoring){options, header}, error);
 }
 

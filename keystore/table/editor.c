@@ -18,7 +18,9 @@ static dk_bytes payload_start(dk_bytes payload) {
 }
 
 dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation) {
-  *editor = (dk_editor){.mutation = mutation, .columns = {mutation->arena}};
+  *editor = (dk_editor){.mutation = mutation,
+                        .arena_start_bytes = mutation->arena->used_bytes,
+                        .columns = {mutation->arena}};
   dk_buffer_put_sized(mutation->answer, payload_start(mutation->payload.rest));
   editor->entry_number = (uint32_t)dk_read_varint(&mutation->payload);
   editor->rows = dk_read_count(&mutation->payload);
@@ -39,6 +41,17 @@ void dk_editor_close(dk_editor *editor) {
   dk_buffer_free(&editor->key);
   dk_buffer_free(&editor->value);
   dk_buffer_free(&editor->times);
+}
+
+dk_status dk_editor_check_size(const dk_editor *editor) {
+  const dk_mutation *mutation = editor->mutation;
+  const size_t read_bytes = mutation->arena->used_bytes - editor->arena_start_bytes;
+  return read_bytes + mutation->transaction.batch.bytes <= DK_EDITOR_MAX_BYTES
+             ? DK_OK
+             : dk_fail(mutation->error, DK_TOO_LARGE,
+                       "the change reads and writes more than %zu MiB: send fewer rows, or delete "
+                       "a wide row by its columns",
+                       DK_EDITOR_MAX_BYTES / DK_MIB);
 }
 
 static dk_status settle(dk_editor *editor) {
@@ -103,7 +116,7 @@ static dk_status state_of(dk_editor *editor, const dk_cell *cell, column_state *
   for (size_t i = 0; i < state->count; i++) {
     state->times[i] = DK_BUFFER_ITEMS(&editor->times, int64_t)[state->count - 1 - i];
   }
-  return DK_OK;
+  return dk_editor_check_size(editor);
 }
 
 dk_status dk_editor_newest(dk_editor *editor, const dk_cell *cell, dk_value *value) {
@@ -157,7 +170,7 @@ dk_status dk_editor_put(dk_editor *editor, dk_cell cell) {
   cell.time_micros = newest ? editor->mutation->time_micros : cell.time_micros;
   if (!cell.versioned && !editor->reads) {
     write_version(editor, &cell);
-    return DK_OK;
+    return dk_editor_check_size(editor);
   }
   column_state *state = NULL;
   DK_TRY(state_of(editor, &cell, &state));
@@ -167,7 +180,7 @@ dk_status dk_editor_put(dk_editor *editor, dk_cell cell) {
     cell.time_micros = DK_MAX(cell.time_micros, state->times[state->count - 1] + 1);
   }
   add_version(editor, state, cell);
-  return DK_OK;
+  return dk_editor_check_size(editor);
 }
 
 void dk_editor_start_payload(dk_buffer *payload, const dk_entry *entry, size_t rows) {

@@ -7,8 +7,12 @@
 #include "keystore/table/bytes_map.h"
 #include "keystore/table/table.h"
 
+/* What one mutation may read and write. It is fixed, so that all nodes of a group refuse alike. */
+#define DK_EDITOR_MAX_BYTES (256 * DK_MIB)
+
 typedef struct {
   dk_mutation *mutation;
+  size_t arena_start_bytes;
   dk_entry *entry;
   uint32_t entry_number;
   const dk_table *table;
@@ -29,6 +33,9 @@ typedef struct {
 /* Reads the start of the payload. Refuses a store that waits for `resume`. */
 DK_MUST_CHECK dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation);
 void dk_editor_close(dk_editor *editor);
+
+/* Fails past DK_EDITOR_MAX_BYTES. Call it for each change that is not made by dk_editor_put. */
+DK_MUST_CHECK dk_status dk_editor_check_size(const dk_editor *editor);
 
 /* Opens `cursor` on all that came before this mutation. */
 DK_MUST_CHECK dk_status dk_editor_open_cursor(dk_editor *editor);

@@ -33,7 +33,7 @@ dk_status dk_table_get(dk_keystore *keystore, dk_entry *entry, const dk_table_in
                        const dk_read_spec *spec, dk_row_sink sink, dk_error *error) {
   const dk_scan_spec whole = {.read = *spec};
   DK_AUTO_QUERY query;
-  DK_TRY(dk_query_open(&query, entry, &whole, sink, error));
+  DK_TRY(dk_query_open(&query, keystore, entry, &whole, sink, error));
   if (spec->cells && dk_table_is_mapped(query.relation.table)) {
     return dk_fail(error, DK_INVALID, "only a scan shows the cells of a table with columns");
   }

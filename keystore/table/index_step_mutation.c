@@ -88,14 +88,16 @@ static dk_status apply(dk_mutation *mutation) {
 
 const dk_mutation_type dk_index_step_mutation = {"index_step", apply, .alone = true};
 
-dk_status dk_index_build(dk_keystore *keystore, dk_entry *entry, const char *column,
-                         dk_index_progress *progress, void *context, dk_error *error) {
-  const dk_table *table = dk_table_of(entry);
+dk_status dk_index_find_column(const dk_table *table, const char *name, size_t *column,
+                               dk_error *error) {
   if (!dk_table_is_mapped(table)) {
     return dk_fail(error, DK_INVALID, "only a table that was made with columns takes an index");
   }
-  size_t position = 0;
-  DK_TRY(dk_fields_find(table->columns, table->column_count, column, &position, error));
+  return dk_fields_find(table->columns, table->column_count, name, column, error);
+}
+
+dk_status dk_index_build(dk_keystore *keystore, dk_entry *entry, size_t column,
+                         dk_index_progress *progress, void *context, dk_error *error) {
   DK_AUTO_BUFFER payload = {0};
   DK_AUTO_BUFFER answer = {0};
   dk_bytes from = {0};
@@ -103,7 +105,7 @@ dk_status dk_index_build(dk_keystore *keystore, dk_entry *entry, const char *col
   do {
     payload.size = 0;
     dk_buffer_put_varint(&payload, entry->number);
-    dk_buffer_put_varint(&payload, position);
+    dk_buffer_put_varint(&payload, column);
     dk_buffer_put_sized(&payload, from);
     DK_TRY(dk_mutation_submit(keystore, &dk_index_step_mutation, dk_buffer_bytes(&payload),
                               DK_NO_REQUEST_ID, &answer, error));

@@ -37,9 +37,13 @@ dk_index_visitor dk_index_remove_entry;
 /* A failure stops the build. */
 typedef dk_status dk_index_progress(void *context, uint64_t rows, dk_error *error);
 
+/* Where a column that is to be indexed lies in a row. */
+DK_MUST_CHECK dk_status dk_index_find_column(const dk_table *table, const char *name,
+                                             size_t *column, dk_error *error);
+
 /* Builds the index in many small mutations, between which other writes go on. Does nothing if it
  * is ready. */
-DK_MUST_CHECK dk_status dk_index_build(dk_keystore *keystore, dk_entry *entry, const char *column,
+DK_MUST_CHECK dk_status dk_index_build(dk_keystore *keystore, dk_entry *entry, size_t column,
                                        dk_index_progress *progress, void *context, dk_error *error);
 
 /* Checks that every cell of the table can be read, and that each index that is ready matches the

@@ -23,14 +23,13 @@ static seen_row *probe(const dk_put_check *check, XXH128_hash_t key) {
 static void free_slots(const dk_put_check *check) {
   if (check->seen != NULL) {
     dk_unmap_pages(check->seen, check->capacity * sizeof(seen_row));
-    dk_keystore_release_memory(check->keystore, check->capacity * sizeof(seen_row));
   }
 }
 
 static dk_status grow(dk_put_check *check, dk_error *error) {
   dk_put_check old = *check;
   const size_t capacity = DK_MAX(2 * old.capacity, FIRST_CAPACITY);
-  if (dk_keystore_claim_memory(check->keystore, capacity * sizeof(seen_row), error) != DK_OK) {
+  if (dk_claim_raise(&check->claim, (old.capacity + capacity) * sizeof(seen_row), error) != DK_OK) {
     return dk_error_wrap(error, "checking more than %zu keys for repeats", check->count);
   }
   check->capacity = capacity;
@@ -85,5 +84,6 @@ dk_status dk_put_check_add(dk_put_check *check, const dk_table *table, const dk_
 
 void dk_put_check_free(dk_put_check *check) {
   free_slots(check);
+  dk_claim_release(&check->claim);
   dk_reject_list_free(&check->rejects);
 }

@@ -1,13 +1,14 @@
 /* Checking a series of puts before any is made: every value can be read, and no key comes twice
- * with different values. It keeps only hashes, under 64 bytes a row, claimed from the budget. */
+ * with different values. It keeps only hashes, which are claimed from the budget. */
 #pragma once
 
+#include "keystore/budget.h"
 #include "keystore/dimension/rejects.h"
 #include "keystore/table/input.h"
 
-/* Set `keystore`, and `rejects.allowed` to set rows with a bad value aside. */
+/* Set `claim.keystore`, and `rejects.allowed` to set rows with a bad value aside. */
 typedef struct {
-  dk_keystore *keystore;
+  dk_claim claim;
   uint64_t rows;
   struct dk_seen_row *seen;
   size_t capacity;

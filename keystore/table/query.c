@@ -4,6 +4,8 @@
 /* So that the caller sees a long search go on, and its leaving is noticed. */
 #define READS_BETWEEN_BATCHES 262144
 #define NUMBER_BYTES 8
+/* The value, its range, and its spans, which planning makes up to three times. */
+#define BYTES_PER_FILTER_VALUE DK_KIB
 
 static dk_status choose_fields(dk_query *query, bool *needed, dk_error *error) {
   const dk_read_spec *spec = &query->spec->read;
@@ -53,12 +55,22 @@ static dk_status choose_versions(dk_query *query, dk_parser *parser, dk_error *e
   return DK_OK;
 }
 
-dk_status dk_query_open(dk_query *query, dk_entry *entry, const dk_scan_spec *spec,
-                        dk_row_sink sink, dk_error *error) {
-  *query = (dk_query){.spec = spec, .sink = sink, .batch = {.is_first = true}};
+static dk_status admit_filters(dk_query *query, dk_error *error) {
+  const dk_scan_spec *spec = query->spec;
   if (spec->filter_count > DK_SCAN_MAX_PREDICATES) {
     return dk_fail(error, DK_TOO_LARGE, "a scan has at most %d predicates", DK_SCAN_MAX_PREDICATES);
   }
+  size_t values = 0;
+  for (size_t i = 0; i < spec->filter_count; i++) {
+    values += spec->filters[i].values.rows;
+  }
+  return dk_claim_raise(&query->claim, values * BYTES_PER_FILTER_VALUE, error);
+}
+
+dk_status dk_query_open(dk_query *query, dk_keystore *keystore, dk_entry *entry,
+                        const dk_scan_spec *spec, dk_row_sink sink, dk_error *error) {
+  *query = (dk_query){.spec = spec, .claim = {keystore}, .sink = sink, .batch = {.is_first = true}};
+  DK_TRY(admit_filters(query, error));
   query->relation = dk_relation_of(entry, spec->read.cells, &query->arena);
   bool *needed = DK_ARENA_NEW(&query->arena, bool, query->relation.field_count);
   query->reader = (dk_relation_reader){.relation = &query->relation, .needed = needed};
@@ -81,6 +93,7 @@ void dk_query_close(dk_query *query) {
   dk_rows_builder_free(&query->batch.rows);
   dk_buffer_free(&query->batch.key_positions);
   dk_arena_free(&query->arena);
+  dk_claim_release(&query->claim);
 }
 
 dk_plan dk_query_plan(dk_query *query, dk_db *db) {

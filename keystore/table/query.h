@@ -1,11 +1,13 @@
 /* What scans, gets and splits share: a checked request, and the way from a row to the sink. */
 #pragma once
 
+#include "keystore/budget.h"
 #include "keystore/table/reads.h"
 
 typedef struct {
   const dk_scan_spec *spec;
   dk_arena arena;
+  dk_claim claim; /* for the values of the filters */
   dk_relation relation;
   dk_filter *filters;
   size_t applied_count;      /* of the filters, from the first, that rows must still pass */
@@ -21,8 +23,8 @@ typedef struct {
 #define DK_AUTO_QUERY DK_CLEANUP(dk_query_close) dk_query
 
 /* The query must not be moved afterwards. */
-DK_MUST_CHECK dk_status dk_query_open(dk_query *query, dk_entry *entry, const dk_scan_spec *spec,
-                                      dk_row_sink sink, dk_error *error);
+DK_MUST_CHECK dk_status dk_query_open(dk_query *query, dk_keystore *keystore, dk_entry *entry,
+                                      const dk_scan_spec *spec, dk_row_sink sink, dk_error *error);
 void dk_query_close(dk_query *query);
 
 dk_plan dk_query_plan(dk_query *query, dk_db *db);

@@ -23,8 +23,8 @@ static void add_best_byte(const size_search *search, dk_buffer *key) {
   }
 }
 
-/* A key is long enough once it is as long
- * as the record that it leads to, or no record starts with it. */
+/* A key is long enough once it is as long as the record that it leads to, or no record starts with
+ * it. */
 void dk_seek_by_size(dk_cursor *cursor, const dk_record_range *range, uint64_t bytes) {
   const size_search search = {cursor->db, range, bytes};
   DK_AUTO_BUFFER key = {0};

@@ -99,7 +99,7 @@ static dk_status scan_special_members(dk_query *query, dk_error *error) {
 dk_status dk_table_scan(dk_keystore *keystore, dk_entry *entry, const dk_scan_spec *spec,
                         dk_row_sink sink, dk_error *error) {
   DK_AUTO_QUERY query;
-  DK_TRY(dk_query_open(&query, entry, spec, sink, error));
+  DK_TRY(dk_query_open(&query, keystore, entry, spec, sink, error));
   /* After the definition was read, so that an index that is ready is whole in this view. */
   DK_TRY(dk_relation_reader_open(&query.reader, keystore, error));
   const dk_plan plan = dk_query_plan(&query, query.reader.cursor.db);

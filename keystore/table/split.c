@@ -48,7 +48,7 @@ dk_status dk_table_split(dk_keystore *keystore, dk_entry *entry, const dk_scan_s
     return dk_fail(error, DK_TOO_LARGE, "a scan has at most %d splits", DK_SCAN_MAX_SPLITS);
   }
   DK_AUTO_QUERY query;
-  DK_TRY(dk_query_open(&query, entry, spec, (dk_row_sink){0}, error));
+  DK_TRY(dk_query_open(&query, keystore, entry, spec, (dk_row_sink){0}, error));
   dk_db *db = NULL;
   DK_TRY(dk_relation_database(keystore, &query.relation, &db, error));
   const dk_plan plan = dk_query_plan(&query, db);

@@ -52,6 +52,7 @@ static dk_status remove_target(deletion *work, const dk_target *target) {
     DK_TRY(dk_cell_at(cursor, &cell, error));
     if (target->depth < DK_CELL_VERSION || cell.time_micros == target->time_micros) {
       DK_TRY(remove_record(work, cursor, &cell));
+      DK_TRY(dk_editor_check_size(editor));
     }
   }
   return dk_cursor_check(cursor, error);

@@ -101,15 +101,21 @@ dk_status dk_table_create(dk_keystore *keystore, const char *name, const dk_tabl
   DK_AUTO_BUFFER wanted = {0};
   dk_table_encode(table, &wanted);
   const dk_entry_plan plan = {&dk_table_kind, name, dk_uuid_new(), dk_buffer_bytes(&wanted)};
-  DK_TRY(dk_catalog_create(keystore, &plan, entry, error));
-  if ((*entry)->kind != &dk_table_kind) {
-    return dk_fail(error, DK_EXISTS, "%s is already the name of a %s", name, (*entry)->kind->name);
+  return dk_catalog_create(keystore, &plan, entry, error);
+}
+
+dk_status dk_table_check_alike(const dk_entry *entry, const dk_table *table, dk_error *error) {
+  if (entry->kind != &dk_table_kind) {
+    return dk_fail(error, DK_EXISTS, "%s is already the name of a %s", entry->name,
+                   entry->kind->name);
   }
+  DK_AUTO_BUFFER wanted = {0};
   DK_AUTO_BUFFER found = {0};
-  dk_table_encode(dk_table_of(*entry), &found);
+  dk_table_encode(table, &wanted);
+  dk_table_encode(dk_table_of(entry), &found);
   if (found.size != wanted.size ||
       memcmp(found.data, wanted.data, wanted.size - table->column_count) != 0) {
-    return dk_fail(error, DK_EXISTS, "table %s exists with another definition", name);
+    return dk_fail(error, DK_EXISTS, "table %s exists with another definition", entry->name);
   }
   return DK_OK;
 }

@@ -53,6 +53,10 @@ static bool tidy_slice(dk_db *db, const dk_entry *table) {
 }
 
 bool dk_tidy_tables(dk_keystore *keystore) {
+  dk_error full;
+  if (dk_folder_check_room(&keystore->folder, &full) != DK_OK) {
+    return false;
+  }
   DK_AUTO_BUFFER entries = {0};
   dk_catalog_list(keystore, &entries);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *); i++) {

@@ -10,12 +10,14 @@ static dk_status create(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__TableSpec *spec = message;
   /* A job may repeat its definition without admin rights once the table is there. */
   DK_TRY(dk_call_require(call, DK_RIGHT_READ, spec->name));
-  const bool missing = dk_catalog_find(call->keystore, spec->name) == NULL;
+  dk_entry *entry = dk_catalog_find(call->keystore, spec->name);
+  const bool missing = entry == NULL;
   DK_TRY(missing ? dk_call_require(call, DK_RIGHT_ADMIN, spec->name) : DK_OK);
   dk_table table;
   DK_TRY(dk_table_from_wire(spec, call->arena, &table, call->error));
-  dk_entry *entry = NULL;
-  DK_TRY(dk_table_create(call->keystore, spec->name, &table, &entry, call->error));
+  DK_TRY(missing ? dk_table_create(call->keystore, spec->name, &table, &entry, call->error)
+                 : DK_OK);
+  DK_TRY(dk_table_check_alike(entry, &table, call->error));
   if (missing) {
     dk_call_audit(call, "created table %s", entry->name);
   }
@@ -63,11 +65,14 @@ static dk_status create_index(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__CreateIndexRequest *request = message;
   dk_entry *entry = NULL;
   DK_TRY(dk_call_find(call, &dk_table_kind, request->table, DK_RIGHT_ADMIN, &entry));
+  size_t column = 0;
   DK_TRY(dk_blame_entry(
       call, entry,
-      dk_index_build(call->keystore, entry, request->column, send_progress, call, call->error)));
-  dk_call_audit(call, "indexed column %s of table %s", request->column, entry->name);
-  return DK_OK;
+      dk_index_find_column(dk_table_of(entry), request->column, &column, call->error)));
+  /* Beforehand, since a build that is cut short has changed the table too. */
+  dk_call_audit(call, "began to index column %s of table %s", request->column, entry->name);
+  return dk_blame_entry(
+      call, entry, dk_index_build(call->keystore, entry, column, send_progress, call, call->error));
 }
 
 /* What the requests that write have in common. */
@@ -77,14 +82,10 @@ typedef struct {
   dk_text_options text;
 } write_request;
 
-/* A node that has not heard of the table yet catches up first. */
 static dk_status open_write(dk_call *call, const char *table, Dimkey__V1__Column *const *columns,
                             size_t count, ProtobufCBinaryData request_id, write_request *write) {
   *write = (write_request){
       .input = {.text = &write->text, .request_id = dk_bytes_from_wire(request_id)}};
-  if (dk_catalog_find(call->keystore, table) == NULL) {
-    DK_TRY(dk_keystore_catch_up(call->keystore, DK_FRESH, call->error));
-  }
   DK_TRY(dk_call_find(call, &dk_table_kind, table, DK_RIGHT_WRITE, &write->entry));
   return dk_table_input_from_wire(call, columns, count, &write->input);
 }
@@ -120,7 +121,7 @@ static dk_status put(dk_call *call, const void *message, void *reply_message) {
 
 static dk_status check_puts(dk_call *call, const void *request, void *reply) {
   (void)reply;
-  DK_AUTO_PUT_CHECK check = {call->keystore};
+  DK_AUTO_PUT_CHECK check = {.claim = {call->keystore}};
   while (request != NULL) {
     write_request write;
     DK_TRY(open_put(call, request, &write));

@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 import pytest
 from conftest import Command, Server
+from manual import check_page
 
 SALES = """Shop;Day;Total;Note
 2;05.03.2024;1.000,50;four#five
@@ -99,6 +100,39 @@ def test_a_load_is_checked_whole_before_it_writes(either: Command, tmp_path: Pat
     assert "note is not in the file" in loaded.err
     assert len(rejects.read_text().splitlines()) == 3
     assert len(either("table", "scan", "sales").rows()) == 99_999
+
+
+def test_a_load_passes_over_unnamed_columns_and_others_if_told(dimkey: Command) -> None:
+    make_sales(dimkey)
+    dimkey("table", "load", "sales", "-", input="shop,day,\n1,2024-03-04,\n")
+    dimkey("table", "load", "sales", "-", "--ignore-others", input="x,shop,day\n0,2,2024-03-04\n")
+    assert dimkey("table", "scan", "sales").column("shop") == ["1", "2"]
+
+
+def test_a_scan_does_not_run_on_into_the_next_table(dimkey: Command) -> None:
+    for name in ("first", "second"):
+        columns = ["--column=k", "--column=a", "--column=b", "--cell=f:a=a", "--cell=f:b=b"]
+        dimkey("table", "create", name, *columns, "--row-key=k")
+        dimkey("table", "put", name, "k=same", f"a={name}", f"b={name}")
+    for name in ("first", "second"):
+        assert dimkey("table", "scan", name).rows() == [{"k": "same", "a": name, "b": name}]
+
+
+def test_work_that_memory_cannot_bound_is_refused(dimkey: Command) -> None:
+    cells = [f"--{option}" for n in range(500) for option in (f"column=c{n}", f"cell=f:c{n}=c{n}")]
+    dimkey("table", "create", "wide", "--column=k", *cells, "--row-key=k")
+    long_keys = "k\n" + "".join(f"{n:01000}\n" for n in range(400))
+    assert "256 MiB" in dimkey("table", "load", "wide", "-", input=long_keys, code=1).err
+    assert dimkey("table", "scan", "wide").rows() == []
+
+    scan = ("table", "scan", "wide", f"--where=k in ({','.join(map(str, range(10_000)))})")
+    assert "raise --memory" in dimkey("--memory=32M", *scan, code=1).err
+    dimkey("--memory=64M", *scan)
+
+
+@pytest.mark.parametrize("page", ["tables", "recovery"])
+def test_the_manual_runs(page: str, tmp_path: Path) -> None:
+    check_page(f"docs/{page}.md", tmp_path)
 
 
 def test_force_unique_keeps_equal_keys(dimkey: Command) -> None:

@@ -5,12 +5,14 @@
 
 static struct {
   const char **ignored;
+  int ignore_others;
   int empty_text;
   int dry_run;
 } flags;
 
 static const struct poptOption options[] = {
     DK_OPTION_LIST("ignore", &flags.ignored, "COL,...", "columns of the file to leave out"),
+    DK_OPTION_FLAG("ignore-others", &flags.ignore_others, "leave out all that the table lacks"),
     DK_OPTION_FLAG("empty-text", &flags.empty_text,
                    "read \"\" as empty text, as `table scan` writes it, rather than NULL"),
     DK_OPTION_FLAG("dry-run", &flags.dry_run, "check the file, and write nothing"),
@@ -59,6 +61,9 @@ static dk_status match_columns(dk_invocation *invocation, load *job) {
     size_t field = 0;
     while (field < info->field_count && !dk_column_names_match(name, info->fields[field].name)) {
       field++;
+    }
+    if (field == info->field_count && (flags.ignore_others || name[0] == '\0')) {
+      continue;
     }
     if (field == info->field_count) {
       const dk_quoted quoted = dk_quote(dk_bytes_of_string(name));

@@ -1,5 +1,6 @@
 #include "service/watch/http.h"
 
+#include "base/log.h"
 #include "service/embed.h"
 #include "service/watch/metrics.h"
 
@@ -69,6 +70,16 @@ static bool names_this_machine(const char *host) {
   return strcasecmp(name, "localhost") == 0 || inet_pton(AF_INET, name, &(struct in_addr){0}) == 1;
 }
 
+static void note_refusal(dk_http *http, struct MHD_Connection *connection) {
+  const struct sockaddr *peer =
+      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+  dk_address address = {0};
+  memcpy(&address, peer, peer->sa_family == AF_INET6 ? sizeof address.v6 : sizeof address.v4);
+  http->service->access_refusals++;
+  dk_log(DK_LOG_WARNING, "call_refused", "anonymous at %s: /metrics: unauthenticated",
+         dk_address_format(&address).text);
+}
+
 static enum MHD_Result give_metrics(dk_http *http, struct MHD_Connection *connection) {
   if (http->tls == NULL && dk_address_is_loopback(&http->address) &&
       !names_this_machine(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host"))) {
@@ -83,10 +94,11 @@ static enum MHD_Result give_metrics(dk_http *http, struct MHD_Connection *connec
   if (status == DK_OK) {
     return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4", dk_buffer_bytes(&text));
   }
-  http->service->access_refusals += status == DK_UNAUTHENTICATED;
-  return say(connection,
-             status == DK_UNAUTHENTICATED ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_SERVICE_UNAVAILABLE,
-             error.message);
+  if (status != DK_UNAUTHENTICATED) {
+    return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE, error.message);
+  }
+  note_refusal(http, connection);
+  return say(connection, MHD_HTTP_UNAUTHORIZED, error.message);
 }
 
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,

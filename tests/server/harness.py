@@ -170,11 +170,6 @@ class Server:
         self.clients.append(Client(self.address, token, **options))
         return self.clients[-1]
 
-    def offered(self):
-        """The methods of the contract that it has a handler for. It sends them no request."""
-        client = self.client()
-        return [name for name in METHODS if client.start(name, []).code() != Code.UNIMPLEMENTED]
-
     def get(self, path, token=None, ca=None, headers=(), method="GET"):
         """Returns the status and the text."""
         headers = {**dict(headers), **({"Authorization": f"Bearer {token}"} if token else {})}

@@ -8,14 +8,31 @@ import grpc
 import pytest
 from harness import METHODS, WATCH, Code, Stream, keys, refused, request_of, run, wait_until
 
+
+def methods_of(service, names):
+    return [f"{service}/{name}" for name in names.split()]
+
+
 SECRET = "payroll"
 NAMING_FIELDS = {"name", "dimension", "sequence", "table"}
 # These show only what the caller may read. Any other method, a new one too, must deny a stranger.
 FOR_ANY_GRANT = {"Catalog/GetStore", "Catalog/List", "Tables/ListTables"}
+# The right that each of the others needs on a name that exists, or on the whole store.
 NEEDS = {
-    "read": ["Keys/Lookup", "Keys/LookupStream", "Keys/Reverse", "Transfer/Export"],
-    "write": ["Keys/Assign", "Keys/AssignStream", "Keys/Next"],
-    "admin": ["Catalog/Alter", *(m for m in METHODS if m.startswith("Access/"))],
+    "read": [
+        *methods_of("Catalog", "Create Describe Counters"),
+        *methods_of("Keys", "Lookup LookupStream Preview Reverse"),
+        *methods_of("Tables", "CreateTable DescribeTable Get Scan Split"),
+        "Transfer/Export",
+    ],
+    "write": [
+        *methods_of("History", "Load Rename"),
+        *methods_of("Keys", "Assign AssignStream Next"),
+        *methods_of("Tables", "Put CheckPuts Delete Increment CheckAndPut"),
+        "Transfer/Import",
+    ],
+    "admin": ["Catalog/Alter", "History/Erase", "Tables/CreateIndex"]
+    + [m for m in METHODS if m.startswith(("Access/", "Admin/", "Group/"))],
 }
 
 
@@ -71,16 +88,15 @@ def test_every_method_refuses_a_missing_wrong_revoked_or_expired_credential(serv
     ]
     clients = [server.client(token) for token in tokens]
     clients.append(server.client(metadata=[("authorization", f"Basic {valid}")]))
-    methods = server.offered()
     for client in clients:
-        outcomes = {method: attempt(client, method)[0] for method in methods}
-        assert outcomes == dict.fromkeys(methods, Code.UNAUTHENTICATED)
+        outcomes = {method: attempt(client, method)[0] for method in METHODS}
+        assert outcomes == dict.fromkeys(METHODS, Code.UNAUTHENTICATED)
     assert attempt(server.client(valid), "Access/ListGrants")[0] == Code.OK
 
 
 def test_every_method_denies_a_grant_for_other_names(server, admin):
     stranger = server.client(admin.grant("stranger", admin="sales_*"))
-    for method in server.offered():
+    for method in METHODS:
         code, text = attempt(stranger, method)
         if method in FOR_ANY_GRANT or method.startswith("grpc."):
             assert (code, SECRET in text) == (Code.OK, False), method
@@ -96,13 +112,45 @@ def test_every_method_denies_the_right_below_the_one_it_needs(server, admin):
         method: re.search(r"needs (\w+) rights", attempt(stranger, method)[1]) for method in METHODS
     }
     needs = {method: match[1] for method, match in needs.items() if match}
-    for right, methods in NEEDS.items():
-        assert {method: needs[method] for method in methods} == dict.fromkeys(methods, right)
+    assert needs == {method: right for right, methods in NEEDS.items() for method in methods}
     for method, needed in needs.items():
         for right in rights[: rights.index(needed)]:
             assert attempt(holders[right], method)[0] == Code.PERMISSION_DENIED, (method, right)
     for right, holder in holders.items():
         assert all(attempt(holder, m)[0] != Code.PERMISSION_DENIED for m in NEEDS[right])
+
+
+def test_acts_on_the_whole_store_are_denied_to_the_admin_of_some_names(server, admin):
+    partial = server.client(admin.grant("partial", admin=SECRET))
+    allowed = {m for m in NEEDS["admin"] if attempt(partial, m)[0] != Code.PERMISSION_DENIED}
+    assert allowed == {
+        *("Catalog/Alter", "History/Erase", "Tables/CreateIndex"),
+        *("Admin/Freeze", "Admin/Thaw", "Admin/Drop"),
+    }
+
+
+def test_no_call_creates_anything_without_admin_rights(server, admin):
+    writer = server.client(admin.grant("writer", write="*"))
+    spec = {"name": "fresh"}
+    for method, request in {
+        "Catalog/Create": {"spec": spec},
+        "Keys/Next": {"sequence": "fresh", "create": True},
+        "Tables/CreateTable": {"name": "fresh", "families": [{"name": "f"}]},
+        "Transfer/Import": {"options": {"dimension": "fresh", "create": spec}},
+        "History/Load": {"options": {"dimension": "fresh", "create": spec}},
+    }.items():
+        with refused(Code.PERMISSION_DENIED, "writer needs admin rights"):
+            writer.call(method, **request)
+
+
+def test_tables_are_listed_and_suggested_only_to_their_readers(server, admin):
+    admin.call("Tables/CreateTable", name="wages", families=[{"name": "f"}])
+    client = server.client(admin.grant("etl", read="wage"))
+    assert list(client.call("Tables/ListTables").tables) == []
+    for caller, suggests in [(admin, True), (client, False)]:
+        with refused(Code.NOT_FOUND) as caught:
+            caller.call("Tables/DescribeTable", name="wage")
+        assert ("wages" in caught.value.details()) == suggests
 
 
 def test_patterns_ignore_case_and_hide_other_names(server, admin):

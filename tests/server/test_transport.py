@@ -179,7 +179,7 @@ def test_reflection_gives_the_real_files(server, version):
     method = f"grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"
     ask = Stream(server.client(), method).ask
     listed = {service.name for service in ask(list_services="").list_services_response.service}
-    assert listed == {METHODS[name].containing_service.full_name for name in server.offered()}
+    assert listed == {method.containing_service.full_name for method in METHODS.values()}
     for file in FILES:
         symbols = [f"{file.package}.{each.name}" for each in [*file.message_type, *file.service]]
         questions = [{"file_containing_symbol": symbol} for symbol in symbols]

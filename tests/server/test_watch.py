@@ -79,6 +79,7 @@ def test_metrics_need_a_token_and_show_only_what_it_may_read(server):
     admin.create("payroll")
     admin.create("sales_item")
     assert [server.get("metrics", token)[0] for token in (None, "wrong")] == [401, 401]
+    assert len(re.findall(r"call_refused anonymous at 127.0.0.1:\d+: /metrics", server.log)) == 2
     assert server.get("readyz")[0] == 200
     text = server.get("metrics", admin.grant("watcher", read="sales_*"))[1]
     assert ("sales_item" in text, "payroll" in text) == (True, False)
@@ -116,7 +117,17 @@ def test_strangers_cannot_flood_the_log(server):
 def browser(tmp_path):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for switch in ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync", "no-proxy-server", "window-size=1280,860"]:
+    for switch in [
+        "headless",
+        "disable-gpu",
+        "disable-quic",
+        "no-first-run",
+        "disable-background-networking",
+        "disable-component-update",
+        "disable-sync",
+        "no-proxy-server",
+        "window-size=1280,860",
+    ]:
         options.add_argument(f"--{switch}")
     options.add_argument(f"--user-data-dir={tmp_path / 'profile'}")
     if os.geteuid() == 0:

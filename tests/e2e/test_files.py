@@ -207,4 +207,4 @@ def test_csv_spectrum_reads_as_its_json_says(dimkey, sample_data):
 def test_public_files(dimkey, sample_data, name, column, options, rows, members):
     words = ["assign", sample_data / name, "--create", "--key", f"d={column}", *options]
     report = dimkey(*words, "--json", "-o", "/dev/null").json()
-    assert (report["rows"], report["keys"][0]["new"]) == (rows, members)
+    assert (report["rows"], report["keys"][0]["created"]) == (rows, members)

@@ -1,6 +1,8 @@
 """The package as a user installs it, and the examples."""
 
+import doctest
 import os
+import re
 import subprocess
 import sys
 import venv
@@ -9,6 +11,14 @@ import pytest
 from conftest import EXAMPLES, ROOT
 
 KEYS_OUTPUT = "[1, 2, 1]\n[2, None]\n['elm']\n[1, 2]\nrange(1, 101)\n"
+
+
+def test_the_manuals_examples(server):
+    page = (ROOT / "docs/python.md").read_text().replace("127.0.0.1:7411", server.address)
+    text = "\n".join(re.findall(r"^```pycon\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    session = doctest.DocTestParser().get_doctest(text, {}, "docs/python.md", None, None)
+    results = doctest.DocTestRunner().run(session)
+    assert results.attempted > 0 and results.failed == 0
 
 
 def test_the_frames_example(server):

@@ -39,8 +39,10 @@ def test_every_type_survives_from_each_kind_of_frame(client):
     ]
     columns = ["k:int64", "t", "b:bytes", "f:float64", "d:decimal(9,2)", "y:bool", "day:date"]
     columns += ["at:timestamp", "tiny:decimal(12,10)"]
-    cell = ["a:x=t,d:delimited", "a:y=f,y:json"]
-    table = client.create_table("typed", column=columns, row_key="k", cell=cell)
+    cell = ["a:x=t,d:delimited=:", "a:y=f,y:json"]
+    table = client.create_table(
+        "typed", column=columns, row_key="k", row_key_encoding="delimited=/", cell=cell
+    )
     arrow = pa.Table.from_pylist(rows)
     for frame in (rows, arrow, arrow.to_pandas(), pl.from_arrow(arrow)):
         assert table.put(frame) == 2

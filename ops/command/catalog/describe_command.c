@@ -23,7 +23,7 @@ static void print_table(const Dimkey__V1__Dimension *dimension, const char *stor
   dk_buffer_printf(&table, "last id\t%" PRId64 "\n", counter->last_id);
   dk_buffer_printf(&table, "max id\t%" PRId64 "\n", counter->max_id);
   dk_buffer_printf(&table, "unknown id\t%" PRId64 "\n", spec->unknown_id->value);
-  dk_buffer_printf(&table, "UUID\t%s\nstore id\t%s\n", dimension->id, store_id);
+  dk_buffer_printf(&table, "dimension id\t%s\nstore id\t%s\n", dimension->id, store_id);
   dk_report_table("ll", dk_buffer_string(&table));
 }
 

@@ -90,8 +90,8 @@ static uint64_t count_in_range(const dk_ids *total) {
 static json_t *counts_to_json(const dk_planned_key *key, const dk_ids *total) {
   json_t *counts =
       json_pack("{ss ss sI sI sI sI}", "column", key->output, "dimension", key->request.dimension,
-                "found", (json_int_t)total->found, "new", (json_int_t)total->created, "missing",
-                (json_int_t)total->missing, "null", (json_int_t)total->null_keys);
+                "found", (json_int_t)total->found, "created", (json_int_t)total->created, "missing",
+                (json_int_t)total->missing, "null_keys", (json_int_t)total->null_keys);
   if (key->is_timed) {
     json_object_update_new(
         counts, json_pack("{sI sI sI sI}", "in_range", (json_int_t)count_in_range(total), "early",

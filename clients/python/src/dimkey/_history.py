@@ -29,7 +29,7 @@ def layout_of(
         # Attributes may have been added since the caller opened the dimension.
         spec = _catalog.describe(connection, dimension.spec.name).spec
         attributes = [each.field.name for each in spec.attributes]
-        layout.match_by_name(names, attributes, options.get("ignore", ()))
+        layout.match_by_name(names, attributes)
     return layout
 
 

@@ -230,7 +230,7 @@ def _causes(name: str, job: Job) -> Output:
 
 def _count(summary: Summary, keys: Sequence[Key], reply: keys_pb2.KeyReply) -> None:
     summary.rows += length(reply.results[0].ids)
-    summary.rejected += len({reject.row for reject in reply.rejects})
+    summary.rejected_rows += len({reject.row for reject in reply.rejects})
     for key, result in zip(keys, reply.results, strict=True):
         counts = summary.dimensions.setdefault(key.dimension, Counts())
         for name, count in vars(counts).items():

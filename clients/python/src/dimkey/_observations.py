@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from dimkey._batching import split
+from dimkey._fields import field_name
 from dimkey._kinds import kind_of
 from dimkey._kinds.base import find_column, fold
 from dimkey._options import as_list
@@ -37,25 +38,30 @@ class Layout:
         )
         self._others = {_PLACES[name]: options[name] for name in _PLACES if name in options}
         self._zoned = "timezone" in options
+        self._ignored = set(map(fold, as_list(options.get("ignore", ()))))
+        self._ignores_others = options.get("ignore_others", False)
 
     @property
     def columns(self) -> list[Any]:
         return [*self.key, *self.attributes.values(), *self._others.values()]
 
-    def match_by_name(self, names: Sequence[Any], attributes: Sequence[str], ignore: Any) -> None:
-        """Takes each further column as the attribute of its name, so none is dropped unseen."""
+    def left_over(self, names: Sequence[Any]) -> list[Any]:
+        """The columns that have no use yet, and are not ignored by name."""
         used = [find_column(names, name) for name in self.columns]
-        ignored, taken = set(map(fold, as_list(ignore))), set(map(fold, self.attributes))
+        return [name for name in names if name not in used and fold(name) not in self._ignored]
+
+    def match_by_name(self, names: Sequence[Any], attributes: Sequence[str]) -> None:
+        """Takes each further column as the attribute of its name, so none is dropped unseen."""
+        taken = set(map(fold, self.attributes))
         free = {fold(name): name for name in attributes if fold(name) not in taken}
-        for column in names:
-            if column in used or fold(column) in ignored:
-                continue
-            if fold(column) not in free:
+        for column in self.left_over(names):
+            if attribute := free.pop(fold(field_name(column)), None):
+                self.attributes[attribute] = column
+            elif not self._ignores_others:
                 raise InvalidError(
                     f"the column {column!r} matches none of the attributes {list(free.values())}: "
-                    "map it with attr= or leave it out with ignore="
+                    "map it with attr=, or leave it out with ignore= or ignore_others=True"
                 )
-            self.attributes[free.pop(fold(column))] = column
 
     def requests(self, first: Any, frames: Iterable[Any]) -> Iterator[Any]:
         """`first`, then messages of its type with the rows, then the one that ends the input."""

@@ -90,6 +90,8 @@ class _ObservationOptions(_InputOptions, total=False):
     to_column: str
     through_column: str
     deleted_column: str
+    ignore: Names
+    ignore_others: bool
 
 
 class ImportOptions(_ObservationOptions, total=False):
@@ -109,7 +111,6 @@ class DeleteOptions(_InputOptions, total=False):
 
 class LoadOptions(_ObservationOptions, DeleteOptions, total=False):
     key: Names
-    ignore: Names
     full: bool
     allow_shrink: bool
 

@@ -11,17 +11,23 @@ from dimkey.v1 import table_pb2
 
 _FAMILY = re.compile(r"([^:]+)(?::(\d{1,9}))?")
 _CELL = re.compile(r"([^:]+):([^=]+)=(.+)")
-_PACKING = re.compile(r"([^:]+)(?::(binary|json|delimited)(?::(.))?)?")
+_PACKING = re.compile(r"([^:]+)(?::(binary|json|delimited)(?:=(.))?)?")
 
 
 def table_spec(
-    name: str, family: Names, column: Names, row_key: Names, cell: Names, force_unique: bool
+    name: str,
+    family: Names,
+    column: Names,
+    row_key: Names,
+    row_key_encoding: str,
+    cell: Names,
+    force_unique: bool,
 ) -> table_pb2.TableSpec:
     return table_pb2.TableSpec(
         name=name,
         families=map(_family, as_list(family)),
         columns=map(parse_field, as_list(column)),
-        row_key=_packing(",".join(as_list(row_key))) if row_key else None,
+        row_key=_packing(f"{','.join(as_list(row_key))}:{row_key_encoding}") if row_key else None,
         cells=map(_cell, as_list(cell)),
         force_unique=force_unique,
     )
@@ -44,7 +50,7 @@ def _cell(text: str) -> table_pb2.CellMapping:
 
 
 def _packing(text: str) -> table_pb2.Packing:
-    form = "COL[,COL...][:binary|json|delimited[:MARK]]"
+    form = "COL[,COL...][:binary|json|delimited[=CHAR]]"
     columns, encoding, delimiter = _match(_PACKING, text, form)
     return table_pb2.Packing(
         columns=columns.split(","),

@@ -2,26 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from dimkey import _catalog
 from dimkey._connection import Connection
+from dimkey._fields import field_name
+from dimkey._kinds import kind_of
+from dimkey._kinds.base import fold
 from dimkey._observations import Layout
 from dimkey._options import ExportOptions, Names, as_list, check_names, text_options
 from dimkey._streams import download, download_whole, upload
-from dimkey.errors import InvalidError
+from dimkey.errors import InvalidError, NotFoundError
 from dimkey.results import ImportSummary, Reject, from_wire
 from dimkey.v1 import transfer_pb2
 
 _CURSOR = b"dimkey.cursor"
+# The columns that an export adds, each with the option that would name it.
+_EXPORTED = {
+    "valid_from": "at_column",
+    "valid_to": "to_column",
+    "is_inferred": "inferred_column",
+    "is_deleted": "deleted_column",
+    "is_current": "ignore",
+}
 
 
 def import_frame(
     connection: Connection, name: str, frame: Any, key: Names, options: Mapping[str, Any]
 ) -> ImportSummary:
+    names = kind_of(frame).frame_names(frame)
+    attributes = _attribute_names(connection, name, options)
     layout = Layout(as_list(key), options)
+    if names and (attributes or (attributes is None and _holds_attributes(names, options))):
+        options = _with_exported_columns(name, layout.left_over(names), options)
+        layout = Layout(as_list(key), options)
+        if attributes is None and not options.get("ignore_others"):
+            attributes = list(map(field_name, layout.left_over(names)))
+        layout.match_by_name(names, attributes or ())
     first = transfer_pb2.ImportRequest(
         options=transfer_pb2.ImportOptions(
             dimension=name,
@@ -45,6 +64,37 @@ def import_frame(
         transfer_pb2.ImportReply,
     )
     return from_wire(ImportSummary, reply, rejects=[from_wire(Reject, r) for r in reply.rejects])
+
+
+def _attribute_names(
+    connection: Connection, name: str, options: Mapping[str, Any]
+) -> list[str] | None:
+    """None for a dimension that the import is to make."""
+    try:
+        return [each.field.name for each in _catalog.describe(connection, name).spec.attributes]
+    except NotFoundError:
+        if options.get("create"):
+            return None
+        raise
+
+
+def _holds_attributes(names: Sequence[Any], options: Mapping[str, Any]) -> bool:
+    is_export = {"is_inferred", "is_deleted"} <= set(map(fold, names))
+    return is_export or "attr" in options or "at_column" in options
+
+
+def _with_exported_columns(
+    name: str, unused: Sequence[Any], options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Gives the columns that an export adds their use, unless the options name others for it."""
+    # The export may be that of a dimension with another name, which its ids' column shows.
+    stems = (name, str(options["id"]).removesuffix("_sk"))
+    uses = _EXPORTED | {fold(f"{stem}_member_sk"): "member_column" for stem in stems}
+    found = [column for column in unused if fold(column) in uses]
+    roles = {uses[fold(column)]: column for column in found}
+    if "through_column" in options:
+        roles.pop("to_column", None)
+    return {**roles, **options, "ignore": [*as_list(options.get("ignore", ())), *found]}
 
 
 def export_table(connection: Connection, name: str, options: Mapping[str, Any]) -> Any:

@@ -233,11 +233,12 @@ class Client:
         family: Names = (),
         column: Names = (),
         row_key: Names = (),
+        row_key_encoding: str = "binary",
         cell: Names = (),
         force_unique: bool = False,
     ) -> Table:
         """Makes a table of cells from `family` alone, or a mapped one. Safe to repeat."""
-        spec = table_spec(name, family, column, row_key, cell, force_unique)
+        spec = table_spec(name, family, column, row_key, row_key_encoding, cell, force_unique)
         wire = self._connection.call("Tables/CreateTable", spec, table_pb2.Table)
         return Table(self._connection, wire)
 

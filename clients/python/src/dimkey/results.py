@@ -35,7 +35,7 @@ class Summary:
     """Pass one as `summary=`, and each call adds to it."""
 
     rows: int = 0
-    rejected: int = 0
+    rejected_rows: int = 0
     dimensions: dict[str, Counts] = field(default_factory=dict)
 
 

@@ -1,12 +1,20 @@
 """The manual's examples, run from its own text."""
 
+import re
+
 import pytest
-from manual import check_page
+from manual import ROOT, check_page
 
 
-@pytest.mark.parametrize("page", ["command"])
+@pytest.mark.parametrize("page", ["command", "files", "keys", "operations"])
 def test_examples_print_what_the_page_shows(page, tmp_path):
     check_page(f"docs/{page}.md", tmp_path)
+
+
+def test_the_runbook_covers_every_alert():
+    rules = re.findall(r"alert: (\w+)", (ROOT / "ops/monitoring/alerts.yml").read_text())
+    covered = re.findall(r"^\| (Dimkey\w+) \|", (ROOT / "docs/operations.md").read_text(), re.M)
+    assert rules and sorted(covered) == sorted(rules)
 
 
 @pytest.mark.parametrize(

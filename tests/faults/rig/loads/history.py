@@ -21,7 +21,7 @@ class Versions(Load):
     def key_facts(self, client, rows):
         frame = {name: [row[name] for row in rows] for name in ("key", "at")}
         keyed = client.lookup(frame, {"customer": "key"}, at_column="at", attr={"customer": ["city"]})
-        return list(zip(keyed["customer_sk"], keyed["city"], strict=True))
+        return list(zip(keyed["customer_sk"], keyed["customer_city"], strict=True))
 
     def step(self, client, chance):
         number = next(self.loads)

@@ -11,7 +11,7 @@ LINES = 20
 
 
 class Rows(Load):
-    """Each call replaces or deletes all the lines of one shop."""
+    """Each call replaces or deletes all the lines of one shop. A second index is built meanwhile."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,7 +24,9 @@ class Rows(Load):
     def step(self, client, chance):
         shop, version = chance.randrange(SHOPS), next(self.versions)
         keys = [{"shop": shop, "line": line} for line in range(LINES)]
-        if chance.random() < 0.25:
+        if version == 5:
+            self.call("index", None, lambda: client.table("sales").index("line"))
+        elif chance.random() < 0.25:
             self.call("write", (shop, None), lambda: client.table("sales").delete(keys))
         else:
             rows = [key | {"version": version, "note": "~" * 200} for key in keys]
@@ -40,6 +42,8 @@ class Rows(Load):
             assert versions[0] in self.possible(shop, moment), "a write is lost, or came back"
             if versions[0] is not None:
                 assert table.count(where=[("version", "=", versions[0])]) == LINES
+        assert table.count(where=[("line", "=", 3)]) == sum(map(bool, stored.values()))
+        assert "line" in table.indexes or not self.answered("index", moment)
 
     def possible(self, shop: int, moment: float) -> set[int | None]:
         """What was written, unless an answered write began after it had ended."""

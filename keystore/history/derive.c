@@ -2,7 +2,7 @@
  * The rest are built again from the events. Each then takes the smallest id anchored within it. */
 #include "keystore/history/derive.h"
 
-#include "keystore/history/ledger.h"
+#include "base/sort.h"
 
 typedef struct {
   dk_merger *merger;
@@ -78,12 +78,11 @@ static void build_versions(deriving *work, dk_event *events, size_t count) {
       continue;
     }
     if (event->seen.deleted) {
-      event->changed |=
-          work->has_history && (event->was != NULL || (follows_row && last->to == time));
+      const bool ends_a_row = event->is_new && follows_row && last->to == time;
+      event->changed |= work->has_history && (event->was != NULL || ends_a_row);
       last->to = DK_MIN(last->to, time);
     } else {
-      const int64_t snapshot = dk_snapshots_after(work->merger->snapshots, time);
-      last->to = DK_MIN(DK_MIN(next, end), snapshot);
+      last->to = DK_MIN(DK_MIN(next, end), dk_full_load_after(work->merger->times, time));
     }
   }
 }
@@ -132,22 +131,34 @@ static dk_range reach_of(const dk_member *member, size_t position) {
                                                                                 : NOWHERE;
 }
 
-static bool has_id(const dk_member *member, int64_t id) {
+/* The member's ids, sorted, for has_id. */
+static const dk_sort_item *sorted_ids(const dk_member *member, dk_arena *arena) {
+  dk_sort_item *ids = DK_ARENA_NEW(arena, dk_sort_item, member->count);
   for (size_t i = 0; i < member->count; i++) {
-    if (member->versions[i].id == id) {
-      return true;
-    }
+    ids[i].key = dk_sort_key(member->versions[i].id);
   }
-  return false;
+  dk_sort(ids, member->count);
+  return ids;
+}
+
+static int by_key(const void *a, const void *b) {
+  const uint64_t first = ((const dk_sort_item *)a)->key;
+  const uint64_t second = ((const dk_sort_item *)b)->key;
+  return (first > second) - (first < second);
+}
+
+static bool has_id(const dk_sort_item *ids, size_t count, int64_t id) {
+  return bsearch(&(dk_sort_item){dk_sort_key(id)}, ids, count, sizeof *ids, by_key) != NULL;
 }
 
 /* Returns whether the member's own id is among them. */
 static bool offer_imported(deriving *work, const dk_version **owners) {
   const dk_merge *merge = work->merge;
+  const dk_sort_item *ids = sorted_ids(&work->before, &work->merger->arena);
   bool has_own = false;
   for (size_t i = 0; i < merge->row_count; i++) {
     const dk_load_row *row = merge->rows[i];
-    if (row->id == DK_NO_ID || row->kind == DK_ROW_INFERRED || has_id(&work->before, row->id)) {
+    if (row->kind == DK_ROW_INFERRED || has_id(ids, work->before.count, row->id)) {
       continue;
     }
     const bool empty = row->kind == DK_ROW_EMPTY;
@@ -184,7 +195,8 @@ static void assign_ids(deriving *work) {
   for (size_t i = work->settled; i < before->count; i++) {
     offer(work, owners, &before->versions[i], reach_of(before, i));
   }
-  bool own_id_is_free = !offer_imported(work, owners) && before->count == 0;
+  const bool has_ids = work->merge->row_count > 0 && work->merge->rows[0]->id != DK_NO_ID;
+  bool own_id_is_free = !(has_ids && offer_imported(work, owners)) && before->count == 0;
   for (size_t i = work->settled; i < after->live_count; i++) {
     dk_version *version = &after->versions[i];
     if (owners[i - work->settled] != NULL) {
@@ -250,7 +262,7 @@ void dk_derive_versions(dk_merger *merger, dk_merge *merge, dk_event *events, si
                    dk_dimension_has_history(merger->definition)};
   keep_earlier_versions(&work, count);
   build_versions(&work, events, count);
-  merge->member.deleted = merge->member.live_count == 0 && count > 0;
+  merge->member.deleted = merge->member.live_count == 0 && (count > 0 || work.before.deleted);
   assign_ids(&work);
   note_moves(&work);
   merge->first_rows = work.first_rows;

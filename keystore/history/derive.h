@@ -9,11 +9,12 @@ typedef struct {
   dk_bytes kept;          /* holds the values that it names */
   const dk_version *was;  /* that was live then, before the merge */
   const dk_load_row *row; /* NULL for one that was only stored */
+  bool is_new;            /* none was stored for its instant */
   bool changed;           /* its row has changed something */
 } dk_event;
 
-/* `events` are newest first: all from `since` on, and at least one before, if there is one. If any
- * observation has an end, they are all there. */
+/* `events` are newest first: all from `since` on, and at least one before, if there is one. They
+ * reach back to any whose end is still in force. */
 void dk_derive_versions(dk_merger *merger, dk_merge *merge, dk_event *events, size_t count);
 
 static inline dk_bytes dk_overlay_kept(dk_merger *merger, dk_bytes base, dk_bytes top,

@@ -16,11 +16,3 @@ DK_MUST_CHECK dk_status dk_ledger_read(dk_cursor *cursor, uint32_t entry_number,
 DK_MUST_CHECK dk_status dk_ledger_settle(dk_mutation *mutation, uint32_t entry_number,
                                          dk_ledger *ledger);
 void dk_ledger_put(dk_mutation *mutation, uint32_t entry_number, const dk_ledger *ledger);
-
-/* The times of full loads are a buffer of int64_t, in rising order. */
-DK_MUST_CHECK dk_status dk_snapshots_read(dk_cursor *cursor, uint32_t entry_number,
-                                          dk_buffer *times, dk_error *error);
-/* The first that is later than `time`, or DK_FOREVER. */
-int64_t dk_snapshots_after(const dk_buffer *times, int64_t time);
-/* Adds and writes `time`, unless it is there. */
-void dk_snapshots_add(dk_mutation *mutation, uint32_t entry_number, dk_buffer *times, int64_t time);

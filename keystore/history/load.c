@@ -143,6 +143,18 @@ static dk_status cannot_fail(const finishing *work, bool *safe) {
   return DK_OK;
 }
 
+static dk_status foresee_closed(finishing *work, uint64_t live_in_input) {
+  dk_load *load = work->load;
+  DK_AUTO_BUFFER spared = {0};
+  if (work->live > live_in_input && !load->correct) {
+    DK_TRY(dk_omitted_find(work->keystore, load->dimension, work->terms.time, &work->parts.groups,
+                           &spared, work->error));
+  }
+  load->counts.closed =
+      work->live - DK_MIN(live_in_input + DK_BUFFER_COUNT(&spared, int64_t), work->live);
+  return DK_OK;
+}
+
 static dk_status check_whole(finishing *work) {
   dk_load *load = work->load;
   DK_TRY(
@@ -157,11 +169,11 @@ static dk_status check_whole(finishing *work) {
   DK_TRY(dk_load_rehearse_parts(work->keystore, load->dimension, &load->spec.definition,
                                 &work->terms, &work->parts, &counts, work->error));
   work->draws = counts.created + counts.versions;
-  if (load->dry_run) {
-    load->counts = counts;
-    load->counts.closed = work->live - DK_MIN(counts.live, work->live);
+  if (!load->dry_run) {
+    return DK_OK;
   }
-  return DK_OK;
+  load->counts = counts;
+  return foresee_closed(work, counts.live);
 }
 
 static dk_status begin(finishing *work) {
@@ -179,8 +191,27 @@ static dk_status begin(finishing *work) {
                                           DK_NO_REQUEST_ID, &now, work->error);
 }
 
+static dk_status close_omitted(finishing *work) {
+  dk_load *load = work->load;
+  /* Again, now that all its keys have ids. */
+  dk_load_parts_free(&work->parts);
+  DK_TRY(
+      dk_load_parts_make(&work->parts, &load->input, work->keystore, load->dimension, work->error));
+  DK_AUTO_BUFFER ids = {0};
+  DK_TRY(dk_omitted_find(work->keystore, load->dimension, work->terms.time, &work->parts.groups,
+                         &ids, work->error));
+  return dk_omitted_submit(work->keystore, load->dimension, work->terms.time, &ids, &load->counts,
+                           work->error);
+}
+
+static bool is_broad(const dk_load *load) {
+  return load->input.columns.times == NULL &&
+         (load->full || 2 * load->input.count >= dk_counter_get(load->dimension).members);
+}
+
 static dk_status apply(finishing *work, size_t *applied) {
   dk_load *load = work->load;
+  work->terms.is_broad = is_broad(load);
   dk_request_id id;
   if (!dk_load_input_is_small(&load->input)) {
     DK_TRY(dk_load_submit_parts(work->keystore, load->dimension, &work->terms, &work->parts,
@@ -191,6 +222,7 @@ static dk_status apply(finishing *work, size_t *applied) {
                           &load->counts, work->error));
     *applied = load->input.count;
   }
+  DK_TRY(load->full && load->correct ? close_omitted(work) : DK_OK);
   return load->full ? dk_snapshot_submit(work->keystore, load->dimension, work->terms.time,
                                          &load->counts, work->error)
                     : DK_OK;

@@ -74,7 +74,11 @@ static dk_status read_kind(dk_load_input *input, size_t index, dk_load_row *row,
   if (columns->times != NULL && row->time == DK_BEGINNING && !input->is_import) {
     return dk_fail(error, DK_INVALID, "the time is missing");
   }
-  if (inferred || (input->is_import && row->time == DK_BEGINNING)) {
+  row->never_lived = inferred && deleted;
+  /* Such a member has times if corrections took all its versions away. */
+  if (row->never_lived && columns->ends != NULL && row->time != DK_BEGINNING) {
+    row->kind = DK_ROW_EMPTY;
+  } else if (inferred || (input->is_import && row->time == DK_BEGINNING)) {
     row->kind = DK_ROW_INFERRED;
   } else if (!input->is_import && (deleted || input->delete_all)) {
     row->kind = DK_ROW_DELETED;

@@ -118,11 +118,15 @@ static dk_status apply(dk_mutation *mutation) {
   terms.time = dk_instant_read(payload, 0);
   terms.correct = dk_read_byte(payload);
   terms.skip_unknown_deletes = dk_read_byte(payload);
+  terms.is_broad = dk_read_byte(payload);
   terms.importer = dk_read_varint(payload);
   DK_CLEANUP(free_loading) loading work = {.terms = &terms};
   read_rows(&work, payload);
   DK_TRY(dk_mutation_check_payload(mutation));
   DK_TRY(dk_revision_open(&work.revision, mutation, number, terms.importer));
+  if (terms.is_broad) {
+    dk_load_times_add_broad(&work.revision.times, mutation, number, terms.time);
+  }
   DK_TRY(merge_all(&work, mutation->keystore, DK_VIEW_PENDING));
   dk_buffer_put(mutation->answer, dk_bytes_of(&work.counts, sizeof work.counts));
   return dk_revision_write(&work.revision, mutation);
@@ -148,6 +152,7 @@ dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,
   dk_instant_put(&payload, terms->time, 0);
   dk_buffer_put_byte(&payload, terms->correct);
   dk_buffer_put_byte(&payload, terms->skip_unknown_deletes);
+  dk_buffer_put_byte(&payload, terms->is_broad);
   dk_buffer_put_varint(&payload, terms->importer);
   dk_buffer_put(&payload, rows);
   DK_AUTO_BUFFER answer = {0};

@@ -21,11 +21,12 @@ typedef struct {
   int64_t id; /* of an imported version, else DK_NO_ID */
   dk_bytes overwritten;
   dk_bytes kept;
+  bool never_lived; /* of an import: its member is inferred, and yet deleted */
 } dk_load_row;
 
 static inline void dk_load_row_put(dk_buffer *out, const dk_load_row *row) {
   dk_buffer_put_sized(out, row->key);
-  dk_buffer_put_varint(out, row->number * 4 + row->kind);
+  dk_buffer_put_varint(out, (row->number * 2 + row->never_lived) * 4 + row->kind);
   dk_instant_put(out, row->time, 0);
   dk_instant_put(out, row->end, 0);
   dk_buffer_put_varint(out, (uint64_t)row->id - (uint64_t)DK_NO_ID);
@@ -36,7 +37,8 @@ static inline void dk_load_row_put(dk_buffer *out, const dk_load_row *row) {
 static inline void dk_load_row_read(dk_reader *reader, dk_load_row *row) {
   row->key = dk_read_sized(reader);
   const uint64_t header = dk_read_varint(reader);
-  row->number = header / 4;
+  row->number = header / 8;
+  row->never_lived = header / 4 % 2;
   row->kind = (dk_row_kind)(header % 4);
   row->time = dk_instant_read(reader, 0);
   row->end = dk_instant_read(reader, 0);

@@ -20,6 +20,7 @@ typedef struct {
   int64_t time; /* of rows that have none of their own */
   bool correct;
   bool skip_unknown_deletes;
+  bool is_broad;     /* as in load_times.h */
   uint64_t importer; /* who must hold the dimension; 0 for nobody */
 } dk_load_terms;
 
@@ -54,3 +55,12 @@ DK_MUST_CHECK dk_status dk_snapshot_submit(dk_keystore *keystore, const dk_entry
                                            int64_t time, dk_load_counts *counts, dk_error *error);
 DK_MUST_CHECK dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimension,
                                                int64_t time, uint64_t *live, dk_error *error);
+
+/* A row outranks an absence at the same instant, so a full load closes such members only as a
+ * correction. Appends the ids of those that were loaded at `time`, but are not among `loaded`. */
+DK_MUST_CHECK dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *dimension,
+                                        int64_t time, const dk_groups *loaded, dk_buffer *ids,
+                                        dk_error *error);
+DK_MUST_CHECK dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension,
+                                          int64_t time, const dk_buffer *ids,
+                                          dk_load_counts *counts, dk_error *error);

@@ -59,7 +59,8 @@ bool dk_member_decode(dk_member *member, int64_t id, dk_bytes entry, dk_arena *a
   return dk_reader_finished(&reader) && member->live_count <= member->count;
 }
 
-dk_version *dk_versions_at(dk_version *live, size_t count, int64_t time) {
+/* How many begin at or before `time`. */
+static size_t count_begun(const dk_version *live, size_t count, int64_t time) {
   size_t low = 0;
   while (low < count) {
     const size_t middle = (low + count) / 2;
@@ -69,7 +70,16 @@ dk_version *dk_versions_at(dk_version *live, size_t count, int64_t time) {
       count = middle;
     }
   }
-  return low > 0 && time < live[low - 1].to ? &live[low - 1] : NULL;
+  return low;
+}
+
+dk_version *dk_versions_at(dk_version *live, size_t count, int64_t time) {
+  const size_t begun = count_begun(live, count, time);
+  return begun > 0 && time < live[begun - 1].to ? &live[begun - 1] : NULL;
+}
+
+size_t dk_member_reaching(const dk_member *member, int64_t time) {
+  return DK_MAX(count_begun(member->versions, member->live_count, time), 1) - 1;
 }
 
 dk_version_row dk_member_row(const dk_member *member, const dk_version *version) {

@@ -1,5 +1,5 @@
 /* What a member is and has been: all that lookups and exports read. It is derived from the member's
- * observations whenever they change. docs/history.md gives the encoding. */
+ * observations whenever they change. docs/format.md gives the encoding. */
 #pragma once
 
 #include "base/arena.h"
@@ -65,6 +65,9 @@ static inline dk_range dk_member_reach(const dk_member *member, size_t position)
                     position + 1 == member->live_count ? DK_FOREVER
                                                        : member->versions[position + 1].from};
 }
+
+/* The position of the live version that reaches `time`; 0 if there is none. */
+size_t dk_member_reaching(const dk_member *member, int64_t time);
 
 /* A version, or an inferred member, as a lookup or an export shows it. */
 typedef struct {

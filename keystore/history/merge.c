@@ -9,7 +9,7 @@ typedef struct {
   dk_error *error;
   dk_observation_reader stored;
   bool has_stored; /* `stored.current` is still to be taken */
-  bool has_ends;
+  int64_t last_end;
   dk_bytes overwritten_before;
   dk_attribute_set named_later;
   dk_attribute_set named_later_before; /* by stored observations alone */
@@ -65,7 +65,7 @@ static dk_event *push_event(merging *work, const dk_observation *seen) {
   event->was = dk_versions_at(member->versions, member->live_count, seen->time);
   event->kept = event->was != NULL ? event->was->kept : (dk_bytes){0};
   event->row = NULL;
-  event->changed = false;
+  event->is_new = event->changed = false;
   return event;
 }
 
@@ -111,7 +111,7 @@ static void set_end(merging *work, dk_event *event, int64_t end) {
     return;
   }
   event->seen.end = end;
-  work->has_ends |= end != DK_FOREVER;
+  work->last_end = end != DK_FOREVER ? DK_MAX(work->last_end, end) : work->last_end;
   event->changed |= end != before &&
                     (dk_instant_is_finite(before) || (event->was != NULL && event->was->to > end));
 }
@@ -121,7 +121,11 @@ static void apply_row(merging *work, dk_event *event, const dk_load_row *row) {
   dk_member *member = &work->merge->member;
   event->row = row;
   if (row->kind == DK_ROW_DELETED) {
-    event->seen = (dk_observation){row->time, DK_UNSTATED, true};
+    /* What a corrected row overwrote cannot be put back, so those values stand. */
+    const dk_attribute_set names =
+        dk_set_shared(event->seen.names, merger->definition->attributes.overwritten);
+    event->seen = (dk_observation){row->time, DK_UNSTATED, true, names};
+    work->named_later = dk_set_union(work->named_later, names);
     return;
   }
   event->seen.deleted = false;
@@ -139,7 +143,9 @@ static void apply_row(merging *work, dk_event *event, const dk_load_row *row) {
 static dk_status take_row(merging *work, const dk_load_row *row) {
   take_stored_after(work, row->time);
   if (!work->has_stored || work->stored.current.time != row->time) {
-    apply_row(work, push_event(work, &(dk_observation){row->time, DK_UNSTATED}), row);
+    dk_event *event = push_event(work, &(dk_observation){row->time, DK_UNSTATED});
+    event->is_new = true;
+    apply_row(work, event, row);
     return DK_OK;
   }
   dk_event *event = take_stored(work);
@@ -152,16 +158,21 @@ static dk_status take_row(merging *work, const dk_load_row *row) {
   return DK_OK;
 }
 
+/* For an imported row of a member that no load has filled in. */
 static void seed(merging *work, const dk_load_row *row) {
   dk_merger *merger = work->merger;
   dk_member *member = &work->merge->member;
-  if (member->count == 0) {
-    const dk_bytes kept = dk_overlay_kept(merger, member->seed, row->kept, &merger->names);
-    work->merge->changed |= !dk_bytes_equal(kept, member->seed);
-    member->seed = kept;
-    member->overwritten =
-        overlay_overwritten(merger, member->overwritten, row->overwritten, merger->names);
+  if (member->count > 0) {
+    return;
   }
+  const dk_bytes kept = row->kind == DK_ROW_INFERRED
+                            ? dk_overlay_kept(merger, member->seed, row->kept, &merger->names)
+                            : member->seed;
+  work->merge->changed |= !dk_bytes_equal(kept, member->seed) || row->never_lived > member->deleted;
+  member->seed = kept;
+  member->deleted |= row->never_lived;
+  member->overwritten =
+      overlay_overwritten(merger, member->overwritten, row->overwritten, merger->names);
 }
 
 static dk_status take_rows(merging *work) {
@@ -169,7 +180,7 @@ static dk_status take_rows(merging *work) {
   const dk_load_row *later = NULL;
   for (size_t i = merge->row_count; i-- > 0;) {
     const dk_load_row *row = merge->rows[i];
-    if (row->kind == DK_ROW_INFERRED) {
+    if (row->kind == DK_ROW_INFERRED || row->never_lived) {
       seed(work, row);
     } else if (row->kind == DK_ROW_EMPTY) {
       continue;
@@ -184,18 +195,21 @@ static dk_status take_rows(merging *work) {
   return DK_OK;
 }
 
-/* Two older ones, so that the rest can be copied unread. An end may reach far ahead. */
+/* Two older ones, so that the rest can be copied unread; more while one of the rest may have an end
+ * that is still in force. */
 static void take_earlier(merging *work) {
   take_stored_after(work, work->merge->since - 1);
+  bool end_is_known = false;
   for (size_t taken = 1; work->has_stored; taken++) {
-    take_stored(work);
-    work->has_stored = (taken < 2 || work->stored.has_ends) && dk_observations_next(&work->stored);
+    const dk_observation *seen = &take_stored(work)->seen;
+    end_is_known |= seen->deleted || seen->end != DK_UNSTATED ||
+                    (taken == 1 && seen->time >= work->stored.last_end);
+    work->has_stored = (taken < 2 || !end_is_known) && dk_observations_next(&work->stored);
   }
 }
 
-static void put_observations(const merging *work, const dk_event *events, size_t count,
-                             dk_buffer *out) {
-  dk_observation_writer writer = dk_observations_begin(out, work->has_ends);
+static void put_observations(merging *work, const dk_event *events, size_t count, dk_buffer *out) {
+  dk_observation_writer writer = dk_observations_begin(out, work->merger->times, work->last_end);
   for (size_t i = 0; i < count; i++) {
     dk_observations_add(&writer, &events[i].seen);
   }
@@ -204,20 +218,20 @@ static void put_observations(const merging *work, const dk_event *events, size_t
 
 dk_status dk_merge_member(dk_merger *merger, dk_merge *merge, dk_buffer *observations,
                           dk_error *error) {
-  merging work = {merger, merge, error, dk_observations_of(merge->observations),
+  merging work = {merger, merge, error, dk_observations_of(merge->observations, merger->times),
                   .overwritten_before = merge->member.overwritten};
   work.has_stored = dk_observations_next(&work.stored);
-  work.has_ends = work.stored.has_ends;
+  work.last_end = work.stored.last_end;
   merger->events.size = 0;
   merge->since = merge->row_count > 0 ? DK_FOREVER : merge->since;
   DK_TRY(take_rows(&work));
   take_earlier(&work);
-  merger->damaged |= work.stored.reader.failed;
   dk_event *events = DK_BUFFER_ITEMS(&merger->events, dk_event);
   const size_t count = DK_BUFFER_COUNT(&merger->events, dk_event);
   if (merge->row_count > 0 && count > 0) {
     put_observations(&work, events, count, observations);
   }
+  merger->damaged |= work.stored.reader.failed;
   merge->changed |= !dk_bytes_equal(merge->member.overwritten, work.overwritten_before);
   dk_derive_versions(merger, merge, events, count);
   return DK_OK;

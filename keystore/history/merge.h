@@ -8,7 +8,7 @@
 /* What holds for all members of a mutation. The caller sets the fields up to `arena`. */
 typedef struct {
   const dk_dimension *definition;
-  const dk_buffer *snapshots;
+  const dk_load_times *times;
   uint64_t revision;
   dk_attribute_set names; /* that the rows name */
   bool correct;

@@ -8,10 +8,25 @@ enum {
   REPEATS = 8
 };
 
-dk_observation_reader dk_observations_of(dk_bytes entry) {
-  dk_observation_reader observations = {.reader = dk_reader_of(entry)};
-  observations.has_ends = entry.size > 0 && dk_read_byte(&observations.reader) != 0;
+/* As a step, and as a record's time: back to the broad load before. */
+#define TO_BROAD_LOAD DK_BEGINNING
+
+dk_observation_reader dk_observations_of(dk_bytes entry, const dk_load_times *times) {
+  dk_observation_reader observations = {.reader = dk_reader_of(entry), times};
+  observations.last_end = entry.size > 0 ? dk_instant_read(&observations.reader, 0) : DK_BEGINNING;
   return observations;
+}
+
+static bool take_step(dk_observation_reader *observations) {
+  int64_t *time = &observations->current.time;
+  *time = observations->step == TO_BROAD_LOAD
+              ? dk_broad_load_before(observations->times, *time)
+              : (int64_t)((uint64_t)*time + (uint64_t)observations->step);
+  if (!dk_timestamp_in_range(*time)) {
+    dk_reader_fail(&observations->reader);
+    observations->repeats = 0;
+  }
+  return !observations->reader.failed;
 }
 
 bool dk_observations_next(dk_observation_reader *observations) {
@@ -19,28 +34,31 @@ bool dk_observations_next(dk_observation_reader *observations) {
   dk_reader *reader = &observations->reader;
   if (observations->repeats > 0) {
     observations->repeats--;
-    current->time = (int64_t)((uint64_t)current->time + (uint64_t)observations->step);
-    return true;
+    return take_step(observations);
   }
   if (reader->rest.size == 0) {
     return false;
   }
   const uint8_t head = dk_read_byte(reader);
   const int64_t time = dk_instant_read(reader, current->time);
-  observations->step = (int64_t)((uint64_t)time - (uint64_t)current->time);
-  current->time = time;
+  observations->step =
+      time == TO_BROAD_LOAD ? time : (int64_t)((uint64_t)time - (uint64_t)current->time);
+  if (!take_step(observations)) {
+    return false;
+  }
   current->deleted = head & DELETED;
   if (head & OTHER_NAMES) {
     current->names = dk_set_read(reader);
   }
-  current->end = head & HAS_END ? dk_instant_read(reader, time) : DK_UNSTATED;
+  current->end = head & HAS_END ? dk_instant_read(reader, current->time) : DK_UNSTATED;
   observations->repeats = head & REPEATS ? dk_read_varint(reader) : 0;
   return !reader->failed;
 }
 
-dk_observation_writer dk_observations_begin(dk_buffer *out, bool has_ends) {
-  dk_buffer_put_byte(out, has_ends);
-  return (dk_observation_writer){.out = out};
+dk_observation_writer dk_observations_begin(dk_buffer *out, const dk_load_times *times,
+                                            int64_t last_end) {
+  dk_instant_put(out, last_end, 0);
+  return (dk_observation_writer){out, times};
 }
 
 static void end_record(dk_observation_writer *writer) {
@@ -53,7 +71,9 @@ static void end_record(dk_observation_writer *writer) {
 
 void dk_observations_add(dk_observation_writer *writer, const dk_observation *observation) {
   const dk_observation *last = &writer->last;
-  const int64_t step = observation->time - last->time;
+  const bool is_broad =
+      writer->head_at > 0 && observation->time == dk_broad_load_before(writer->times, last->time);
+  const int64_t step = is_broad ? TO_BROAD_LOAD : observation->time - last->time;
   const bool same_names = dk_set_equal(&observation->names, &last->names);
   if (writer->head_at > 0 && step == writer->step && same_names &&
       observation->deleted == last->deleted && observation->end == last->end &&
@@ -67,7 +87,7 @@ void dk_observations_add(dk_observation_writer *writer, const dk_observation *ob
   dk_buffer_put_byte(writer->out, (observation->deleted ? DELETED : 0) |
                                       (same_names ? 0 : OTHER_NAMES) |
                                       (observation->end == DK_UNSTATED ? 0 : HAS_END));
-  dk_instant_put(writer->out, observation->time, last->time);
+  dk_instant_put(writer->out, is_broad ? TO_BROAD_LOAD : observation->time, last->time);
   if (!same_names) {
     dk_set_put(writer->out, &observation->names);
   }
@@ -78,7 +98,11 @@ void dk_observations_add(dk_observation_writer *writer, const dk_observation *ob
   writer->last = *observation;
 }
 
-void dk_observations_finish(dk_observation_writer *writer, const dk_observation_reader *rest) {
+void dk_observations_finish(dk_observation_writer *writer, dk_observation_reader *rest) {
+  /* A series may have been stored by its interval before its times were listed. */
+  while (rest->repeats > 0 && rest->step != writer->step && dk_observations_next(rest)) {
+    dk_observations_add(writer, &rest->current);
+  }
   writer->repeats += rest->repeats;
   end_record(writer);
   dk_buffer_put(writer->out, rest->reader.rest);

@@ -33,9 +33,9 @@ dk_status dk_revision_rehearse(dk_revision *revision, dk_keystore *keystore, dk_
     revision->members = (dk_pages){dimension->number, DK_SERIES_MEMBERS, arena};
     revision->observations = (dk_pages){dimension->number, DK_SERIES_OBSERVATIONS, arena};
     DK_TRY(dk_ledger_read(&revision->cursor, dimension->number, &revision->ledger, error));
-    DK_TRY(dk_snapshots_read(&revision->cursor, dimension->number, &revision->snapshots, error));
+    DK_TRY(dk_load_times_read(&revision->times, &revision->cursor, dimension->number, error));
   }
-  revision->merger = (dk_merger){definition, &revision->snapshots, ++revision->ledger.revision};
+  revision->merger = (dk_merger){definition, &revision->times, ++revision->ledger.revision};
   return DK_OK;
 }
 
@@ -62,8 +62,9 @@ void dk_revision_close(dk_revision *revision) {
   dk_merger_free(&revision->merger);
   dk_pages_free(&revision->members);
   dk_pages_free(&revision->observations);
-  dk_buffer *buffers[] = {&revision->snapshots, &revision->changes, &revision->bytes,
-                          &revision->ids,       &revision->draws,   &revision->slots};
+  dk_load_times_free(&revision->times);
+  dk_buffer *buffers[] = {&revision->changes, &revision->bytes, &revision->ids, &revision->draws,
+                          &revision->slots};
   for (size_t i = 0; i < DK_LENGTH(buffers); i++) {
     dk_buffer_free(buffers[i]);
   }

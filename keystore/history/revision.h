@@ -13,7 +13,7 @@ typedef struct {
   dk_error *error;
   dk_cursor cursor;
   dk_ledger ledger; /* as it will be */
-  dk_buffer snapshots;
+  dk_load_times times;
   dk_merger merger;
 
   /* For each id that was read. */

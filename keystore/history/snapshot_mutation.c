@@ -9,10 +9,11 @@
 #define STEP_ABSENT 8192
 
 /* Appends the ids of members whose last observation is not at `time`, from the walk's place on. */
-static dk_status find_absent(dk_page_walk *walk, int64_t time, dk_buffer *ids, dk_error *error) {
+static dk_status find_absent(dk_page_walk *walk, const dk_load_times *times, int64_t time,
+                             dk_buffer *ids, dk_error *error) {
   for (size_t seen = 0;
        walk->valid && seen < STEP_MEMBERS && DK_BUFFER_COUNT(ids, int64_t) < STEP_ABSENT; seen++) {
-    dk_observation_reader observations = dk_observations_of(walk->entry.bytes);
+    dk_observation_reader observations = dk_observations_of(walk->entry.bytes, times);
     if (!dk_observations_next(&observations) || observations.current.time != time) {
       *DK_BUFFER_PUSH(ids, int64_t) = walk->entry.id;
     }
@@ -43,11 +44,11 @@ static dk_status apply(dk_mutation *mutation) {
   DK_TRY(dk_mutation_check_payload(mutation));
   DK_AUTO_REVISION revision = {0};
   DK_TRY(dk_revision_open(&revision, mutation, number, 0));
-  dk_snapshots_add(mutation, number, &revision.snapshots, time);
+  dk_load_times_add_full(&revision.times, mutation, number, time);
   dk_page_walk walk = {&revision.cursor, number, DK_SERIES_OBSERVATIONS};
   DK_AUTO_BUFFER absent = {0};
   DK_TRY(dk_page_walk_seek(&walk, first_id, mutation->error));
-  DK_TRY(find_absent(&walk, time, &absent, mutation->error));
+  DK_TRY(find_absent(&walk, &revision.times, time, &absent, mutation->error));
   uint64_t closed = 0;
   DK_TRY(close_absent(&revision, &absent, time, &closed));
   dk_buffer_put_signed(mutation->answer, walk.valid ? walk.entry.id : DK_NO_ID);

@@ -15,6 +15,7 @@
 
 typedef struct {
   const dk_attributes *attributes;
+  const dk_load_times *times;
   dk_ledger ledger;
   uint64_t entries[2]; /* of each series, that belong to members */
   /* A sum over pairs of version and member: slots add theirs, and entries take them away. */
@@ -53,7 +54,7 @@ static const char *check_versions(verifying *work, const dk_member *member) {
 
 static const char *check_observations(const verifying *work, const dk_member *member,
                                       dk_bytes entry) {
-  dk_observation_reader observations = dk_observations_of(entry);
+  dk_observation_reader observations = dk_observations_of(entry, work->times);
   bool present = false;
   for (int64_t later = work->ledger.latest + 1; dk_observations_next(&observations);) {
     const dk_observation *seen = &observations.current;
@@ -121,10 +122,10 @@ static dk_status check_no_strays(const verifying *work, dk_page_walk walk, dk_er
 }
 
 dk_status dk_history_verify(dk_cursor *view, dk_entry *dimension, dk_error *error) {
-  verifying work = {&dk_dimension_of(dimension)->attributes};
-  DK_AUTO_BUFFER snapshots = {0};
+  DK_AUTO_LOAD_TIMES times = {0};
+  verifying work = {&dk_dimension_of(dimension)->attributes, &times};
   DK_TRY(dk_ledger_read(view, dimension->number, &work.ledger, error));
-  DK_TRY(dk_snapshots_read(view, dimension->number, &snapshots, error));
+  DK_TRY(dk_load_times_read(&times, view, dimension->number, error));
   DK_AUTO_SLOT_ROUND round = {view, dimension->number, DK_LOWEST_ID};
   while (round.next_id != DK_NO_ID) {
     DK_TRY(check_round(&work, &round, error));

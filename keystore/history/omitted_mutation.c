@@ -1,0 +1,99 @@
+/* Deletes, at the instant of a full load that is a correction, members which it left out though an
+ * earlier load had them at that instant. The payload is the dimension, the time and their ids. */
+#include "keystore/history/load_steps.h"
+#include "keystore/history/revision.h"
+
+#define STEP_MEMBERS 8192
+
+static bool was_present_at(dk_bytes entry, const dk_load_times *times, int64_t time) {
+  dk_observation_reader observations = dk_observations_of(entry, times);
+  while (dk_observations_next(&observations) && observations.current.time >= time) {
+    if (observations.current.time == time) {
+      return !observations.current.deleted;
+    }
+  }
+  return false;
+}
+
+dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
+                          const dk_groups *loaded, dk_buffer *ids, dk_error *error) {
+  DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
+  DK_AUTO_LOAD_TIMES times = {0};
+  DK_TRY(dk_load_times_read(&times, &cursor, dimension->number, error));
+  dk_page_walk walk = {&cursor, dimension->number, DK_SERIES_OBSERVATIONS};
+  DK_TRY(dk_page_walk_seek(&walk, DK_LOWEST_ID, error));
+  for (size_t place = 0; walk.valid;) {
+    while (place < loaded->known_rows && dk_groups_id(loaded, place) < walk.entry.id) {
+      place++;
+    }
+    const bool is_loaded =
+        place < loaded->known_rows && dk_groups_id(loaded, place) == walk.entry.id;
+    if (!is_loaded && was_present_at(walk.entry.bytes, &times, time)) {
+      *DK_BUFFER_PUSH(ids, int64_t) = walk.entry.id;
+    }
+    DK_TRY(dk_page_walk_next(&walk, error));
+  }
+  return DK_OK;
+}
+
+static dk_status delete_all(dk_revision *revision, const int64_t *ids, size_t count, int64_t time,
+                            uint64_t *closed) {
+  const dk_load_row *row = &(dk_load_row){.kind = DK_ROW_DELETED, time, .id = DK_NO_ID};
+  revision->merger.correct = true;
+  DK_TRY(dk_revision_read(revision, ids, count));
+  for (size_t i = 0; i < count; i++) {
+    dk_merge merge = {.observations = revision->observation_entries[i], &row, 1};
+    if (was_present_at(merge.observations, &revision->times, time)) {
+      DK_TRY(dk_revision_member(revision, i, ids[i], &merge.member));
+      DK_TRY(dk_revision_merge(revision, &merge, row));
+      *closed += merge.changed;
+    }
+  }
+  return DK_OK;
+}
+
+static dk_status apply(dk_mutation *mutation) {
+  dk_reader *payload = &mutation->payload;
+  const uint32_t number = (uint32_t)dk_read_varint(payload);
+  const int64_t time = dk_read_signed(payload);
+  const size_t count = dk_read_count(payload);
+  int64_t *ids = DK_ARENA_NEW(mutation->arena, int64_t, count);
+  for (size_t i = 0; i < count; i++) {
+    ids[i] = dk_read_signed(payload);
+    if (i > 0 && ids[i] <= ids[i - 1]) {
+      dk_reader_fail(payload);
+    }
+  }
+  DK_TRY(dk_mutation_check_payload(mutation));
+  DK_AUTO_REVISION revision = {0};
+  DK_TRY(dk_revision_open(&revision, mutation, number, 0));
+  uint64_t closed = 0;
+  DK_TRY(delete_all(&revision, ids, count, time, &closed));
+  dk_buffer_put_varint(mutation->answer, closed);
+  dk_buffer_put_varint(mutation->answer, dk_revision_draws(&revision));
+  return dk_revision_write(&revision, mutation);
+}
+
+const dk_mutation_type dk_omitted_mutation = {"omitted", apply};
+
+dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
+                            const dk_buffer *ids, dk_load_counts *counts, dk_error *error) {
+  const size_t total = DK_BUFFER_COUNT(ids, int64_t);
+  for (size_t first = 0; first < total; first += STEP_MEMBERS) {
+    const size_t count = DK_MIN(total - first, STEP_MEMBERS);
+    DK_AUTO_BUFFER payload = {0};
+    dk_buffer_put_varint(&payload, dimension->number);
+    dk_buffer_put_signed(&payload, time);
+    dk_buffer_put_varint(&payload, count);
+    for (size_t i = first; i < first + count; i++) {
+      dk_buffer_put_signed(&payload, DK_BUFFER_ITEMS(ids, int64_t)[i]);
+    }
+    DK_AUTO_BUFFER answer = {0};
+    DK_TRY(dk_mutation_submit(keystore, &dk_omitted_mutation, dk_buffer_bytes(&payload),
+                              DK_NO_REQUEST_ID, &answer, error));
+    dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
+    counts->closed += dk_read_varint(&reader);
+    counts->versions += dk_read_varint(&reader);
+  }
+  return DK_OK;
+}

@@ -2,7 +2,6 @@
 
 #include "keystore/codec/packed.h"
 #include "keystore/dimension/dimension.h"
-#include "keystore/history/ledger.h"
 #include "keystore/history/member.h"
 #include "keystore/history/observations.h"
 #include "keystore/history/slot_round.h"
@@ -87,6 +86,13 @@ static const char *check_member(verifying *work, int64_t id, dk_bytes entry, dk_
   work->entries[DK_SERIES_OBSERVATIONS] += observations.size > 0;
   const char *fault = check_versions(work, &member);
   return fault != NULL ? fault : check_observations(work, &member, observations);
+}
+
+const char *dk_history_member_fault(const dk_entry *dimension, const dk_ledger *ledger,
+                                    const dk_load_times *times, int64_t id, dk_bytes entry,
+                                    dk_bytes observations, dk_arena *arena) {
+  verifying work = {&dk_dimension_of(dimension)->attributes, times, *ledger};
+  return check_member(&work, id, entry, observations, arena);
 }
 
 static dk_status check_round(verifying *work, dk_slot_round *round, dk_error *error) {

@@ -104,12 +104,12 @@ static void note(dk_buffer *summary, uint64_t count, const char *noun, const cha
 
 static void report(const load *job, const Dimkey__V1__LoadReply *reply, uint64_t rejected) {
   if (dk_wants_json) {
-    dk_report_json(json_pack("{sI sI sI sI sI sI sI sI sI}", "rows", (json_int_t)reply->rows, "new",
-                             (json_int_t)reply->created, "changed", (json_int_t)reply->changed,
-                             "unchanged", (json_int_t)reply->unchanged, "filled",
-                             (json_int_t)reply->filled, "closed", (json_int_t)reply->closed,
-                             "versions", (json_int_t)reply->versions, "unknown",
-                             (json_int_t)reply->unknown, "rejected_rows", (json_int_t)rejected));
+    dk_report_json(
+        json_pack("{sI sI sI sI sI sI sI sI sI}", "rows", (json_int_t)reply->rows, "created",
+                  (json_int_t)reply->created, "changed", (json_int_t)reply->changed, "unchanged",
+                  (json_int_t)reply->unchanged, "filled", (json_int_t)reply->filled, "closed",
+                  (json_int_t)reply->closed, "versions", (json_int_t)reply->versions, "unknown",
+                  (json_int_t)reply->unknown, "rejected_rows", (json_int_t)rejected));
   }
   DK_AUTO_BUFFER more = {0};
   note(&more, reply->filled, "inferred member", "filled in");

@@ -56,6 +56,7 @@ static inline const char *dk_buffer_string(dk_buffer *buffer) {
 
 static inline void dk_buffer_put(dk_buffer *buffer, dk_bytes bytes) {
   if (bytes.size > 0) {
+    DK_ASSERT(bytes.data != NULL);
     memcpy(dk_buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
   }
 }

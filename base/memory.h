@@ -12,7 +12,7 @@
 #define DK_MIB ((size_t)1 << 20)
 
 /* Calls `function(&variable)` when the variable leaves its scope. */
-#define DK_CLEANUP(function) __attribute__((cleanup(function)))
+#define DK_CLEANUP(function) __attribute__((cleanup(function), unused))
 /* Frees a pointer variable when it leaves its scope. */
 #define DK_AUTO_FREE DK_CLEANUP(dk_free_variable)
 

@@ -21,6 +21,7 @@ static dk_status resolve(const char *host, const char *port, dk_address *address
   if (failure != 0) {
     return dk_fail(error, DK_INVALID, "cannot resolve %s: %s", host, gai_strerror(failure));
   }
+  DK_ASSERT(found != NULL);
   const struct addrinfo *chosen = found;
   for (const struct addrinfo *each = found; each != NULL; each = each->ai_next) {
     if (each->ai_family == AF_INET) {

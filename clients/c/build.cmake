@@ -1,4 +1,4 @@
-# libdimkey.so. Everything is hidden but what dimkey.h declares.
+# libdimkey.so. Everything is hidden but what its headers declare.
 add_library(dimkey_shared SHARED $<TARGET_OBJECTS:dk_client>)
 target_link_libraries(dimkey_shared PRIVATE dk_proto)
 # Never unloaded: gRPC's threads and the fork handler outlive every client.

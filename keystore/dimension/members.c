@@ -37,13 +37,16 @@ static dk_status replace_index(dk_keystore *keystore, dk_entry *dimension, bool 
   dk_index *index = NULL;
   DK_TRY(dk_index_load(keystore, dimension, partial, &index, error));
   DK_AUTO_INDEX *old_index = members->index;
-  DK_AUTO_INDEX *old_cache = NULL;
-  DK_WRITE_LOCK(&members->lock);
-  old_cache = members->cache;
-  members->cache = partial ? dk_index_new(0, &keystore->budget.index_bytes) : NULL;
-  members->partial = partial;
-  members->row_reads = 0;
-  members->index = index;
+  dk_index *old_cache = NULL;
+  {
+    DK_WRITE_LOCK(&members->lock);
+    old_cache = members->cache;
+    members->cache = partial ? dk_index_new(0, &keystore->budget.index_bytes) : NULL;
+    members->partial = partial;
+    members->row_reads = 0;
+    members->index = index;
+  }
+  dk_index_free(old_cache);
   return DK_OK;
 }
 

@@ -62,6 +62,7 @@ DK_MUST_CHECK dk_status dk_node_pass_barrier(dk_cluster *cluster, int64_t patien
                                              dk_error *error);
 
 extern const dk_order dk_node_order;
-void *dk_follow_log(void *cluster);
-void *dk_herald(void *cluster);
+/* Threads, whose argument is the cluster. */
+void *dk_follow_log(void *argument);
+void *dk_herald(void *argument);
 dk_delivery_listener dk_herald_hear_delivery;

@@ -114,11 +114,10 @@ def test_no_id_is_lost_or_issued_twice(group):
             work += [pool.submit(run_reader, node, history) for node in nodes]
             for name, cause, mend in faults(group):
                 await_progress(history, work)
-                started = time.monotonic()
+                print(name)
                 cause()
                 try:
                     await_progress(history, work)
-                    print(f"{name}: all clients went on after {time.monotonic() - started:.1f} s")
                 finally:
                     mend()
             await_progress(history, work)

@@ -23,9 +23,9 @@ check_main_job --data embedded
 check_main_job --server "${address:?}"
 check_c_programs "$prefix/share/doc/dimkey/examples"
 
-expect "the library exports what its header declares, and no more" \
+expect "the library exports what its headers declare, and no more" \
   "$(nm -D --defined-only --format=just-symbols "$library" | sort)" \
-  "$(grep -oP '\bdk_\w+(?=\()' "$prefix/include/dimkey.h" | sort)"
+  "$(grep -rhoP '^(?!typedef).*\K\bdk_\w+(?=\()' "$prefix/include" | sort)"
 expect "the library links no part of the server" "$(ldd "$library" | grep -cE 'leveldb|icu|rdkafka')" 0
 
 zcat "$prefix/share/man/man1/dimkey.1.gz" | groff -man -ww -Tascii -P-cbou >manual 2>warnings

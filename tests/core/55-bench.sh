@@ -4,6 +4,7 @@ set -euo pipefail
 source tests/lib/venv.sh
 ensure_venv tests/requirements.txt
 
-(cd tests/bench && mypy --strict --cache-dir ../../build/mypy-bench harness rows)
+MYPYPATH=tests/bench mypy --strict --explicit-package-bases --cache-dir build/mypy-bench \
+  -p harness -p rows
 tests/bench/run --json --scale 0.002 "composite keys" |
   python -c 'import json, sys; (row,) = json.load(sys.stdin); assert row["ratio"] > 0'

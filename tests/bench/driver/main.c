@@ -1,5 +1,5 @@
-/* Prints one JSON object: the keys answered, the seconds taken, the 99th percentile of a batch's
- * latency if a rate was offered, and the number of the next new key. */
+/* Prints one JSON object: the keys answered, the seconds taken, the 99th percentile and the longest
+ * of the batches' latencies if a rate was offered, and the number of the next new key. */
 #include "base/thread.h"
 #include "tests/bench/driver/driver.h"
 
@@ -143,8 +143,9 @@ int main(int argc, const char **argv) {
   }
   qsort(latencies, load.count, sizeof *latencies, compare_latencies);
   const int64_t p99 = latencies[load.count * 99 / 100];
-  printf("{\"keys\": %zu, \"started\": %f, \"seconds\": %f, \"p99_seconds\": %f, \"next\": %ld}\n",
+  printf("{\"keys\": %zu, \"started\": %f, \"seconds\": %f, \"p99_seconds\": %f, "
+         "\"longest_seconds\": %f, \"next\": %ld}\n",
          (size_t)keys_answered, (double)started / DK_SECOND, (double)(ended - started) / DK_SECOND,
-         (double)p99 / DK_SECOND, load.next);
+         (double)p99 / DK_SECOND, (double)latencies[load.count - 1] / DK_SECOND, load.next);
   return 0;
 }

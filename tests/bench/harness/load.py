@@ -19,6 +19,7 @@ class Run:
     """By time.monotonic."""
     seconds: float
     p99_seconds: float
+    longest_seconds: float
     next: int
 
     @property

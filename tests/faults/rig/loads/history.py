@@ -1,6 +1,7 @@
-"""Loads that arrive in no order of time, and members that are renamed and erased."""
+"""Loads and snapshots in no order of time, and members that are renamed and erased."""
 
 import itertools
+import random
 from datetime import UTC, datetime, timedelta
 
 from rig.load import Load
@@ -20,7 +21,9 @@ class Versions(Load):
 
     def key_facts(self, client, rows):
         frame = {name: [row[name] for row in rows] for name in ("key", "at")}
-        keyed = client.lookup(frame, {"customer": "key"}, at_column="at", attr={"customer": ["city"]})
+        keyed = client.lookup(
+            frame, {"customer": "key"}, at_column="at", attr={"customer": ["city"]}
+        )
         return list(zip(keyed["customer_sk"], keyed["customer_city"], strict=True))
 
     def step(self, client, chance):
@@ -49,6 +52,60 @@ class Versions(Load):
         for call in self.answered("as of", moment):
             for row, (id_, city) in zip(call.asked, call.answer, strict=True):
                 assert (ids.get((row["key"], row["city"])), row["city"]) == (id_, city)
+
+
+def snapshot(day):
+    """Its marker, which is in no other, shows whether its rows were applied."""
+    chance = random.Random(day)
+    cities = {key: chance.choice("AAB") for key in chance.sample(MEMBERS[:10], 8)}
+    return cities | {f"marker{day}": "A"}
+
+
+def timeline(loaded, swept):
+    """The versions, as key, city, first day and end, once these days' loads have got so far."""
+    versions = []
+    rows = sorted((key, day, city) for day in loaded for key, city in snapshot(day).items())
+    for key, day, city in rows:
+        ends = [later for later in loaded if later in swept or key in snapshot(later)]
+        end = min((later for later in ends if later > day), default=None)
+        goes_on = versions and versions[-1][:2] == (key, city) and versions[-1][3] == day
+        versions.append((key, city, versions.pop()[2] if goes_on else day, end))
+    return set(versions)
+
+
+class Snapshots(Load):
+    """A few full loads, shuffled and repeated. One without an answer may not have closed anyone."""
+
+    DAYS = range(1, 9)
+
+    def prepare(self, client):
+        client.dimension("shop", create=True, attr=["city:text:history"])
+
+    def step(self, client, chance):
+        day = chance.choice(self.DAYS)
+        rows = [{"key": key, "city": city} for key, city in snapshot(day).items()]
+        at = f"2024-01-{day:02}"
+        self.call("full", day, lambda: client.dimension("shop").load(rows, at=at, full=True))
+
+    def check(self, client, moment):
+        rows = client.export("shop", history=True).to_pylist()[1:]
+        assert sorted(row["shop_sk"] for row in rows) == list(range(1, len(rows) + 1))
+        stored = {
+            (
+                row["key"],
+                row["city"],
+                row["valid_from"].day,
+                row["valid_to"] and row["valid_to"].day,
+            )
+            for row in rows
+            if row["valid_from"] != row["valid_to"]
+        }
+        loaded = {day for key, _, day, _ in stored if key.startswith("marker")}
+        done = {call.asked for call in self.answered("full", moment)}
+        assert done <= loaded <= {call.asked for call in self.sent("full")}
+        doubtful = [((), (day,)) for day in loaded - done]
+        outcomes = (done.union(*swept) for swept in itertools.product(*doubtful))
+        assert any(stored == timeline(loaded, swept) for swept in outcomes)
 
 
 class Erasures(Load):

@@ -1,4 +1,4 @@
-# Prometheus alert rules for a scrape job named dimkey. docs/monitoring.md says what to do for each.
+# Prometheus alert rules for a scrape job named dimkey. docs/operations.md says what to do for each.
 groups:
   - name: dimkey
     rules:

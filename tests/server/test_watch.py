@@ -65,7 +65,7 @@ def test_metrics_count_what_happened_and_pass_promtool(server):
     }
 
 
-def test_alerts_fire_when_they_should_and_each_has_advice():
+def test_alerts_fire_when_they_should_and_the_manual_has_each():
     subprocess.run(["promtool", "check", "rules", ALERTS], check=True)
     subprocess.run(["promtool", "test", "rules", ROOT / "tests/server/alerts_test.yml"], check=True)
     manual = (ROOT / "docs/monitoring.md").read_text()

@@ -77,18 +77,18 @@ static dk_status remove_overlaps(const mending *work, uint64_t *slot_count, dk_e
   return dk_db_write(work->db, &batch, false, error);
 }
 
-static dk_status remove_id(const mending *work, int64_t id, dk_error *error) {
-  DK_AUTO_CURSOR view = dk_cursor_open(work->db);
-  dk_slot_cursor slots = {&view, work->entry->number};
+static dk_status remove_from_block(const mending *work, dk_cursor *view, const dk_id_set *ids,
+                                   int64_t id, int64_t *block_last_id, dk_error *error) {
+  dk_slot_cursor slots = {view, work->entry->number};
   DK_AUTO_BATCH batch = {0};
   dk_block_writer writer = {&batch, work->entry->number};
   dk_slots_seek_block(&slots, id);
+  *block_last_id = slots.valid ? slots.block_last_id : INT64_MAX;
   if (slots.valid) {
-    dk_batch_delete(&batch, view.key);
+    dk_batch_delete(&batch, view->key);
   }
-  for (const int64_t last_id = slots.block_last_id; slots.valid && slots.slot.id <= last_id;
-       dk_slots_next(&slots)) {
-    if (slots.slot.id != id) {
+  for (; slots.valid && slots.slot.id <= *block_last_id; dk_slots_next(&slots)) {
+    if (!dk_id_set_has(ids, slots.slot.id)) {
       dk_block_writer_add(&writer, &slots.slot);
     }
   }
@@ -97,11 +97,23 @@ static dk_status remove_id(const mending *work, int64_t id, dk_error *error) {
   return dk_db_write(work->db, &batch, false, error);
 }
 
+static dk_status remove_ids(const mending *work, dk_id_set *ids, dk_error *error) {
+  DK_AUTO_CURSOR view = dk_cursor_open(work->db);
+  dk_id_set_sort(ids);
+  int64_t done_id = INT64_MIN;
+  for (size_t i = 0; i < DK_BUFFER_COUNT(ids, int64_t); i++) {
+    const int64_t id = DK_BUFFER_ITEMS(ids, int64_t)[i];
+    DK_TRY(id <= done_id ? DK_OK : remove_from_block(work, &view, ids, id, &done_id, error));
+  }
+  return DK_OK;
+}
+
 /* A key whose erasure or renaming was lost may have been given another id since. */
 static dk_status remove_twins(const mending *work, uint64_t slot_count, size_t memory_bytes,
                               dk_error *error) {
   DK_AUTO_CURSOR view = dk_cursor_open(work->db);
   DK_AUTO_BUFFER found = {0};
+  DK_AUTO_BUFFER ids = {0};
   DK_TRY(dk_twins_find(&view, work->entry->number, slot_count, memory_bytes, work->findings, &found,
                        error));
   for (size_t i = 0; i < DK_BUFFER_COUNT(&found, dk_twins); i++) {
@@ -110,10 +122,10 @@ static dk_status remove_twins(const mending *work, uint64_t slot_count, size_t m
                     "dimension %s: ids %" PRId64 " and %" PRId64
                     " are left out, since they have one key",
                     work->entry->name, twins.first_id, twins.second_id);
-    DK_TRY(remove_id(work, twins.first_id, error));
-    DK_TRY(remove_id(work, twins.second_id, error));
+    dk_id_set_add(&ids, twins.first_id);
+    dk_id_set_add(&ids, twins.second_id);
   }
-  return DK_OK;
+  return remove_ids(work, &ids, error);
 }
 
 typedef struct {
@@ -181,13 +193,16 @@ static dk_status mend_counter(const mending *work, dk_error *error) {
   return dk_db_write(work->db, &batch, false, error);
 }
 
-dk_status dk_mend(dk_db *db, const dk_entry *entry, size_t memory_bytes, dk_findings *findings,
+dk_status dk_mend(dk_db *db, dk_entry *entry, size_t memory_bytes, dk_findings *findings,
                   dk_error *error) {
   const mending work = {db, entry, findings};
   if (entry->kind == &dk_dimension_kind) {
     uint64_t slot_count = 0;
     DK_TRY(remove_overlaps(&work, &slot_count, error));
     DK_TRY(remove_twins(&work, slot_count, memory_bytes, error));
+    DK_AUTO_BUFFER doubtful = {0};
+    DK_TRY(dk_mend_history(db, entry, findings, &doubtful, error));
+    DK_TRY(remove_ids(&work, &doubtful, error));
   }
   return mend_counter(&work, error);
 }

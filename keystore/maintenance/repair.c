@@ -107,7 +107,7 @@ static dk_status mend_entries(const repairing *work, dk_cursor *view, dk_error *
   }
   DK_AUTO_BATCH dropped = {0};
   for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *); i++) {
-    const dk_entry *entry = DK_BUFFER_ITEMS(&entries, dk_entry *)[i];
+    dk_entry *entry = DK_BUFFER_ITEMS(&entries, dk_entry *)[i];
     if (is_name_taken(&entries, entry, i + 1)) {
       const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
       dk_batch_delete(&dropped, dk_record_bytes(&key));

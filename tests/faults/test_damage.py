@@ -9,6 +9,8 @@ import dimkey
 import pytest
 from e2e.conftest import Command
 from rig.disk import Tree, read_tree, write_tree
+from rig.load import drive, prepare
+from rig.loads import every_load
 from rig.machine import SMALLEST_MEMORY, Refusal, serving
 
 FILES = ["main/*.log", "main/*.ldb", "main/MANIFEST-*", "main/CURRENT", "mark"]
@@ -133,6 +135,50 @@ def test_damage(tmp_path, small, pattern, seed, long, tally):
 def test_damage_to_a_dimension_past_memory(tmp_path, past_memory, pattern, seed, long, tally):
     for how in HARMS if long else ["cut a little" if "MANIFEST" in pattern else "zero"]:
         check_damage(tmp_path, past_memory, pattern, how, seed, tally)
+
+
+@pytest.fixture(scope="module")
+def of_every_kind(tmp_path_factory):
+    root, loads = write_tree(tmp_path_factory.mktemp("every") / "disk", {}), every_load()
+    prepare(root / "store", loads)
+    with serving(root / "store") as (server, _):
+        drive(server.address, loads, 0, steps=60)
+    return read_tree(root)
+
+
+@pytest.mark.seeds(2, 60)
+@pytest.mark.parametrize("pattern", FILES[:2])
+def test_repair_makes_a_sound_store_of_every_kind(tmp_path, of_every_kind, pattern, seed, tally):
+    chance = random.Random(f"{seed} {pattern}")
+    data = write_tree(tmp_path / "disk", of_every_kind) / "store"
+    for _ in range(3):
+        harm(chance.choice(sorted(data.glob(pattern))), chance.choice(["zero", "flip"]), chance)
+    Command("--data", data, *SMALLEST_MEMORY)("repair", tmp_path / "new")
+    verdict = Command("--data", tmp_path / "new")("verify", code=None)
+    assert verdict.code == 0, verdict.out
+    tally("repairs of stores of every kind")
+
+
+def test_a_member_that_lost_a_version_is_left_out_and_can_be_imported(tmp_path):
+    data = write_tree(tmp_path / "disk", {}) / "store"
+    with serving(data) as (server, _):
+        server.command("create", "d", "--attr", "city:text:history")
+        log, sizes = max(data.glob("main/*.log")), []
+        for day, rows in enumerate(["a,Oslo\nb,Bern\n", "a,Rome\n", "b,Riga\n"], 1):
+            load = ("load", "d", "-", "--key", "key", "--at", f"2024-01-0{day}")
+            server.command(*load, input="key,city\n" + rows)
+            sizes.append(log.stat().st_size)
+        warehouse = server.command("export", "d", "--history")
+    log.write_bytes(log.read_bytes()[: sizes[0]] + log.read_bytes()[sizes[1] :])
+    repair = Command("--data", data)("repair", tmp_path / "new")
+    assert "partly lost, so 1 of its members" in repair.out
+    store = Command("--data", tmp_path / "new")
+    kept = [row for row in warehouse.rows() if row["key"] != "a"]
+    assert store("export", "d", "--history").rows() == kept
+    roles = ["--key=key", "--id=d_sk", "--at-column=valid_from", "--to-column=valid_to"]
+    store("import", "d", "-", *roles, input=warehouse.out)
+    assert store("export", "d", "--history").out == warehouse.out
+    store("verify")
 
 
 def test_a_last_commit_that_looks_torn_is_missed(tmp_path, small):

@@ -16,18 +16,17 @@ public class CreateReducer<R extends Writable> extends Reducer<BytesWritable, R,
   @Override
   public void run(Context context) throws IOException, InterruptedException {
     Facts<R, Object, Object> facts = JobSettings.newFacts(context);
-    HeldRows.Handler<R> write =
-        (row, inputs, keyed, place) -> facts.write(row, keyed, context::write);
+    Facts.Output<Object, Object> output = context::write;
+    HeldRows.Handler<R> write = (row, inputs, keyed) -> facts.write(row, keyed, output);
     setup(context);
-    try (HeldRows<R> rows = new HeldRows<>(context, JobSettings.load(context), true, write)) {
+    try (HeldRows<R> rows = new HeldRows<>(context, true, facts, output, write)) {
       while (context.nextKey()) {
         for (R row : context.getValues()) {
-          rows.add(row, facts.inputs(row), "a shuffled row");
+          rows.add(row, "a shuffled row");
         }
       }
       HeldRows.count(context, rows.finish());
-    } catch (BadRowException e) {
-      throw new IOException("a row that a mapper could read cannot be read now", e);
+
     } catch (IOException | DimkeyException e) {
       Causes.print(e);
       throw e;

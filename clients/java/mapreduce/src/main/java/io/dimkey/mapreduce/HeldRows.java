@@ -19,10 +19,9 @@ import org.apache.hadoop.util.ReflectionUtils;
 
 /** A task's rows while their keys are in flight. It holds copies, since Hadoop reuses Writables. */
 final class HeldRows<R extends Writable> implements AutoCloseable {
-  /** Gets each row back with its ids, in order. */
+  /** Gets each row that is not rejected back with its ids, in order. */
   interface Handler<R> {
-    void handle(R row, Object[] inputs, Keyed keyed, Object place)
-        throws IOException, InterruptedException;
+    void handle(R row, Object[] inputs, Keyed keyed) throws IOException, InterruptedException;
   }
 
   private static final class Held {
@@ -33,6 +32,8 @@ final class HeldRows<R extends Writable> implements AutoCloseable {
   }
 
   private final TaskAttemptContext context;
+  private final Facts<R, Object, Object> facts;
+  private final Facts.Output<Object, Object> output;
   private final Handler<R> handler;
   private final DimkeyClient client;
   private final RowKeyer<Held> keyer;
@@ -42,8 +43,17 @@ final class HeldRows<R extends Writable> implements AutoCloseable {
   private long handled;
   private R copy;
 
-  HeldRows(TaskAttemptContext context, JobSettings settings, boolean create, Handler<R> handler) {
+  HeldRows(
+      TaskAttemptContext context,
+      boolean create,
+      Facts<R, Object, Object> facts,
+      Facts.Output<Object, Object> output,
+      Handler<R> handler)
+      throws IOException {
+    JobSettings settings = JobSettings.load(context);
     this.context = context;
+    this.facts = facts;
+    this.output = output;
     this.handler = handler;
     client = DimkeyClient.connect(settings.options);
     BiConsumer<Held, Keyed> sink = (row, keyed) -> row.keyed = keyed;
@@ -54,7 +64,14 @@ final class HeldRows<R extends Writable> implements AutoCloseable {
 
   /** Takes a row. {@code place} names it in an error. */
   @SuppressWarnings("unchecked")
-  void add(R row, Object[] inputs, Object place) throws IOException, InterruptedException {
+  void add(R row, Object place) throws IOException, InterruptedException {
+    Object[] inputs;
+    try {
+      inputs = facts.inputs(row);
+    } catch (BadRowException e) {
+      reject(row, place, e.getMessage());
+      return;
+    }
     if (copy == null) {
       copy = (R) ReflectionUtils.newInstance(row.getClass(), context.getConfiguration());
     }
@@ -87,8 +104,17 @@ final class HeldRows<R extends Writable> implements AutoCloseable {
       Held entry = held.remove();
       reader.reset(entry.bytes, entry.bytes.length);
       copy.readFields(reader);
-      handler.handle(copy, entry.inputs, entry.keyed, entry.place);
+      if (entry.keyed.rejection() != null) {
+        reject(copy, entry.place, entry.keyed.rejection());
+      } else {
+        handler.handle(copy, entry.inputs, entry.keyed);
+      }
     }
+  }
+
+  private void reject(R row, Object place, String cause) throws IOException, InterruptedException {
+    facts.reject(row, place.toString(), cause, output);
+    context.getCounter(KeyCounter.REJECTED_ROWS).increment(1);
   }
 
   static void count(TaskAttemptContext context, List<KeyCounts> counts) {

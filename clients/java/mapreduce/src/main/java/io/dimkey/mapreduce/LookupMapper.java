@@ -32,6 +32,7 @@ public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, 
   private final Facts.Output<Object, Object> output = this::write;
   private long found;
   private long nullKeys;
+  private long shuffled;
 
   @Override
   public void run(Context task) throws IOException, InterruptedException {
@@ -42,14 +43,9 @@ public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, 
     shuffles = context.getNumReduceTasks() > 0;
     setup(context);
     try (HeldRows<R> rows =
-        new HeldRows<>(context, settings, settings.create && !shuffles, this::route)) {
+        new HeldRows<>(context, settings.create && !shuffles, facts, output, this::route)) {
       while (context.nextKeyValue()) {
-        R row = context.getCurrentValue();
-        try {
-          rows.add(row, facts.inputs(row), new Place(context));
-        } catch (BadRowException e) {
-          reject(row, new Place(context), e.getMessage());
-        }
+        rows.add(context.getCurrentValue(), new Place(context));
       }
       count(rows.finish());
     } catch (IOException | DimkeyException e) {
@@ -63,16 +59,11 @@ public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, 
     }
   }
 
-  private void route(R row, Object[] inputs, Keyed keyed, Object place)
-      throws IOException, InterruptedException {
-    if (keyed.rejection() != null) {
-      reject(row, place, keyed.rejection());
-      return;
-    }
+  private void route(R row, Object[] inputs, Keyed keyed) throws IOException, InterruptedException {
     int missing = shuffles ? firstMissing(keyed) : -1;
     if (missing >= 0) {
       context.write(new BytesWritable(plan.keyBytes(missing, inputs)), row);
-      context.getCounter(KeyCounter.SHUFFLED_ROWS).increment(1);
+      shuffled++;
       return;
     }
     for (int key = 0; shuffles && key < plan.keyCount(); key++) {
@@ -95,14 +86,10 @@ public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, 
     return -1;
   }
 
-  private void reject(R row, Object place, String cause) throws IOException, InterruptedException {
-    facts.reject(row, place.toString(), cause, output);
-    context.getCounter(KeyCounter.REJECTED_ROWS).increment(1);
-  }
-
   /** The reducers count the keys of shuffled rows. */
   private void count(List<KeyCounts> all) {
     if (shuffles) {
+      context.getCounter(KeyCounter.SHUFFLED_ROWS).increment(shuffled);
       context.getCounter(KeyCounter.FOUND).increment(found);
       context.getCounter(KeyCounter.NULL_KEYS).increment(nullKeys);
     } else {

@@ -7,13 +7,11 @@ import io.dimkey.Utf8;
 import io.dimkey.mapreduce.BadRowException;
 import io.dimkey.mapreduce.Facts;
 import java.io.IOException;
-import java.math.BigDecimal;
 import java.nio.charset.MalformedInputException;
 import java.util.Arrays;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.conf.Configured;
 import org.apache.hadoop.io.Text;
-import org.apache.hadoop.util.StringUtils;
 
 /** Reads the keys of a row of delimited text, and writes the row as it came with its ids. */
 final class CsvFacts extends Configured implements Facts<Text, CsvOutputFormat.Kind, Text> {
@@ -85,13 +83,8 @@ final class CsvFacts extends Configured implements Facts<Text, CsvOutputFormat.K
   private String format(Object value) {
     if (value == null) {
       return "";
-    } else if (value instanceof Long) {
-      return value.toString();
-    } else if (value instanceof byte[]) {
-      return "\\x" + StringUtils.byteToHexString((byte[]) value);
     }
-    return dialect.quote(
-        value instanceof BigDecimal ? ((BigDecimal) value).toPlainString() : value.toString());
+    return value instanceof Long ? value.toString() : dialect.quote(ValueText.of(value));
   }
 
   @Override

@@ -93,6 +93,12 @@ final class CsvInputFormat extends FileInputFormat<String, Text> {
     private Source source;
     private Records records;
     private boolean followsHeader;
+    private Totals totals;
+    private Totals.Rule totalsRule;
+    private long line;
+
+    /** Whether the records are already at the next row. */
+    private boolean isAhead;
 
     @Override
     public void initialize(InputSplit part, TaskAttemptContext task) throws IOException {
@@ -100,19 +106,46 @@ final class CsvInputFormat extends FileInputFormat<String, Text> {
       CsvSettings settings = CsvSettings.load(configuration);
       split = (CsvSplit) part;
       followsHeader = split.isFirst() && settings.layout.header != null;
+      totals = new Totals(settings.layout.delimiter);
+      totalsRule = settings.options.totals;
       source = settings.open(split.getPath(), configuration);
       records = new Records(source, settings.newDialect(), split.getStart(), split.firstLine());
     }
 
     @Override
     public boolean nextKeyValue() throws IOException {
-      while (records.advance() && split.holds(records.offset())) {
+      while ((isAhead || advanceToRow()) && split.holds(records.offset())) {
+        isAhead = false;
         records.copyTo(row);
-        if (!records.isBlank(' ') && !isRule()) {
+        line = records.line();
+        if (!isRule() && !isSkippedTotals()) {
           return true;
         }
       }
       return false;
+    }
+
+    private boolean advanceToRow() throws IOException {
+      while (records.advance()) {
+        if (!records.isBlank(' ')) {
+          return true;
+        }
+      }
+      return false;
+    }
+
+    private boolean isSkippedTotals() throws IOException {
+      if (totalsRule == Totals.Rule.KEEP || !totals.matches(row)) {
+        return false;
+      }
+      isAhead = advanceToRow();
+      if (!isAhead && totalsRule == Totals.Rule.FAIL) {
+        throw new IOException(
+            String.format(
+                "%s, line %d: the last row looks like totals: give --totals skip or --totals keep",
+                split.getPath(), line));
+      }
+      return !isAhead;
     }
 
     /** The row of dashes that SQL consoles print under the header. */
@@ -125,7 +158,7 @@ final class CsvInputFormat extends FileInputFormat<String, Text> {
 
     @Override
     public String getCurrentKey() {
-      return "line " + records.line();
+      return "line " + line;
     }
 
     @Override

@@ -38,6 +38,12 @@ final class FileOptions implements Serializable {
   @Option(names = "--no-quotes", description = "Quotes are plain text.")
   private boolean noQuotes;
 
+  @Option(
+      names = "--totals",
+      paramLabel = "fail|skip|keep",
+      description = "For a last row that looks like totals. Default fail.")
+  Totals.Rule totals = Totals.Rule.FAIL;
+
   boolean hasHeader() {
     return headerRow > 0 || (!noHeader && columns.isEmpty());
   }

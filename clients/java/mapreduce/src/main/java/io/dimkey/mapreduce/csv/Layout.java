@@ -3,7 +3,6 @@ package io.dimkey.mapreduce.csv;
 import java.io.Serializable;
 import java.text.Normalizer;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /** How one file is laid out. */
@@ -22,14 +21,9 @@ final class Layout implements Serializable {
   int bodyOffset;
   long bodyLine;
 
-  /** The columns that a name could mean. Its exact spelling is preferred. */
+  /** The columns that a name could mean. A keying cannot tell names apart by their case. */
   int[] placesOf(String name) {
-    int[] exact = placesWhere(name::equals);
-    return exact.length > 0 ? exact : placesWhere(other -> match(name, other));
-  }
-
-  private int[] placesWhere(Predicate<String> test) {
-    return IntStream.range(0, names.size()).filter(i -> test.test(names.get(i))).toArray();
+    return IntStream.range(0, names.size()).filter(i -> match(name, names.get(i))).toArray();
   }
 
   boolean hasColumnsOf(Layout other) {

@@ -42,6 +42,12 @@ class FilesTest extends WithHadoop {
           new Sample("Latin-1", NAME + " --encoding windows-1252", ISO_8859_1, "name,n\nné,1\n"),
           new Sample("no header", "--key k=2 --no-header --reducers 0", ISO_8859_1, "1;p\n2;q\n"),
           new Sample("named columns", NAME + " --columns n,name", ISO_8859_1, "1|r\n2|s\n"),
+          new Sample(
+              "totals",
+              NAME + " --totals skip",
+              ISO_8859_1,
+              "name;n\nTotal;1\n\nu;2\n\"TOTAL:\";3,5\n\n"),
+          new Sample("no totals", "name,n\nTotal,1\nTotal,1 kg\n"),
           new Sample("no quotes", NAME + " --no-quotes", ISO_8859_1, "name,n\n\"t,1\n"));
 
   /** The job creates the keys, so the command finds them only if it reads the same ones. */
@@ -126,6 +132,10 @@ class FilesTest extends WithHadoop {
     assertContains("line 2: a quote is left open", run(file("name,n\n\"a,1\nb,2\n"), NAME).err());
     assertContains("line 2: the row repeats", run(file("name,n\nname,n\n"), NAME).err());
     assertContains("--header-row", run(file("name\nname,n\na,1\n"), NAME).err());
+    assertContains(
+        "line 2: the last row looks like totals", run(file("name,n\nTotal,1\n"), NAME).err());
+    assertContains(
+        "more than one column", run(file("name,Name\na,b\n"), NAME + " --key k=Name").err());
     assertContains("8 MiB", run(file("name,n\na," + "x".repeat(9 << 20)), NAME).err());
     assertEquals(0, client.counter("k").getMembers());
   }

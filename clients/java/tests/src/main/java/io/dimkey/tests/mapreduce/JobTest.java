@@ -123,13 +123,23 @@ class JobTest extends WithHadoop {
   }
 
   @Test
+  void aRowThatOnlyTheReducerFindsBadIsSetAsideToo() throws Exception {
+    client.createDimension("shop", List.of("code"), List.of("tills:int32"));
+    Path rejects = folder.resolve("rejects.csv");
+    String flags = "--key shop=code --new-attr shop.tills=n --rejects " + rejects;
+    assertContains("1 rejected", succeeded(run(file("code,n\na,many\nb,2\n"), flags)).err());
+    assertEquals("b,2,1\n", body("code,n,shop_sk"));
+    assertContains(",\"a,many\"\n", Files.readString(rejects));
+  }
+
+  @Test
   void theTasksGetTheSubmittersCredentials() throws Exception {
     server.close();
     Path files = folder.resolve("secured");
     server = TestServer.secured(files);
     String tls = " --tls-ca @/ca.pem --tls-cert @/client-me.pem --tls-key @/client-me.key";
     String flags = (KEYS + " --create" + tls).replace("@", files.toString());
-    assertContains("right", run(file(FLIGHTS), flags).err());
+    assertContains("no token was sent", run(file(FLIGHTS), flags).err());
     succeeded(run(file(FLIGHTS), flags + " --token-file " + files.resolve("token")));
   }
 

@@ -88,7 +88,7 @@ public final class Frame {
       if (column.type() == Type.TYPE_DECIMAL) {
         IntStream scales =
             column.stream().mapToInt(value -> value == null ? 0 : ((BigDecimal) value).scale());
-        field.setPrecision(38).setScale(scales.max().orElse(0));
+        field.setPrecision(38).setScale(scales.reduce(0, Math::max));
       }
       fields.add(field.build());
     }

@@ -96,6 +96,11 @@ public final class KeyPlan implements Serializable {
     return targets.get(key).keyOf(inputs).toBytes(key);
   }
 
+  /** Whether a dimension has still to be made by {@link DimkeyClient#createMissing}. */
+  public boolean isDraft() {
+    return !missingDimensions().isEmpty();
+  }
+
   List<DimensionSpec> missingDimensions() {
     return targets.stream()
         .filter(target -> !target.exists())

@@ -124,6 +124,10 @@ public final class Keying extends TimedOptions<Keying> {
     return with(copy -> copy.maxNew = limits);
   }
 
+  public boolean hasRejects() {
+    return rejects != null;
+  }
+
   public boolean hasMaxNew() {
     return !maxNew.isEmpty();
   }

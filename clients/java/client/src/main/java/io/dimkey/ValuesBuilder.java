@@ -178,6 +178,13 @@ public final class ValuesBuilder {
       nulls.clear(rows, size);
       size = rows;
     }
+    if (nulls.cardinality() == size) {
+      // No value is left to give the column a type.
+      type = null;
+      data = null;
+      offsets = null;
+      numbers = null;
+    }
   }
 
   long wireBytes() {

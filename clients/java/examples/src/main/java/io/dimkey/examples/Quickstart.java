@@ -1,10 +1,13 @@
 package io.dimkey.examples;
 
+import static java.util.Arrays.asList;
+
 import io.dimkey.Dimension;
 import io.dimkey.DimkeyClient;
 import io.dimkey.Keying;
 import io.dimkey.RowKeyer;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * {@code java -cp dimkey-client.jar:dimkey-examples.jar io.dimkey.examples.Quickstart HOST:PORT}
@@ -15,9 +18,10 @@ public final class Quickstart {
   public static void main(String[] arguments) {
     try (DimkeyClient client = DimkeyClient.connect(arguments[0])) {
       Dimension trees = client.createDimension("tree");
-      System.out.println(Arrays.toString(trees.getOrCreate(Arrays.asList("oak", "elm", "oak"))));
-      System.out.println(trees.lookup(Arrays.asList("elm", "yew")));
-      System.out.println(trees.reverse(2));
+      long[] ids = trees.getOrCreate(asList("oak", "elm", "oak")); // [1, 2, 1]
+      List<Object> known = trees.lookup(asList("elm", "yew")); // [2, null]
+      List<Object> keys = trees.reverse(2); // [elm]
+      System.out.println(Arrays.toString(ids) + " " + known + " " + keys);
 
       // Rows that come one at a time are batched, and come back in order.
       try (RowKeyer<String> keyer =

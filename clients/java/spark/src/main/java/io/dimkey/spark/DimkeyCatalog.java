@@ -106,6 +106,7 @@ public final class DimkeyCatalog implements TableCatalog {
       throw new IllegalArgumentException(
           "a table needs TBLPROPERTIES (row_key = 'COL,...'), and has no partitions or namespace");
     }
+    given.forEach(DimkeyCatalog::checkProperty);
     TableSpec.Builder spec =
         TableSpec.newBuilder()
             .setName(identifier.name())
@@ -117,6 +118,20 @@ public final class DimkeyCatalog implements TableCatalog {
     }
     try (DimkeyClient client = connect()) {
       return new SparkTable(client.options(), client.tables().create(spec.build()).description());
+    }
+  }
+
+  /** A mistyped force_unique would lose rows in silence. */
+  private static void checkProperty(String property, String value) {
+    boolean isKnown =
+        property.equals("force_unique")
+            ? value.matches("(?i)true|false")
+            : property.matches("row_key|owner|provider|comment");
+    if (!isKnown) {
+      throw new IllegalArgumentException(
+          String.format(
+              "a table has row_key and force_unique = true|false, but not %s = %s",
+              property, value));
     }
   }
 

@@ -64,14 +64,23 @@ public final class DimkeySpark {
     requireBatch(facts, "two phases and max-new need");
     try (DimkeyClient client = DimkeyClient.connect(options)) {
       KeyPlan draft = plan(facts, client, keying);
-      Misses misses = new Misses(facts, client, draft);
-      if (keying.hasMaxNew()) {
-        keying.checkMaxNew(misses.preview(draft, false));
-      }
+      Misses misses = checkedMisses(facts, client, draft);
       KeyPlan plan = client.createMissing(draft);
+      if (draft.isDraft() && keying.hasRejects()) {
+        // Only a dimension that exists can reject a value, and so bar the row's other keys.
+        misses = checkedMisses(facts, client, plan);
+      }
       misses.create(plan);
       return append(facts, client, plan.onMiss(OnMiss.ON_MISS_FAIL), false);
     }
+  }
+
+  private static Misses checkedMisses(Dataset<?> facts, DimkeyClient client, KeyPlan plan) {
+    Misses misses = new Misses(facts, client, plan);
+    if (plan.keying().hasMaxNew()) {
+      plan.keying().checkMaxNew(misses.preview(plan, false));
+    }
+    return misses;
   }
 
   /** Runs a job that says, for each dimension, what assign would create. Changes nothing. */

@@ -18,10 +18,12 @@ public final class TestServer implements AutoCloseable {
   private final Path data;
   private final List<String> flags;
   private String address = "127.0.0.1:0";
+  private Path store;
   private Process process;
 
   public TestServer(Path data, String... flags) {
     this.data = data;
+    store = data.resolve("store");
     this.flags = List.of(flags);
     start();
   }
@@ -37,7 +39,7 @@ public final class TestServer implements AutoCloseable {
   /** Starts it again, on the same port. */
   public void start() {
     List<String> command = new ArrayList<>(List.of(System.getenv("DIMKEY"), "serve", "--create"));
-    command.addAll(List.of("--data", data.resolve("store").toString(), "--listen", address));
+    command.addAll(List.of("--data", store.toString(), "--listen", address));
     command.addAll(flags);
     try {
       Path log = Files.createDirectories(data).resolve("server.log");
@@ -60,6 +62,21 @@ public final class TestServer implements AutoCloseable {
     start();
   }
 
+  /** Kills it, and starts it again on this address. */
+  public void moveTo(String other) {
+    close();
+    address = other;
+    start();
+  }
+
+  /** Kills it, and starts it again on what a backup holds. */
+  public void restoreFrom(Path backup) {
+    close();
+    store = data.resolve("restored");
+    embedded("restore", backup.toString());
+    start();
+  }
+
   /** Stops it as an operator would. */
   public void stop() {
     process.destroy();
@@ -73,7 +90,7 @@ public final class TestServer implements AutoCloseable {
 
   /** Runs the dimkey command on the store's folder, which needs the server to be down. */
   public String embedded(String... arguments) {
-    return dimkey(List.of("--data", data.resolve("store").toString()), arguments);
+    return dimkey(List.of("--data", store.toString()), arguments);
   }
 
   /** A server that needs mutual TLS and a token. Their files are ca.pem, client-me.* and token. */
@@ -107,9 +124,9 @@ public final class TestServer implements AutoCloseable {
     return dimkey(List.of("--server", address), arguments);
   }
 
-  private static String dimkey(List<String> store, String... arguments) {
+  private static String dimkey(List<String> where, String... arguments) {
     List<String> command = new ArrayList<>(List.of(System.getenv("DIMKEY")));
-    command.addAll(store);
+    command.addAll(where);
     command.addAll(List.of(arguments));
     return Programs.succeed(command.toArray(String[]::new));
   }

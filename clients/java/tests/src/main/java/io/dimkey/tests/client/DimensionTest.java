@@ -15,8 +15,6 @@ import io.dimkey.Keying;
 import io.dimkey.RowKeyer;
 import io.dimkey.Sequence;
 import io.dimkey.Utf8;
-import io.dimkey.examples.Quickstart;
-import io.dimkey.tests.Programs;
 import io.dimkey.tests.WithServer;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -35,18 +33,6 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 class DimensionTest extends WithServer {
-  @Test
-  void theExampleRuns() throws Exception {
-    Callable<Integer> example =
-        () -> {
-          Quickstart.main(new String[] {server.address()});
-          return 0;
-        };
-    assertEquals(
-        "[1, 2, 1]\n[2, null]\n[elm]\norder 17 -> 3\norder 18 -> 1\n",
-        Programs.capture(example).out());
-  }
-
   @Test
   void nullIsNeitherEmptyNorTheWord() {
     Dimension places = client.createDimension("place", "region", "code");

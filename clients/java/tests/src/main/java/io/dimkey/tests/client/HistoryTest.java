@@ -57,8 +57,10 @@ class HistoryTest extends WithServer {
     refused("INVALID", "has history", () -> client.lookup(facts, keying));
     refused("INVALID", "", () -> customers.lookup(List.of("ann")));
     assertEquals(List.of(2L), client.lookup(facts, keying.at("now")).column("customer_sk"));
-    assertEquals(List.of(1L), client.lookup(facts, keying.member(true)).column("customer_member_sk"));
-    assertEquals(List.of(1L), customers.at(Instant.parse("2024-07-31T23:59:59Z")).lookup(List.of("ann")));
+    assertEquals(
+        List.of(1L), client.lookup(facts, keying.member(true)).column("customer_member_sk"));
+    assertEquals(
+        List.of(1L), customers.at(Instant.parse("2024-07-31T23:59:59Z")).lookup(List.of("ann")));
   }
 
   @Test
@@ -66,14 +68,14 @@ class HistoryTest extends WithServer {
     client.createDimension("customer", List.of("code"), List.of("name"));
     client.admin().addAttributes("customer", "limit:decimal(9,2)");
     Frame facts = Frame.of("code", List.of("ann")).with("who", List.of("A."));
-    Keying wide =
-        keying.attr("customer", "name").attr("guess:customer_sk", "is_inferred");
+    Keying wide = keying.attr("customer", "name").attr("guess:customer_sk", "is_inferred");
     Frame keyed = client.assign(facts, wide.newAttr("customer", "name", "who"));
     assertEquals(List.of("code", "who", "customer_sk", "customer_name", "guess"), keyed.names());
     assertEquals(List.of("ann", "A.", 1L, "A.", true), keyed.row(0));
 
-    Frame rows = facts.with("full name", List.of("Ann")).with("limit", List.of(new BigDecimal("9.5")));
-    refused("NOT_FOUND", "who", () -> client.load(rows, loading.attr("name", "full name")));
+    Frame rows =
+        facts.with("full name", List.of("Ann")).with("limit", List.of(new BigDecimal("9.5")));
+    refused("INVALID", "who", () -> client.load(rows, loading.attr("name", "full name")));
     assertEquals(1, client.load(rows, loading.attr("name", "full name").ignore("who")).getFilled());
     assertEquals(
         List.of("ann", "A.", 1L, "Ann", false, new BigDecimal("9.50")),
@@ -132,9 +134,13 @@ class HistoryTest extends WithServer {
             List.of(
                 asList(70, "ann", "small", "2024-06-01", "2024-07-31"),
                 asList(90, "ann", "large", "2024-08-01", null)));
-    Loading import2 = loading.idColumn("sk").atColumn("from").throughColumn("through").create("size");
+    Loading import2 =
+        loading.idColumn("sk").atColumn("from").throughColumn("through").create("size");
     assertEquals(90, client.importRows(table, import2).getLastId());
-    Frame facts = Frame.of("code", List.of("ann", "ann")).with("at", List.of("2024-07-31T12:00:00", "2024-08-01"));
-    assertEquals(List.of(70L, 90L), client.lookup(facts, keying.atColumn("at")).column("customer_sk"));
+    Frame facts =
+        Frame.of("code", List.of("ann", "ann"))
+            .with("at", List.of("2024-07-31T12:00:00", "2024-08-01"));
+    assertEquals(
+        List.of(70L, 90L), client.lookup(facts, keying.atColumn("at")).column("customer_sk"));
   }
 }

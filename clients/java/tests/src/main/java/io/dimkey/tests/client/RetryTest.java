@@ -41,6 +41,26 @@ class RetryTest extends WithServer {
   }
 
   @Test
+  void requestsInFlightGoOnAtAnotherAddress() {
+    TestServer gone = new TestServer(folder.resolve("gone"));
+    gone.close();
+    List<String> both = List.of(server.address(), gone.address());
+    List<Long> ids = new ArrayList<>();
+    try (DimkeyClient roaming = DimkeyClient.connect(String.join(",", both));
+        RowKeyer<Object> keyer =
+            roaming.assignRows(
+                Keying.of("k=k").create(true), (row, keyed) -> ids.add(keyed.id(0)))) {
+      for (int row = 1; row <= 50_000; row++) {
+        keyer.add(null, "key" + row);
+        if (row % 20_480 == 0) {
+          server.moveTo(both.get(row / 20_480 % 2));
+        }
+      }
+    }
+    assertEquals(LongStream.rangeClosed(1, 50_000).boxed().toList(), ids);
+  }
+
+  @Test
   void aCallWaitsForAServerThatIsAway() {
     server.close();
     CompletableFuture<Void> back =

@@ -11,6 +11,7 @@ import io.dimkey.Keyed;
 import io.dimkey.Keying;
 import io.dimkey.RowKeyer;
 import io.dimkey.tests.WithServer;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -90,6 +91,32 @@ class RowKeyerTest extends WithServer {
       keyer.add(null, name);
     }
     assertEquals(List.of(1L, 2L), ids);
+  }
+
+  @Test
+  void cachedIdsAreDroppedOnceARestoredStoreIsResumed() {
+    Path backup = folder.resolve("backup");
+    try (RowKeyer<Object> keyer = client.assignRows(keying, this::collect).cache(10).buffer(8)) {
+      server.command("backup", backup.toString());
+      List.of("oak", "elm").forEach(name -> keyer.add(null, name));
+      keyer.flush();
+
+      server.restoreFrom(backup);
+      server.command("resume", "--skip", "100");
+      // Four batches take ids from the cache before the first reply shows them to be void.
+      List.of("oak", "oak", "elm", "oak", "elm", "elm", "oak", "elm")
+          .forEach(name -> keyer.add(null, name));
+    }
+    assertEquals(List.of(1L, 2L, 101L, 101L, 102L, 101L, 102L, 102L, 101L, 102L), ids);
+  }
+
+  @Test
+  void aRefusedRowGivesNoColumnItsType() {
+    try (RowKeyer<Object> keyer = client.assignRows(keying.key("site=site"), this::collect)) {
+      refused("INVALID", "cannot send", () -> keyer.add(null, 42, new Object()));
+      keyer.add(null, "oak", "hill");
+    }
+    assertEquals(List.of(1L), ids);
   }
 
   @Test

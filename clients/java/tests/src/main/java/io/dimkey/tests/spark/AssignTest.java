@@ -92,6 +92,10 @@ class AssignTest extends WithSpark {
     Dataset<Row> keyed = DimkeySpark.assignTwoPhase(broken, client.options(), trees.rejects("why"));
     assertEquals(
         "[[null, true], [1, null]]", show(keyed.selectExpr("tree_sk", "why LIKE '%UTF-8%'")));
+
+    Dataset<Row> pairs = values("('elm', CAST(X'E9' AS STRING)) AS t(name, site)");
+    DimkeySpark.assignTwoPhase(pairs, client.options(), trees.key("site=site").rejects("why"));
+    assertEquals(1, client.counter("tree").getMembers());
   }
 
   @Test

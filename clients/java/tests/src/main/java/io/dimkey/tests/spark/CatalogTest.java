@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.dimkey.Frame;
 import io.dimkey.Scan;
 import io.dimkey.spark.DimkeyCatalog;
+import io.dimkey.tests.Manual;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -70,6 +71,18 @@ class CatalogTest extends WithSpark {
   /** Runs SQL in which @ stands for the catalog. */
   private Dataset<Row> sql(String text) {
     return spark.sql(text.replace("@", catalog));
+  }
+
+  @Test
+  void theManualsStatementsRun() throws IOException {
+    client.createDimension("customer", "code").getOrCreate(List.of("oak", "elm"));
+    String script =
+        Manual.blocks("spark.md", "sql").get(0).replace("127.0.0.1:7411", server.address());
+    Dataset<Row> last = null;
+    for (String statement : script.split(";\n")) {
+      last = spark.sql(statement.strip());
+    }
+    assertEquals("[[1, oak], [2, elm]]", show(last));
   }
 
   @Test
@@ -154,7 +167,11 @@ class CatalogTest extends WithSpark {
 
   @Test
   void aFailedTaskLeavesNoExtraRowsWhereAllAreKept() {
-    sql("CREATE TABLE @.t (n BIGINT) TBLPROPERTIES (row_key = 'n', force_unique = true)");
+    String create = "CREATE TABLE @.t (n BIGINT) TBLPROPERTIES (row_key = 'n', %s)";
+    for (String typo : List.of("force_uniqe = true", "force_unique = 'yes'")) {
+      assertThrows(IllegalArgumentException.class, () -> sql(create.formatted(typo)));
+    }
+    sql(create.formatted("force_unique = true"));
     MapFunction<Long, Long> failOnce =
         row -> {
           if (row == 9000 && TaskContext.get().attemptNumber() == 0) {

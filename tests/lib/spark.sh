@@ -25,3 +25,21 @@ ensure_spark() (
   fi
   echo "$home"
 )
+
+# submit_to_two_executors 3.5|4 ARGUMENT...: a spark-submit whose executors are processes of their
+# own, on loopback. Spark's log is shown only after a failure. Needs java.sh.
+submit_to_two_executors() {
+  declare -A scala=([3.5]=2.12 [4]=2.13)
+  local home log=build/spark-$1.log
+  home=$(ensure_spark "$1") || return
+  SPARK_HOME=$home SPARK_SCALA_VERSION=${scala[$1]} \
+    SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=localhost "$home/bin/spark-submit" \
+    --master 'local-cluster[2,1,1024]' --driver-java-options "$QUICK_JVM" \
+    --conf "spark.executor.extraJavaOptions=$QUICK_JVM" \
+    --conf spark.ui.enabled=false --conf spark.log.level=WARN \
+    --conf spark.locality.wait=0 --conf spark.sql.shuffle.partitions=2 \
+    --conf "spark.sql.warehouse.dir=$PWD/build/spark-warehouse" "${@:2}" 2>"$log" || {
+    tail -n 50 "$log" >&2
+    return 1
+  }
+}

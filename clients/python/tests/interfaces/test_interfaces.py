@@ -1,6 +1,6 @@
 """One file of flights gets the same ids through every interface, whichever goes first.
 
-It runs under spark-submit, with the Java client's jars at $DIMKEY_JAVA_JARS.
+It runs under spark-submit, with the jars for Spark and for MapReduce.
 """
 
 import csv
@@ -38,7 +38,8 @@ class Job:
 
     def command(self):
         out = self.scratch / "command.csv"
-        self._run(os.environ["DIMKEY"], "assign", self.file, "-o", out)
+        line = [os.environ["DIMKEY"], "assign", self.file, "-o", out, *self._flags()]
+        subprocess.run(line, check=True, timeout=300)
         return read_csv(out)
 
     def python(self):
@@ -48,7 +49,7 @@ class Job:
 
     def pyspark(self):
         keyed = dimkey.spark.assign(self._facts(), self.address, KEYS, create=True, null="NA")
-        return keyed.collect()
+        return self._rows(keyed, "pyspark")
 
     def java_spark(self):
         java, facts = self.spark._jvm.io.dimkey, self._facts()
@@ -56,18 +57,35 @@ class Job:
         for key in KEYS[1:]:
             keying = keying.key(key)
         keyed = java.spark.DimkeySpark.assign(facts._jdf, self.address, keying)
-        return type(facts)(keyed, self.spark).collect()
+        return self._rows(type(facts)(keyed, self.spark), "java")
 
     def mapreduce(self):
-        jar, out = Path(os.environ["DIMKEY_JAVA_JARS"], "dimkey-mapreduce.jar"), self.scratch / "mr"
-        self._run("hadoop", "jar", jar, self.file, out)
-        return [row for part in out.glob("part-*") for row in read_csv(part)]
+        """On the local job runner of Spark's own Hadoop, which saves a JVM's start."""
+        java, out = self.spark._jvm, self.scratch / "mapreduce"
+        settings = {
+            "hadoop.tmp.dir": self.scratch / "hadoop",
+            "mapreduce.jobtracker.staging.root.dir": self.scratch / "staging",
+            "mapreduce.client.progressmonitor.pollinterval": 20,
+            "mapreduce.input.fileinputformat.split.maxsize": self.file.stat().st_size // 2,
+            "mapreduce.task.io.sort.mb": 16,
+        }
+        words = [f"-D{name}={value}" for name, value in settings.items()]
+        words += [str(self.file), str(out), "--reducers", "2", *self._flags()]
+        line = self.spark.sparkContext._gateway.new_array(java.String, len(words))
+        line[:] = words
+        tool = java.io.dimkey.mapreduce.csv.AssignTool()
+        assert java.org.apache.hadoop.util.ToolRunner.run(tool, line) == 0
+        return read_parts(out)
 
     def _facts(self):
         return self.spark.read.csv(str(self.file), header=True).repartition(2)
 
-    def _run(self, *line):
-        subprocess.run([*line, "--server", self.address, *KEY_FLAGS], check=True, timeout=300)
+    def _rows(self, keyed, name):
+        keyed.write.csv(str(self.scratch / name), header=True)
+        return read_parts(self.scratch / name)
+
+    def _flags(self):
+        return ["--server", self.address, *KEY_FLAGS]
 
 
 INTERFACES = ["command", "python", "pyspark", "java_spark", "mapreduce"]
@@ -76,6 +94,10 @@ INTERFACES = ["command", "python", "pyspark", "java_spark", "mapreduce"]
 def read_csv(path):
     with open(path, newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def read_parts(folder):
+    return [row for part in folder.glob("part-*") for row in read_csv(part)]
 
 
 @pytest.fixture(params=["generated", "real"])

@@ -1,29 +1,35 @@
 """PySpark on executors that are processes of their own."""
 
 import os
+import re
 import runpy
+import subprocess
 import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import dimkey
 import pytest
-from conftest import EXAMPLES, members
+from conftest import EXAMPLES, ROOT, members
 from pyspark import TaskContext
 from pyspark.sql import functions
 
+BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 KEYS = {"customer": "code", "product": ["sku", "size"]}
-ROWS, CUSTOMERS, PRODUCTS = 60_000, 20_000, 210
+ROWS, CUSTOMERS, PRODUCTS = 12_000, 4000, 210
 
 
 @pytest.fixture
 def facts(spark):
-    return spark.range(0, ROWS, numPartitions=4).selectExpr(
+    """Each of its four partitions reaches Python as 15 batches."""
+    spark.conf.set(BATCH_ROWS, 200)
+    yield spark.range(0, ROWS, numPartitions=4).selectExpr(
         "id",
         f"concat('c', id % {CUSTOMERS}) AS code",
         "concat('s', id % 30) AS sku",
         "CAST(id % 7 AS int) AS size",
     )
+    spark.conf.unset(BATCH_ROWS)
 
 
 def assert_dense(client, rows):
@@ -42,6 +48,16 @@ def test_the_example(spark, server, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["example", server.address])
     runpy.run_path(EXAMPLES / "spark_orders.py")
     assert capsys.readouterr().out == "2 customers\n"
+
+
+def test_the_manual(spark, server, client, tmp_path):
+    (folder := tmp_path / "incoming").mkdir()
+    (folder / "1.txt").write_text("yew\n")
+    page = (ROOT / "docs/spark.md").read_text().replace("127.0.0.1:7411", server.address)
+    blocks = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    exec("".join(blocks).replace('"incoming"', repr(str(folder))), {"spark": spark})
+    assert spark.table("keyed").first()[:] == ("yew", 3)
+    assert members(client, "product") == 1
 
 
 def test_assign_needs_no_shuffle(spark, server, client, facts, capsys):
@@ -64,9 +80,10 @@ def test_failed_tasks_duplicates_and_a_restart(server, client, facts, tmp_path, 
 
         task = TaskContext.get()
         for number, batch in enumerate(batches):
-            # Hold the job half-way until the server has been killed.
-            deadline = time.monotonic() + 60
-            while number == 10 and not restarted.exists() and time.monotonic() < deadline:
+            # The first task makes keys. The others wait half-way until the server has been killed.
+            deadline = time.monotonic() + 120
+            while number == 10 and task.partitionId() > 0 and not restarted.exists():
+                assert time.monotonic() < deadline
                 time.sleep(0.01)
             if number == 12 and task.attemptNumber() == 0 and task.partitionId() % 2:
                 (failures / str(os.getpid())).touch()
@@ -97,7 +114,7 @@ def test_two_phase_sends_each_miss_once(server, client, facts):
 
 def test_dry_run_and_max_new_create_nothing_past_the_limit(client, facts):
     # Two spellings of each key: only the server knows that they are one.
-    padded = facts.withColumn("code", functions.expr("if(id < 30000, code, concat(code, ' '))"))
+    padded = facts.withColumn("code", functions.expr("if(id < 6000, code, concat(code, ' '))"))
     seen = dimkey.spark.assign(padded, client, KEYS, create=True, dry_run=True)
     assert (seen["customer"].new_keys, seen["product"].new_keys) == (CUSTOMERS, PRODUCTS)
     with pytest.raises(dimkey.TooManyNewKeysError, match=f"customer would get {CUSTOMERS} new"):
@@ -173,3 +190,65 @@ def test_structured_streaming(spark, server, client, tmp_path):
     finally:
         query.stop()
     assert [row[:] for row in again] == [("oak", 1, 1), ("elm", 2, 2), ("oak", 1, 1)]
+
+
+def test_history_is_loaded_whole_and_keyed_as_of(spark, client):
+    client.dimension("product", create=True, key="sku", attr=["cost:decimal(9,2):history"])
+    versions = spark.range(0, 3000, numPartitions=2).selectExpr(
+        "concat('p', id % 1000) AS sku",
+        "CAST(id / 100 AS decimal(9, 2)) AS cost",
+        "date_add(DATE'2024-01-01', int(id / 1000) * 10) AS since",
+    )
+    with pytest.raises(dimkey.ConflictError):
+        dimkey.spark.load(versions, client, "product", ignore="since", at="2024-01-01")
+    assert members(client, "product") == 0
+    loaded = dimkey.spark.load(versions, client, "product", at_column="since")
+    assert (loaded.created, loaded.versions) == (1000, 2000)
+
+    rows = [("p7", date(2024, 1, 10)), ("p7", date(2024, 1, 11)), ("new", date(2024, 1, 11))]
+    facts, keys = spark.createDataFrame(rows, "sku string, day date"), {"product": "sku"}
+    options = {"at_column": "day", "attr": {"product": ["cost", "is_inferred"]}, "max_new": 1}
+    assert [row[3:] for row in dimkey.spark.assign(facts, client, keys, **options).collect()] == [
+        (Decimal("0.07"), False),
+        (Decimal("10.07"), False),
+        (None, True),
+    ]
+    with pytest.raises(dimkey.InvalidError, match="history"):
+        dimkey.spark.lookup(facts, client, keys)
+
+
+def test_members_are_deleted_renamed_erased_and_exported(spark, client):
+    client.dimension("shop", create=True, key="code", attr=["city"]).get_or_create(["a", "b", "c"])
+    row = spark.sql("SELECT 'a' AS gone, 'b' AS was, 'B' AS now, 'c' AS secret")
+    assert dimkey.spark.delete(row, client, "shop", key="gone").changed == 1
+    assert dimkey.spark.rename(row, client, "shop", key="was", new_key="now") == 1
+    assert dimkey.spark.erase(row, client, "shop", key="secret").members == 1
+    exported = dimkey.spark.export(spark, client, "shop").where("code IS NOT NULL").collect()
+    assert [(row.shop_sk, row.code, row.is_deleted) for row in exported] == [
+        (1, "a", True),
+        (2, "B", False),
+    ]
+
+
+def test_executors_use_tls_a_token_and_the_address_that_answers(spark, start_server, tmp_path):
+    def command(*line):
+        return subprocess.check_output([os.environ["DIMKEY"], *line], text=True)
+
+    command("certs", tmp_path)
+    gone = start_server()
+    gone.stop()
+    server = start_server(
+        "--tls-cert", tmp_path / "server.pem", "--tls-key", tmp_path / "server.key"
+    )
+    server.stop()
+    token = command("access", "token", "etl", "--admin", "*", "--data", server.data)
+    (tmp_path / "token").write_text(token)
+    server.start()
+
+    facts = spark.range(0, 4, numPartitions=4).selectExpr("'oak' AS name")
+    both, keys = f"{gone.address},{server.address}", {"tree": "name"}
+    options = {"create": True, "tls_ca": tmp_path / "ca.pem"}
+    with pytest.raises(dimkey.Error, match="token"):
+        dimkey.spark.assign(facts, both, keys, **options)
+    keyed = dimkey.spark.assign(facts, both, keys, token_file=tmp_path / "token", **options)
+    assert [row.tree_sk for row in keyed.collect()] == [1] * 4

@@ -112,6 +112,21 @@
           </configuration>
         </plugin>
         <plugin>
+          <artifactId>maven-dependency-plugin</artifactId>
+          <version>3.8.1</version>
+          <executions>
+            <execution>
+              <phase>package</phase>
+              <goals><goal>copy-dependencies</goal></goals>
+            </execution>
+          </executions>
+          <configuration>
+            <outputDirectory>${project.build.directory}/lib</outputDirectory>
+            <includeScope>runtime</includeScope>
+            <excludeGroupIds>io.dimkey</excludeGroupIds>
+          </configuration>
+        </plugin>
+        <plugin>
           <artifactId>maven-checkstyle-plugin</artifactId>
           <version>3.6.0</version>
           <configuration>
@@ -140,6 +155,12 @@
       <id>tests</id>
       <modules>
         <module>tests</module>
+      </modules>
+    </profile>
+    <profile>
+      <id>hbase</id>
+      <modules>
+        <module>../../tests/bench/hbase</module>
       </modules>
     </profile>
   </profiles>

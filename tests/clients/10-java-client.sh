@@ -4,7 +4,7 @@ set -euo pipefail
 source tests/lib/java.sh
 ensure_packages openssl procps
 ensure_java_jars
-[ -n "${ONLY:-}" ] || maven spotless:check checkstyle:check
+[ -n "${ONLY:-}" ] || maven -Phbase spotless:check checkstyle:check
 
 jars=$DIMKEY_JAVA_JARS
 # shellcheck disable=SC2086

@@ -7,7 +7,7 @@ ensure_java_jars
 
 jars=$DIMKEY_JAVA_JARS
 JAVA_HOME=$(dirname "$(dirname "$(readlink -f "$(command -v java)")")")
-export JAVA_HOME
+export JAVA_HOME HADOOP_OPTS=$QUICK_JVM
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" # YARN keeps its files below the working folder

@@ -26,6 +26,12 @@ ensure_java_jars() {
   echo "$sources" >"$DIMKEY_JAVA_JARS/sources"
 }
 
+# ensure_hbase_jars: builds the benchmark's driver for HBase, and fetches HBase itself.
+ensure_hbase_jars() {
+  ensure_packages default-jdk-headless maven
+  maven -Phbase --projects :dimkey-hbase-load package
+}
+
 # run_junit PACKAGE LAUNCHER...: runs a package of clients/java/tests, or those of its classes
 # whose names match $ONLY. The launcher is a command that starts JUnit's ConsoleLauncher.
 run_junit() {

@@ -9,7 +9,7 @@
   <artifactId>dimkey-tests</artifactId>
 
   <!-- The tests are a jar, so that they meet the shaded jars as users do, also inside spark-submit.
-       tests/clients/java.sh runs them. -->
+       The scripts in tests/clients run them. -->
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
   </properties>
@@ -45,18 +45,6 @@
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.8.1</version>
-        <executions>
-          <execution>
-            <phase>package</phase>
-            <goals><goal>copy-dependencies</goal></goals>
-          </execution>
-        </executions>
-        <configuration>
-          <outputDirectory>${project.build.directory}/lib</outputDirectory>
-          <includeScope>runtime</includeScope>
-          <excludeGroupIds>io.dimkey</excludeGroupIds>
-        </configuration>
       </plugin>
     </plugins>
   </build>

@@ -15,6 +15,8 @@ from harness.bench import ROOT, Bench
 from harness.figures import ROWS, Row
 
 PEERS = ["redis", "valkey", "postgres"]
+OPTIONAL_PEERS = ["hbase"]
+"""Each has a module of rows under its own name, which runs only if --peers names it."""
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -23,11 +25,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--json", action="store_true", help="print a list of objects")
     parser.add_argument("--list", action="store_true", help="only name the rows")
     parser.add_argument("--scale", type=float, default=1, metavar="F", help="multiply all sizes")
-    parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
+    parser.add_argument(
+        "--peers",
+        type=lambda names: names.split(","),
+        default=",".join(PEERS),
+        help=f"default: %(default)s; {', '.join(OPTIONAL_PEERS)} adds rows of its own",
+    )
     parser.add_argument("--scratch", default="/var/tmp", help="a folder on the disk to be timed")
     arguments = parser.parse_args()
-    if not set(arguments.peers.split(",")) <= set(PEERS):
-        parser.error(f"the peers are {', '.join(PEERS)}")
+    if not set(arguments.peers) <= {*PEERS, *OPTIONAL_PEERS}:
+        parser.error(f"the peers are {', '.join(PEERS + OPTIONAL_PEERS)}")
     return arguments
 
 
@@ -35,8 +42,9 @@ def module_of(row: Row) -> str:
     return row.measure.__module__.removeprefix("rows.")
 
 
-def find_rows(word: str) -> list[Row]:
-    names = [path.stem for path in (ROOT / "tests/bench/rows").glob("*.py")]
+def find_rows(word: str, peers: list[str]) -> list[Row]:
+    names = {path.stem for path in (ROOT / "tests/bench/rows").glob("*.py")}
+    names -= set(OPTIONAL_PEERS) - set(peers)
     for name in sorted(names, key=lambda name: (name != "service", name)):
         importlib.import_module(f"rows.{name}")
     return [row for row in ROWS if word.lower() in row.work.lower() or word == module_of(row)]
@@ -68,11 +76,12 @@ def run_row(bench: Bench, row: Row, as_json: bool) -> dict[str, object]:
 def run_rows(rows: list[Row], arguments: argparse.Namespace) -> list[dict[str, object]]:
     """A row that fails is reported and left out, so that it does not cost the others' figures."""
     results = []
+    peers = [peer for peer in arguments.peers if peer in PEERS] or PEERS
     with tempfile.TemporaryDirectory(prefix="dimkey-bench-", dir=arguments.scratch) as scratch:
         Path(scratch).chmod(0o711)  # PostgreSQL will not run as root.
         for _, module_rows in groupby(rows, module_of):
             with ExitStack() as cleanup:
-                bench = Bench(arguments.scale, arguments.peers.split(","), Path(scratch), cleanup)
+                bench = Bench(arguments.scale, peers, Path(scratch), cleanup)
                 for row in module_rows:
                     try:
                         results.append(run_row(bench, row, arguments.json))
@@ -84,7 +93,7 @@ def run_rows(rows: list[Row], arguments: argparse.Namespace) -> list[dict[str, o
 def main() -> int:
     arguments = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    rows = find_rows(arguments.word)
+    rows = find_rows(arguments.word, arguments.peers)
     if not rows:
         print(f"no row matches {arguments.word!r}: --list names them", file=sys.stderr)
         return 2

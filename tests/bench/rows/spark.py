@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import Bench, Dimkey, Outcome, compare, row, shell
-
 from rows.assign import duckdb, make_job
 
 SUBMIT = """source tests/lib/java.sh; source tests/lib/spark.sh; ensure_java_jars

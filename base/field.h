@@ -21,6 +21,7 @@ typedef struct {
   const char *date_format; /* NULL or empty for none */
   const char *timezone;
   bool decimal_comma;
+  bool decimal_point;
 } dk_text_options;
 
 /* Copies a valid name into `out`, or refuses it. `what` is "dimension", "key part" and so on. */

@@ -34,7 +34,8 @@ dk_text_options dk_text_options_from_wire(const Dimkey__V1__TextOptions *message
                            .nulls = (const char *const *)message->nulls,
                            .date_format = message->date_format,
                            .timezone = message->timezone,
-                           .decimal_comma = message->decimal_comma};
+                           .decimal_comma = message->decimal_comma,
+                           .decimal_point = message->decimal_point};
 }
 
 Dimkey__V1__TextOptions *dk_text_options_to_wire(const dk_text_options *options, dk_arena *arena) {
@@ -44,6 +45,7 @@ Dimkey__V1__TextOptions *dk_text_options_to_wire(const dk_text_options *options,
   message->date_format = (char *)options->date_format;
   message->timezone = (char *)options->timezone;
   message->decimal_comma = options->decimal_comma;
+  message->decimal_point = options->decimal_point;
   return message;
 }
 

@@ -102,7 +102,8 @@ static Dimkey__V1__TextOptions *text_options_to_wire(const dk_key_options *optio
                                 .nulls = nulls,
                                 .date_format = copy_optional_string(arena, options->date_format),
                                 .timezone = copy_optional_string(arena, options->timezone),
-                                .decimal_comma = options->decimal_comma};
+                                .decimal_comma = options->decimal_comma,
+                                .decimal_point = options->decimal_point};
   return dk_text_options_to_wire(&text, arena);
 }
 

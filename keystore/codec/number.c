@@ -64,7 +64,8 @@ static bool scan_numeral(dk_bytes text, dk_number_style style, numeral *number) 
   const bool has_point = dk_scan_byte(&text, comma ? ',' : '.');
   const dk_bytes fraction = dk_scan_while(&text, dk_is_digit);
   valid &= whole.size + fraction.size > 0 && fraction.size <= MAX_DIGITS;
-  valid &= comma || has_point || groups != 1; /* 1,234 may have a decimal comma */
+  valid &=
+      style != DK_NUMBER_UNSAID || has_point || groups != 1; /* 1,234 may have a decimal comma */
   number->exponent = -(int)DK_MIN(fraction.size, MAX_DIGITS);
   return valid && add_digits(number, fraction) && scan_exponent(&text, number) && text.size == 0;
 }
@@ -75,8 +76,10 @@ static dk_status read_numeral(dk_bytes text, dk_number_style style, const char *
     return DK_OK;
   }
   const char *hint = "";
-  if (style == DK_NUMBER_POINT && scan_numeral(text, DK_NUMBER_COMMA, number)) {
-    hint = ": give --decimal-comma if its comma marks the fraction, or else remove the comma";
+  if (style == DK_NUMBER_UNSAID && scan_numeral(text, DK_NUMBER_POINT, number)) {
+    hint = ": give --decimal-point if its comma marks thousands, or else --decimal-comma";
+  } else if (style == DK_NUMBER_UNSAID && scan_numeral(text, DK_NUMBER_COMMA, number)) {
+    hint = ": give --decimal-comma if its comma marks the fraction";
   } else if (style == DK_NUMBER_COMMA && scan_numeral(text, DK_NUMBER_POINT, number)) {
     hint = " with --decimal-comma";
   }
@@ -116,7 +119,8 @@ static dk_status refuse_doubtful_integer(dk_bytes text, const numeral *number, b
   if (point && number->exponent == -GROUP_DIGITS && number->count > GROUP_DIGITS &&
       number->count <= 2 * GROUP_DIGITS) {
     return dk_fail(error, DK_INVALID,
-                   "%s is not an integer: give --decimal-comma if its point marks thousands",
+                   "%s is not an integer: give --decimal-comma if its point marks thousands, or "
+                   "else --decimal-point",
                    dk_quote(text).text);
   }
   return DK_OK;
@@ -127,7 +131,7 @@ static dk_status parse_unusual_integer(dk_bytes text, dk_number_style style, int
   numeral number;
   DK_TRY(read_numeral(text, style, "an integer", &number, error));
   if (style != DK_NUMBER_PLAIN) {
-    DK_TRY(refuse_doubtful_integer(text, &number, style == DK_NUMBER_POINT, error));
+    DK_TRY(refuse_doubtful_integer(text, &number, style == DK_NUMBER_UNSAID, error));
   }
   if (!make_whole(&number, 0)) {
     return dk_fail(error, DK_INVALID, "%s is not an integer", dk_quote(text).text);

@@ -4,9 +4,10 @@
 #include "base/buffer.h"
 
 typedef enum {
-  DK_NUMBER_POINT, /* 1,234.5; what would mean something else as 1.234,5 is mostly refused */
-  DK_NUMBER_COMMA, /* 1.234,5 */
-  DK_NUMBER_PLAIN, /* 1234.5, written by a program */
+  DK_NUMBER_UNSAID, /* 1,234.5; what would mean something else as 1.234,5 is mostly refused */
+  DK_NUMBER_POINT,  /* 1,234.5 */
+  DK_NUMBER_COMMA,  /* 1.234,5 */
+  DK_NUMBER_PLAIN,  /* 1234.5, written by a program */
 } dk_number_style;
 
 /* A fraction is accepted if it is zero. */

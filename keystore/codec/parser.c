@@ -19,6 +19,9 @@ dk_status dk_parser_open(dk_parser *parser, const dk_text_options *options, dk_a
   if (parser->options.date_format == NULL) {
     parser->options.date_format = "";
   }
+  if (parser->options.decimal_comma && parser->options.decimal_point) {
+    return dk_fail(error, DK_INVALID, "give --decimal-comma or --decimal-point, not both");
+  }
   DK_TRY(dk_date_format_check(parser->options.date_format, error));
   const char *zone = parser->options.timezone;
   return zone == NULL ? DK_OK : dk_zone_open(&parser->zone, zone, error);
@@ -26,6 +29,13 @@ dk_status dk_parser_open(dk_parser *parser, const dk_text_options *options, dk_a
 
 void dk_parser_close(dk_parser *parser) {
   dk_zone_close(&parser->zone);
+}
+
+static dk_number_style number_style(const dk_text_options *options) {
+  if (options->decimal_comma) {
+    return DK_NUMBER_COMMA;
+  }
+  return options->decimal_point ? DK_NUMBER_POINT : DK_NUMBER_UNSAID;
 }
 
 static dk_status check_range(dk_type type, int64_t integer, dk_error *error) {
@@ -145,9 +155,7 @@ dk_status dk_parse_text(dk_parser *parser, const dk_field *field, dk_bytes text,
   case DK_BOOL:
     return parse_bool(trimmed, &value->integer, error);
   default:
-    return parse_number(field, trimmed,
-                        parser->options.decimal_comma ? DK_NUMBER_COMMA : DK_NUMBER_POINT, value,
-                        error);
+    return parse_number(field, trimmed, number_style(&parser->options), value, error);
   }
 }
 

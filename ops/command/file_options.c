@@ -13,6 +13,7 @@ static struct {
   char *date_format;
   char *timezone;
   int decimal_comma;
+  int decimal_point;
   char *delimiter;
   char *encoding;
   char *header_row;
@@ -37,7 +38,10 @@ const struct poptOption dk_value_options[] = {
     DK_OPTION_VALUE("timezone", &flags.timezone, "ZONE",
                     "for times that carry none, such as Europe/Paris or +09:00 (default UTC)"),
     DK_OPTION_FLAG("decimal-comma", &flags.decimal_comma, "numbers are written 1.234,5"),
-    DK_OPTION_GROUP(dk_null_option, NULL), POPT_TABLEEND};
+    DK_OPTION_FLAG("decimal-point", &flags.decimal_point,
+                   "numbers are written 1,234.5, so 1,234 is not in doubt"),
+    DK_OPTION_GROUP(dk_null_option, NULL),
+    POPT_TABLEEND};
 
 const struct poptOption dk_input_options[] = {
     DK_OPTION_VALUE("delimiter", &flags.delimiter, "CHAR",
@@ -69,7 +73,8 @@ dk_text_options dk_command_text_options(void) {
                            .nulls = flags.nulls,
                            .date_format = flags.date_format,
                            .timezone = flags.timezone,
-                           .decimal_comma = flags.decimal_comma};
+                           .decimal_comma = flags.decimal_comma,
+                           .decimal_point = flags.decimal_point};
 }
 
 static dk_status parse_delimiter(dk_invocation *invocation, const char *text, uint8_t *delimiter) {

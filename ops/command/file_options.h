@@ -6,7 +6,7 @@
 #include "ops/files/rows_writer.h"
 #include "proto/wire.h"
 
-/* ---- Parsing text: --null, --date-format, --timezone, --decimal-comma ---- */
+/* ---- Parsing text: --null, --date-format, --timezone and so on ---- */
 
 extern const struct poptOption dk_value_options[];
 #define DK_OPTIONS_FOR_VALUES DK_OPTION_GROUP(dk_value_options, "How values are read:")

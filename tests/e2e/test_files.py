@@ -174,6 +174,20 @@ def test_the_order_of_day_and_month_is_never_guessed(dimkey):
     assert dimkey(*words, "--date-format", "mdy", input=text).column("day_sk") == ["1", "2"]
 
 
+@pytest.mark.parametrize(("number", "point", "comma"), [("1,000", 1000, 1), ("2.000", 2, 2000)])
+def test_the_mark_of_thousands_is_never_guessed(either, number, point, comma):
+    either("create", "n", "--key", "n:int32")
+    words, text = ["assign", "-", "--key", "n=k"], f'k\n"{number}"\n'
+    refusal = either(*words, input=text, code=1).err
+    assert all(part in refusal for part in ("line 2", "--decimal-point", "--decimal-comma"))
+    assert (
+        "not both" in either(*words, "--decimal-point", "--decimal-comma", input=text, code=1).err
+    )
+    either(*words, "--decimal-point", input=text)
+    either(*words, "--decimal-comma", input=text)
+    assert either("reverse", "n", 1, 2).column("n") == [str(point), str(comma)]
+
+
 def test_times_take_the_zone_given(dimkey):
     dimkey("create", "at", "--key", "at:timestamp")
     text = "k\n2024-07-01T10:00:00Z\n2024-07-01 12:00\n"

@@ -163,7 +163,8 @@ typedef struct {
   const char *const *nulls; /* spellings of NULL, beside those stored with the dimension */
   const char *date_format;  /* "dmy", "mdy", "ymd" or a strptime pattern */
   const char *timezone;     /* an IANA name or an offset; default UTC */
-  bool decimal_comma;
+  bool decimal_comma;       /* numbers are written 1.234,5 */
+  bool decimal_point;       /* numbers are written 1,234.5, so 1,234 is not in doubt */
 } dk_key_options;
 
 /* The answer to one dk_keys. The counts are of rows, and leave out rejected ones. A request that

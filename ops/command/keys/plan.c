@@ -42,7 +42,8 @@ dk_key_options dk_command_key_options(void) {
                           .nulls = text.nulls,
                           .date_format = text.date_format,
                           .timezone = text.timezone,
-                          .decimal_comma = text.decimal_comma};
+                          .decimal_comma = text.decimal_comma,
+                          .decimal_point = text.decimal_point};
 }
 
 static dk_status parse_key(dk_invocation *invocation, const char *text, dk_planned_key *key,

@@ -7,7 +7,8 @@ dk_status dk_table_handle_open(dk_table_handle *table, dk_invocation *invocation
                                       .nulls = text.nulls,
                                       .date_format = text.date_format,
                                       .timezone = text.timezone,
-                                      .decimal_comma = text.decimal_comma}};
+                                      .decimal_comma = text.decimal_comma,
+                                      .decimal_point = text.decimal_point}};
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &table->client));
   return dk_client_table_describe(table->client, table->name, &table->info, invocation->error);
 }

@@ -32,6 +32,7 @@ class TextOptions(TypedDict, total=False):
     date_format: str
     timezone: str
     decimal_comma: bool
+    decimal_point: bool
 
 
 class KeyOptions(TextOptions, total=False):
@@ -160,4 +161,5 @@ def text_options(options: Mapping[str, Any]) -> types_pb2.TextOptions:
         date_format=options.get("date_format"),
         timezone=options.get("timezone"),
         decimal_comma=options.get("decimal_comma", False),
+        decimal_point=options.get("decimal_point", False),
     )

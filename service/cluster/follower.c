@@ -172,7 +172,7 @@ static dk_status read_until_fault(following *log, dk_error *error) {
     DK_TRY(dk_kafka_read(&cluster->kafka, READ_WAIT, &message, error));
     DK_TRY(message == NULL ? DK_OK : run_round(log, message, error));
     if (atomic_exchange(&cluster->check_topic, false)) {
-      return dk_kafka_unavailable(&cluster->kafka, "a record could not be sent", error);
+      return dk_kafka_unavailable(&cluster->kafka, "a record was not stored", error);
     }
     if (!log->checked && dk_steady_micros() > deadline) {
       return dk_kafka_unavailable(&cluster->kafka, "no record comes", error);

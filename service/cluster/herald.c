@@ -22,6 +22,7 @@ void dk_herald_hear_delivery(void *context, uint64_t ticket, const char *failure
   cluster->undelivered.status = DK_OK;
   if (failure != NULL) {
     dk_kafka_unavailable(&cluster->kafka, failure, &cluster->undelivered);
+    cluster->check_topic = true; /* its deletion shows in no other way */
     cluster->failed_ticket = DK_MAX(cluster->failed_ticket, ticket);
     dk_waiter *waiter = dk_node_find_waiter(cluster, ticket);
     if (waiter != NULL && !waiter->done) {

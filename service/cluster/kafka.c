@@ -1,5 +1,7 @@
 #include "service/cluster/kafka.h"
 
+#include "base/log.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <syslog.h>
@@ -114,39 +116,38 @@ static dk_status configure(rd_kafka_conf_t *conf, const dk_kafka_settings *setti
   return set_all(conf, fixed, DK_LENGTH(fixed), error);
 }
 
-static dk_status open_handle(dk_kafka *kafka, rd_kafka_type_t type,
-                             const dk_kafka_settings *settings, rd_kafka_t **handle,
+static dk_status open_handle(const dk_kafka *kafka, rd_kafka_type_t type, rd_kafka_t **handle,
                              dk_error *error) {
-  rd_kafka_conf_t *conf = rd_kafka_conf_new();
-  rd_kafka_conf_set_opaque(conf, kafka);
-  rd_kafka_conf_set_log_cb(conf, take_complaint);
-  rd_kafka_conf_set_dr_msg_cb(conf, report_delivery);
-  dk_status status = configure(conf, settings, error);
+  rd_kafka_conf_t *conf = rd_kafka_conf_dup(kafka->configuration);
   char complaint[400];
-  if (status == DK_OK &&
-      (*handle = rd_kafka_new(type, conf, complaint, sizeof complaint)) == NULL) {
-    status = dk_fail(error, DK_INVALID, "the Kafka settings do not work: %s", complaint);
-  }
-  if (status != DK_OK) {
+  *handle = rd_kafka_new(type, conf, complaint, sizeof complaint);
+  if (*handle == NULL) {
     rd_kafka_conf_destroy(conf);
+    return dk_fail(error, DK_INVALID, "the Kafka settings do not work: %s", complaint);
   }
-  return status;
+  return DK_OK;
 }
 
 dk_status dk_kafka_open(dk_kafka *kafka, const dk_kafka_settings *settings,
                         dk_delivery_listener *listener, void *context, dk_error *error) {
   *kafka = (dk_kafka){.topic_name = dk_format("dimkey.%s", settings->group),
                       .replicas = settings->replicas,
+                      .configuration = rd_kafka_conf_new(),
                       .listener = listener,
                       .context = context};
+  pthread_mutex_init(&kafka->sending, NULL);
   pthread_mutex_init(&kafka->mutex, NULL);
-  DK_TRY(open_handle(kafka, RD_KAFKA_PRODUCER, settings, &kafka->producer, error));
-  return open_handle(kafka, RD_KAFKA_CONSUMER, settings, &kafka->consumer, error);
+  rd_kafka_conf_set_opaque(kafka->configuration, kafka);
+  rd_kafka_conf_set_log_cb(kafka->configuration, take_complaint);
+  rd_kafka_conf_set_dr_msg_cb(kafka->configuration, report_delivery);
+  DK_TRY(configure(kafka->configuration, settings, error));
+  DK_TRY(open_handle(kafka, RD_KAFKA_PRODUCER, &kafka->producer, error));
+  return open_handle(kafka, RD_KAFKA_CONSUMER, &kafka->consumer, error);
 }
 
 void dk_kafka_close(dk_kafka *kafka) {
-  if (kafka->sending != NULL) {
-    rd_kafka_topic_destroy(kafka->sending);
+  if (kafka->reading != NULL) {
+    rd_kafka_queue_destroy(kafka->arrivals);
     rd_kafka_topic_destroy(kafka->reading);
   }
   if (kafka->producer != NULL) {
@@ -155,6 +156,7 @@ void dk_kafka_close(dk_kafka *kafka) {
   if (kafka->consumer != NULL) {
     rd_kafka_destroy(kafka->consumer);
   }
+  rd_kafka_conf_destroy(kafka->configuration);
   free(kafka->topic_name);
 }
 
@@ -168,11 +170,31 @@ dk_status dk_kafka_unavailable(dk_kafka *kafka, const char *cause, dk_error *err
 dk_status dk_kafka_send(dk_kafka *kafka, dk_buffer *record, uint64_t ticket, dk_error *error) {
   /* NOLINTNEXTLINE(performance-no-int-to-ptr): librdkafka only hands it back */
   void *opaque = (void *)(uintptr_t)ticket;
-  if (rd_kafka_produce(kafka->sending, 0, RD_KAFKA_MSG_F_FREE, record->data, record->size, NULL, 0,
-                       opaque) != 0) {
-    return dk_kafka_unavailable(kafka, rd_kafka_err2str(rd_kafka_last_error()), error);
+  DK_LOCK(&kafka->sending);
+  const rd_kafka_resp_err_t failure = rd_kafka_producev(
+      kafka->producer, RD_KAFKA_V_TOPIC(kafka->topic_name), RD_KAFKA_V_PARTITION(0),
+      RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_FREE), RD_KAFKA_V_VALUE(record->data, record->size),
+      RD_KAFKA_V_OPAQUE(opaque), RD_KAFKA_V_END);
+  if (failure) {
+    return dk_kafka_unavailable(kafka, rd_kafka_err2str(failure), error);
   }
   *record = (dk_buffer){0};
+  return DK_OK;
+}
+
+/* An idempotent producer gives up for good when it and a new leader disagree on its sequence, as
+ * they may after records have timed out. Its records' senders hear that those may be lost. */
+static dk_status renew_producer(dk_kafka *kafka, dk_error *error) {
+  rd_kafka_t *broken = kafka->producer;
+  rd_kafka_t *fresh = NULL;
+  DK_TRY(open_handle(kafka, RD_KAFKA_PRODUCER, &fresh, error));
+  {
+    DK_LOCK(&kafka->sending);
+    kafka->producer = fresh;
+  }
+  rd_kafka_purge(broken, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+  rd_kafka_poll(broken, 0);
+  rd_kafka_destroy(broken);
   return DK_OK;
 }
 
@@ -180,19 +202,23 @@ dk_status dk_kafka_poll(dk_kafka *kafka, int64_t micros, dk_error *error) {
   rd_kafka_poll(kafka->consumer, 0);
   rd_kafka_poll(kafka->producer, (int)(micros / DK_MILLISECOND));
   char complaint[400];
-  return rd_kafka_fatal_error(kafka->producer, complaint, sizeof complaint)
-             ? dk_fail(error, DK_IO, "nothing more can be sent to Kafka: %s", complaint)
-             : DK_OK;
+  if (!rd_kafka_fatal_error(kafka->producer, complaint, sizeof complaint)) {
+    return DK_OK;
+  }
+  dk_log(DK_LOG_WARNING, "kafka_reconnecting", "%s", complaint);
+  dk_sleep_micros(micros);
+  return renew_producer(kafka, error);
 }
 
 dk_status dk_kafka_start_reading(dk_kafka *kafka, int64_t offset, dk_error *error) {
   /* Not before the topic exists, or librdkafka takes it for missing until its next refresh. */
-  if (kafka->sending == NULL) {
-    kafka->sending = rd_kafka_topic_new(kafka->producer, kafka->topic_name, NULL);
+  if (kafka->reading == NULL) {
     kafka->reading = rd_kafka_topic_new(kafka->consumer, kafka->topic_name, NULL);
-    DK_ASSERT(kafka->sending != NULL && kafka->reading != NULL);
+    DK_ASSERT(kafka->reading != NULL);
+    /* What is left in a deleted partition's own queue would keep the consumer from ever closing. */
+    kafka->arrivals = rd_kafka_queue_new(kafka->consumer);
   }
-  return rd_kafka_consume_start(kafka->reading, 0, offset) == 0
+  return rd_kafka_consume_start_queue(kafka->reading, 0, offset, kafka->arrivals) == 0
              ? DK_OK
              : dk_kafka_unavailable(kafka, rd_kafka_err2str(rd_kafka_last_error()), error);
 }
@@ -203,7 +229,7 @@ void dk_kafka_stop_reading(dk_kafka *kafka) {
 
 dk_status dk_kafka_read(dk_kafka *kafka, int64_t micros, rd_kafka_message_t **message,
                         dk_error *error) {
-  *message = rd_kafka_consume(kafka->reading, 0, (int)(micros / DK_MILLISECOND));
+  *message = rd_kafka_consume_queue(kafka->arrivals, (int)(micros / DK_MILLISECOND));
   if (*message == NULL || !(*message)->err) {
     return DK_OK;
   }

@@ -23,10 +23,13 @@ typedef void dk_delivery_listener(void *context, uint64_t ticket, const char *fa
 typedef struct {
   char *topic_name;
   int replicas;
-  rd_kafka_t *producer; /* also makes administrative calls */
-  rd_kafka_t *consumer;
-  rd_kafka_topic_t *sending;
+  rd_kafka_conf_t *configuration;
+  rd_kafka_t *consumer; /* also makes administrative calls */
   rd_kafka_topic_t *reading;
+  rd_kafka_queue_t *arrivals;
+  pthread_mutex_t
+      sending; /* held to use the producer, but by the thread that polls and renews it */
+  rd_kafka_t *producer;
   dk_delivery_listener *listener;
   void *context;
   pthread_mutex_t mutex;
@@ -45,7 +48,7 @@ dk_status dk_kafka_unavailable(dk_kafka *kafka, const char *cause, dk_error *err
 /* Queues a record, and takes the buffer's memory. The listener hears of it within seconds. */
 DK_MUST_CHECK dk_status dk_kafka_send(dk_kafka *kafka, dk_buffer *record, uint64_t ticket,
                                       dk_error *error);
-/* Calls the listener. Fails once nothing more can be sent. */
+/* Calls the listener, from one thread. Fails once nothing more can be sent. */
 DK_MUST_CHECK dk_status dk_kafka_poll(dk_kafka *kafka, int64_t micros, dk_error *error);
 
 DK_MUST_CHECK dk_status dk_kafka_start_reading(dk_kafka *kafka, int64_t offset, dk_error *error);

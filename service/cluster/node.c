@@ -22,11 +22,8 @@ uint64_t dk_node_send(dk_cluster *cluster, dk_log_record_kind kind, dk_bytes mut
   dk_log_record_encode(&record, &encoded);
   cluster->told_offset = record.applied_offset;
   cluster->told_micros = dk_steady_micros();
-  if (dk_kafka_send(&cluster->kafka, &encoded, record.ticket, error) != DK_OK) {
-    cluster->check_topic = true; /* its deletion shows in no other way */
-    return 0;
-  }
-  return record.ticket;
+  return dk_kafka_send(&cluster->kafka, &encoded, record.ticket, error) == DK_OK ? record.ticket
+                                                                                 : 0;
 }
 
 dk_waiter *dk_node_find_waiter(dk_cluster *cluster, uint64_t ticket) {

@@ -40,8 +40,8 @@ typedef struct {
 #define AUTO_ADMIN_CALL DK_CLEANUP(end_call) admin_call
 
 static admin_call begin_call(dk_kafka *kafka) {
-  admin_call call = {kafka, rd_kafka_AdminOptions_new(kafka->producer, RD_KAFKA_ADMIN_OP_ANY),
-                     rd_kafka_queue_new(kafka->producer)};
+  admin_call call = {kafka, rd_kafka_AdminOptions_new(kafka->consumer, RD_KAFKA_ADMIN_OP_ANY),
+                     rd_kafka_queue_new(kafka->consumer)};
   rd_kafka_AdminOptions_set_request_timeout(call.options, 2 * PATIENCE_MILLISECONDS, NULL, 0);
   return call;
 }
@@ -88,7 +88,7 @@ dk_status dk_topic_create(dk_kafka *kafka, dk_error *error) {
     rd_kafka_NewTopic_set_config(topic, safe.all[i].name, safe.all[i].value);
   }
   AUTO_ADMIN_CALL call = begin_call(kafka);
-  rd_kafka_CreateTopics(kafka->producer, &topic, 1, call.options, call.queue);
+  rd_kafka_CreateTopics(kafka->consumer, &topic, 1, call.options, call.queue);
   rd_kafka_NewTopic_destroy(topic);
   DK_TRY(await_answer(&call, error));
   size_t count = 0;
@@ -120,7 +120,7 @@ static dk_status check_settings(dk_kafka *kafka, dk_error *error) {
   rd_kafka_ConfigResource_t *asked =
       rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, kafka->topic_name);
   AUTO_ADMIN_CALL call = begin_call(kafka);
-  rd_kafka_DescribeConfigs(kafka->producer, &asked, 1, call.options, call.queue);
+  rd_kafka_DescribeConfigs(kafka->consumer, &asked, 1, call.options, call.queue);
   rd_kafka_ConfigResource_destroy(asked);
   DK_TRY(await_answer(&call, error));
   size_t count = 0;
@@ -155,7 +155,7 @@ static dk_status check_partitions(dk_kafka *kafka, const rd_kafka_metadata_topic
 static dk_status find_topic(dk_kafka *kafka, bool *exists, dk_error *error) {
   const rd_kafka_metadata_t *metadata = NULL;
   DK_TRY(check(kafka,
-               rd_kafka_metadata(kafka->producer, true, NULL, &metadata, PATIENCE_MILLISECONDS),
+               rd_kafka_metadata(kafka->consumer, true, NULL, &metadata, PATIENCE_MILLISECONDS),
                NULL, error));
   dk_status status = DK_OK;
   for (int i = 0; i < metadata->topic_cnt; i++) {
@@ -176,7 +176,7 @@ dk_status dk_topic_inspect(dk_kafka *kafka, dk_topic_extent *extent, dk_error *e
   }
   DK_TRY(check_settings(kafka, error));
   return check(kafka,
-               rd_kafka_query_watermark_offsets(kafka->producer, kafka->topic_name, 0,
+               rd_kafka_query_watermark_offsets(kafka->consumer, kafka->topic_name, 0,
                                                 &extent->first_offset, &extent->end_offset,
                                                 PATIENCE_MILLISECONDS),
                NULL, error);
@@ -188,7 +188,7 @@ dk_status dk_topic_trim(dk_kafka *kafka, int64_t offset, dk_error *error) {
   rd_kafka_DeleteRecords_t *records = rd_kafka_DeleteRecords_new(before);
   rd_kafka_topic_partition_list_destroy(before);
   AUTO_ADMIN_CALL call = begin_call(kafka);
-  rd_kafka_DeleteRecords(kafka->producer, &records, 1, call.options, call.queue);
+  rd_kafka_DeleteRecords(kafka->consumer, &records, 1, call.options, call.queue);
   rd_kafka_DeleteRecords_destroy(records);
   DK_TRY(await_answer(&call, error));
   return check(kafka, rd_kafka_DeleteRecords_result_offsets(call.answer)->elems->err, NULL, error);

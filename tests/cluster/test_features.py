@@ -65,6 +65,6 @@ def test_a_grant_holds_on_every_node_and_so_does_its_revocation(group, tmp_path)
     caller(first, "ops")("create", "tree")
     assign = ["assign", "-", "--key", "tree=k"]
     assert caller(third, "etl")(*assign, input="k\noak\n").column("tree_sk") == ["1"]
-    assert "credential" in third.command(*assign, input="k\nelm\n", code=1).err
+    assert "needs a token" in third.command(*assign, input="k\nelm\n", code=1).err
     caller(first, "ops")("access", "revoke", "etl")
     assert "revoked" in caller(third, "etl")(*assign, input="k\nelm\n", code=1).err

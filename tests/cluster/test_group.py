@@ -182,7 +182,7 @@ def test_a_record_that_cannot_be_applied_is_never_skipped(group, record, cause):
 def test_a_mutation_meant_for_an_earlier_topic_changes_nothing(group):
     node = group.start(0).command
     assert assign(node, "oak") == "1"
-    assign_elm = b"\x01\x06assign\x00\x00" + b"\x00\x01\x01\x03elm"
+    assign_elm = b"\x01\x06assign\x00\x00" + b"\x00\x01\x01\x03elm\x00"
     group.forge(record_of(lineage=7, mutation=assign_elm))
     assert lookup(node, "elm") == "-"
     group.forge(record_of(lineage=0, mutation=assign_elm))

@@ -36,7 +36,7 @@ class History:
 def run_client(group, history, number):
     chance = random.Random(number)
     deadline = time.monotonic() + LIMIT_SECONDS
-    with dimkey.connect(group.address, timeout=90) as client:
+    with dimkey.connect(group.address, timeout=60) as client:
         items = client.dimension("item", create=True)
         while not history.ending and time.monotonic() < deadline:
             frontier = len(history.ids)

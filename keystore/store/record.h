@@ -18,7 +18,7 @@ typedef enum {
   DK_SPACE_COLUMN_NAME = 'Q',  /* of a table */
   DK_SPACE_SNAPSHOTS = 'S',    /* the times of a dimension's full loads */
   DK_SPACE_WATERMARK = 'W',    /* in the rows database */
-  DK_SPACE_GRANT = 'g',        /* + name: who may call the server */
+  DK_SPACE_GRANT = 'g',        /* who may call the server */
   DK_SPACE_LOG_POSITION = 'l', /* how far a node has applied its group's log */
   DK_SPACE_HEAD = 'h',         /* + commit number: exactly one, unless a commit was lost */
   DK_SPACE_ANSWER = 'r',       /* + request id */

@@ -71,25 +71,32 @@ def faults(group):
     def signaller(process, number):
         return lambda: process.send_signal(number)
 
-    def whole_leader():
-        eventually(lambda: len(group.partition().isrs) == 3, 120)
-        return group.partition().leader
+    def leader_after(fallen):
+        """Once all replicas are in step. A broker that fell may still take itself for it."""
+
+        def settled():
+            partition = group.partition()
+            return len(partition.isrs) == 3 and partition.leader not in (fallen, -1) and partition
+
+        return eventually(settled, 120).leader
 
     yield "node killed", nodes[0].kill, nodes[0].start
     process = nodes[1].process
     yield "node paused", signaller(process, signal.SIGSTOP), signaller(process, signal.SIGCONT)
     yield "node cut off", lambda: kafka.cut_route(2), kafka.heal
-    leader = whole_leader()
+    leader = leader_after(None)
     yield "leading broker cut off", lambda: kafka.cut_broker(leader), kafka.heal
-    process = kafka.brokers[whole_leader()].process
+    leader = leader_after(leader)
+    process = kafka.brokers[leader].process
     yield (
         "leading broker paused",
         signaller(process, signal.SIGSTOP),
         signaller(process, signal.SIGCONT),
     )
-    broker = kafka.brokers[whole_leader()]
+    leader = leader_after(leader)
+    broker = kafka.brokers[leader]
     yield "leading broker killed", broker.kill, broker.start
-    whole_leader()
+    leader_after(leader)
 
 
 def await_progress(history, work):

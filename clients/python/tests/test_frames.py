@@ -117,6 +117,38 @@ def test_max_new_refuses_before_it_creates(client, trees):
     assert client.assign(facts, keys, max_new=0)["tree_sk"][-1].as_py() == 50_000
 
 
+def test_small_record_batches_come_back_as_they_went_in(client):
+    client.dimension("n", create=True, key="n:int64")
+    sizes = [3, 1, 0, *[700] * 30, 20_000, 2, 2, *[1] * 70]
+    starts = np.cumsum([1, *sizes])
+    # The padding makes a run of batches too large for one request.
+    frames = [
+        pa.record_batch(
+            {"n": pa.array([f"{n:>200}" for n in range(start, start + size)], "string")}
+        )
+        for start, size in zip(starts, sizes, strict=False)
+    ]
+    frames[-71] = frames[-71].replace_schema_metadata({"source": "other"})
+    frames += [pa.record_batch({"n": ["x", "1"]}), pa.table({"n": ["2"]})]
+    keyed = list(client.assign_batches(frames, {"n": "n"}, rejects="cause"))
+    for frame, result in zip(frames, keyed, strict=True):
+        assert result.select(["n"]).equals(frame, check_metadata=True)
+    ids = [id for frame in keyed for id in frame["n_sk"].to_pylist()]
+    assert ids == [*range(1, sum(sizes) + 1), None, 1, 2]
+    assert keyed[-2]["cause"].is_valid().to_pylist() == [True, False]
+
+
+def test_batches_before_a_failing_source_are_still_keyed(client, trees):
+    def frames():
+        yield from (pa.record_batch({"t": [key]}) for key in ("oak", "elm"))
+        raise OSError("the source broke")
+
+    keyed = client.assign_batches(frames(), {"tree": "t"})
+    assert [next(keyed)["tree_sk"].to_pylist() for _ in range(2)] == [[1], [2]]
+    with pytest.raises(OSError, match="broke"):
+        next(keyed)
+
+
 def test_batches_share_one_stream_and_one_row_count(client, trees):
     sizes = [3, 0, 40_000, 1]
     starts = np.cumsum([0, *sizes])

@@ -12,9 +12,9 @@ from dimkey.v1 import types_pb2
 
 _Request = TypeVar("_Request", bound=Message)
 
-_MOST_ROWS = 16_384
+MOST_ROWS = 16_384
 _MOST_VALUES = 400_000
-_TARGET_BYTES = 1 << 20
+TARGET_BYTES = 1 << 20
 _MOST_BYTES = 4 << 20
 _SERVER_LIMIT_BYTES = (16 << 20) - (64 << 10)
 
@@ -54,13 +54,13 @@ def split(
     make one request, so that the server checks the names and options.
     """
     rows = row_count(sources)
-    most_rows = max(min(_MOST_ROWS, _MOST_VALUES // len(sources)), 1)
+    most_rows = max(min(MOST_ROWS, _MOST_VALUES // len(sources)), 1)
     start, count = 0, most_rows
     while True:
         stop = min(start + count, rows)
         request, columns = blank()
         size = _pack(sources, start, stop, columns, zoned)
-        count = max(min((stop - start) * _TARGET_BYTES // max(size, 1), most_rows), 1)
+        count = max(min((stop - start) * TARGET_BYTES // max(size, 1), most_rows), 1)
         if size > _MOST_BYTES and stop - start > 1:
             continue
         if size > _SERVER_LIMIT_BYTES:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from dimkey._batching import Source, row_count, split
@@ -98,6 +98,11 @@ class Keying:
 
     def frames(self, frames: Iterable[Any]) -> Iterator[Any]:
         """Keys many frames over one stream, reading a few ahead."""
+        rest = iter(frames)
+        for first in islice(rest, 1):
+            yield from kind_of(first).stream(chain([first], rest), self._key_each)
+
+    def _key_each(self, frames: Iterable[Any]) -> Iterator[Any]:
         jobs = map(self.frame_job, frames)
         return map(self.keyed_frame, self._collect(self._streamed(self._requests(jobs))))
 

@@ -8,7 +8,9 @@ from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import Generic, NamedTuple, TypeVar
 
+from dimkey._batching import MOST_ROWS, TARGET_BYTES
 from dimkey._connection import Connection, Retry
+from dimkey._grouping import runs
 from dimkey._streams import Call
 from dimkey.errors import UnavailableError
 from dimkey.v1 import keys_pb2
@@ -16,8 +18,6 @@ from dimkey.v1 import keys_pb2
 _Tag = TypeVar("_Tag")
 
 # Small requests share a message, which costs gRPC far more than a request does.
-_MESSAGE_ROWS = 16_000
-_MESSAGE_BYTES = 512 << 10
 _MESSAGE_REQUESTS = 32
 _MESSAGES_IN_FLIGHT = 8
 
@@ -34,7 +34,7 @@ def pipeline(
 ) -> Generator[tuple[_Tag, list[keys_pb2.KeyReply]], None, None]:
     """Gives each request's tag with its replies, in order."""
     in_flight: deque[list[_Tag]] = deque()
-    messages = _grouped(requests)
+    messages = runs(requests, _share_of_message)
     with closing(_Stream(connection, method)) as stream:
         while True:
             try:
@@ -51,26 +51,9 @@ def pipeline(
                 yield from ((tag, stream.answer()) for tag in in_flight.popleft())
 
 
-def _grouped(requests: Iterator[Request[_Tag]]) -> Iterator[list[Request[_Tag]]]:
-    """The requests of each message. If the input fails, those before the failure still come."""
-    group: list[Request[_Tag]] = []
-    rows = size = 0
-    try:
-        for request in requests:
-            if group and size + len(request.payload) > _MESSAGE_BYTES:
-                yield group
-                group, rows, size = [], 0, 0
-            group.append(request)
-            rows, size = rows + request.rows, size + len(request.payload)
-            if rows >= _MESSAGE_ROWS or len(group) >= _MESSAGE_REQUESTS:
-                yield group
-                group, rows, size = [], 0, 0
-    except Exception:
-        if group:
-            yield group
-        raise
-    if group:
-        yield group
+def _share_of_message(request: Request[_Tag]) -> float:
+    by_size = max(request.rows / MOST_ROWS, len(request.payload) / TARGET_BYTES)
+    return max(by_size, 1 / _MESSAGE_REQUESTS)
 
 
 class _Stream:

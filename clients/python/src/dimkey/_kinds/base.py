@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from dimkey._batching import Source
@@ -12,6 +12,8 @@ from dimkey._fields import VARIABLE_WIDTH
 from dimkey._lists import Packed
 from dimkey.errors import InvalidError
 from dimkey.v1 import types_pb2
+
+KeyEach = Callable[[Iterable[Any]], Iterator[Any]]
 
 
 @dataclasses.dataclass
@@ -58,6 +60,10 @@ class Kind(ABC):
     @abstractmethod
     def append(self, frame: Any, outputs: Sequence[Output]) -> Any:
         """A new frame with the outputs at its end."""
+
+    def stream(self, frames: Iterable[Any], key_each: KeyEach) -> Iterator[Any]:
+        """Passes frames through `key_each`. A kind may join small ones on the way."""
+        return key_each(frames)
 
     def frame_source(self, frame: Any, name: Any) -> Source:
         return self.source(frame[name])

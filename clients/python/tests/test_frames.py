@@ -1,5 +1,7 @@
 """Whole frames, and the options of assign and lookup."""
 
+from itertools import pairwise
+
 import dimkey
 import numpy as np
 import pandas as pd
@@ -120,21 +122,19 @@ def test_max_new_refuses_before_it_creates(client, trees):
 def test_small_record_batches_come_back_as_they_went_in(client):
     client.dimension("n", create=True, key="n:int64")
     sizes = [3, 1, 0, *[700] * 30, 20_000, 2, 2, *[1] * 70]
-    starts = np.cumsum([1, *sizes])
-    # The padding makes a run of batches too large for one request.
-    frames = [
-        pa.record_batch(
-            {"n": pa.array([f"{n:>200}" for n in range(start, start + size)], "string")}
-        )
-        for start, size in zip(starts, sizes, strict=False)
-    ]
+    starts = np.cumsum([0, *sizes])
+    # The padding makes a run too large for one request, and a NULL id keeps its replies apart.
+    values = [f"{n:>300}" for n in range(sum(sizes))]
+    values[10] = "bad"
+    column = pa.array(values)
+    frames = [pa.record_batch({"n": column[start:stop]}) for start, stop in pairwise(starts)]
     frames[-71] = frames[-71].replace_schema_metadata({"source": "other"})
     frames += [pa.record_batch({"n": ["x", "1"]}), pa.table({"n": ["2"]})]
     keyed = list(client.assign_batches(frames, {"n": "n"}, rejects="cause"))
     for frame, result in zip(frames, keyed, strict=True):
         assert result.select(["n"]).equals(frame, check_metadata=True)
     ids = [id for frame in keyed for id in frame["n_sk"].to_pylist()]
-    assert ids == [*range(1, sum(sizes) + 1), None, 1, 2]
+    assert ids == [*range(1, 11), None, *range(11, sum(sizes)), None, 2, 3]
     assert keyed[-2]["cause"].is_valid().to_pylist() == [True, False]
 
 

@@ -17,19 +17,22 @@ typedef struct {
   dk_bytes *keys;
   dk_bytes *seeds; /* or NULL */
   int64_t *ids;
-  size_t found;
+  int64_t earlier_last_id; /* the counter's, before this mutation */
 } group;
 
-/* Keys that were missed and are there now: another caller came first. */
-static uint64_t count_races(const group *keys, dk_arena *arena) {
-  dk_sort_item *ids = DK_ARENA_NEW(arena, dk_sort_item, keys->found);
-  size_t count = 0;
+/* Keys that were missed, and had an id by now: another caller came first. */
+static uint64_t count_races(const group *keys) {
+  DK_AUTO_BUFFER lost = {0};
   for (size_t i = 0; i < keys->count; i++) {
-    if (keys->ids[i] != DK_NO_ID) {
-      ids[count++].key = (uint64_t)keys->ids[i];
+    if (keys->ids[i] <= keys->earlier_last_id) {
+      DK_BUFFER_PUSH(&lost, dk_sort_item)->key = (uint64_t)keys->ids[i];
     }
   }
-  dk_sort(ids, count);
+  dk_sort_item *ids = DK_BUFFER_ITEMS(&lost, dk_sort_item);
+  const size_t count = DK_BUFFER_COUNT(&lost, dk_sort_item);
+  if (count > 1) {
+    dk_sort(ids, count);
+  }
   uint64_t distinct = 0;
   for (size_t i = 0; i < count; i++) {
     distinct += i == 0 || ids[i].key != ids[i - 1].key;
@@ -48,7 +51,7 @@ static dk_bytes *read_seeds(dk_mutation *mutation, size_t count) {
   return seeds;
 }
 
-/* Reads a group, and checks its keys again: against all that is on disk or waiting to be. */
+/* Reads a group, and checks its keys again against those that the index does not hold. */
 static dk_status read_group(dk_mutation *mutation, group *keys) {
   dk_reader *payload = &mutation->payload;
   keys->request = dk_read_varint(payload);
@@ -65,8 +68,9 @@ static dk_status read_group(dk_mutation *mutation, group *keys) {
   keys->seeds = read_seeds(mutation, keys->count);
   DK_TRY(payload->failed ? dk_mutation_check_payload(mutation) : DK_OK);
   DK_TRY(dk_catalog_resolve(mutation, number, &dk_dimension_kind, &keys->dimension));
-  if (dk_members_find(mutation->keystore, keys->dimension, keys->keys, keys->count, DK_VIEW_PENDING,
-                      keys->ids, &keys->found, mutation->error) != DK_OK) {
+  keys->earlier_last_id = keys->dimension->counter.pending.last_id;
+  if (dk_members_find_unindexed(mutation->keystore, keys->dimension, keys->keys, keys->count,
+                                keys->ids, mutation->error) != DK_OK) {
     return dk_dimension_blame(keys->dimension->name, mutation->error);
   }
   return DK_OK;
@@ -87,7 +91,7 @@ static uint64_t count_new_keys(const group *keys, dk_arena *arena) {
 }
 
 static dk_status check_room(dk_mutation *mutation, const group *keys) {
-  if (dk_counter_check_issue(mutation, keys->dimension, keys->count - keys->found) == DK_OK) {
+  if (dk_counter_check_issue(mutation, keys->dimension, keys->count) == DK_OK) {
     return DK_OK;
   }
   return dk_counter_check_issue(mutation, keys->dimension, count_new_keys(keys, mutation->arena));
@@ -114,10 +118,10 @@ static void put_seeds(dk_mutation *mutation, const group *keys, int64_t last_id)
 static void create_keys(dk_mutation *mutation, const group *keys) {
   dk_members *members = dk_members_of(keys->dimension);
   dk_counter_value *counter = &keys->dimension->counter.pending;
-  members->races += keys->found == 0 ? 0 : count_races(keys, mutation->arena);
   int64_t last_id = counter->last_id;
   dk_buffer_put_signed(mutation->answer, last_id);
   dk_index_assign(members->index, keys->keys, keys->count, &counter->last_id, keys->ids);
+  members->races += count_races(keys);
   dk_buffer_put(mutation->answer, dk_bytes_of(keys->ids, keys->count * sizeof *keys->ids));
   const uint64_t created = (uint64_t)counter->last_id - (uint64_t)last_id;
   if (created == 0) {

@@ -203,6 +203,20 @@ dk_status dk_members_find(dk_keystore *keystore, dk_entry *dimension, const dk_b
   return find_loaded(keystore, dimension, keys, count, view, ids, found, error);
 }
 
+dk_status dk_members_find_unindexed(dk_keystore *keystore, dk_entry *dimension,
+                                    const dk_bytes *keys, size_t count, int64_t *ids,
+                                    dk_error *error) {
+  DK_TRY(dk_members_load(keystore, dimension, error));
+  if (dk_members_of(dimension)->partial) {
+    size_t found = 0;
+    return find_loaded(keystore, dimension, keys, count, DK_VIEW_PENDING, ids, &found, error);
+  }
+  for (size_t i = 0; i < count; i++) {
+    ids[i] = DK_NO_ID;
+  }
+  return DK_OK;
+}
+
 typedef struct {
   dk_index *index;
   uint64_t position;

@@ -42,6 +42,11 @@ DK_MUST_CHECK dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimensi
 DK_MUST_CHECK dk_status dk_members_find(dk_keystore *keystore, dk_entry *dimension,
                                         const dk_bytes *keys, size_t count, dk_view view,
                                         int64_t *ids, size_t *found, dk_error *error);
+/* In the turn, before dk_index_assign, which looks at the index alone: gives at least the ids that
+ * the index lacks, and DK_NO_ID for the other keys. */
+DK_MUST_CHECK dk_status dk_members_find_unindexed(dk_keystore *keystore, dk_entry *dimension,
+                                                  const dk_bytes *keys, size_t count, int64_t *ids,
+                                                  dk_error *error);
 
 /* Writes the counter with the mutation, and shows what was added to the index once it commits. */
 void dk_members_commit(dk_mutation *mutation, dk_entry *dimension);

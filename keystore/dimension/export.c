@@ -117,16 +117,23 @@ static dk_status add_move(exporting *work, const dk_member *member, const dk_ver
   return end_row(work);
 }
 
-/* All that each id has ever held and holds no longer, so that one pass mends every fact. */
+/* All that the id has ever held and holds no longer, so that one pass mends every fact. */
+static dk_status add_moves_of(exporting *work, const dk_member *member, const dk_version *old) {
+  if (member->live_count == 0) {
+    return add_move(work, member, old, member->id, (dk_range){DK_BEGINNING, DK_FOREVER});
+  }
+  for (size_t i = dk_member_reaching(member, old->held_from);
+       i < member->live_count && dk_member_reach(member, i).from < old->held_to; i++) {
+    DK_TRY(add_move(work, member, old, member->versions[i].id, dk_member_reach(member, i)));
+  }
+  return DK_OK;
+}
+
 static dk_status add_moves(exporting *work, const dk_member *member) {
   const uint64_t since = work->cursor.is_whole ? 0 : work->cursor.since.revision;
-  for (const dk_version *old = member->versions; old != member->versions + member->count; old++) {
-    if (old->moved > since && member->live_count == 0) {
-      DK_TRY(add_move(work, member, old, member->id, (dk_range){DK_BEGINNING, DK_FOREVER}));
-    }
-    for (size_t i = 0; old->moved > since && i < member->live_count; i++) {
-      DK_TRY(add_move(work, member, old, member->versions[i].id, dk_member_reach(member, i)));
-    }
+  for (size_t i = 0; i < member->count; i++) {
+    const dk_version *old = &member->versions[i];
+    DK_TRY(old->moved > since ? add_moves_of(work, member, old) : DK_OK);
   }
   return DK_OK;
 }
@@ -146,7 +153,7 @@ static dk_status add_member(exporting *work, const dk_slot *slot, dk_bytes entry
     return DK_OK;
   }
   if (work->request->form == DK_EXPORT_MOVED) {
-    return member.count == 0 ? DK_OK : add_moves(work, &member);
+    return add_moves(work, &member);
   }
   const bool all_versions = work->request->form == DK_EXPORT_HISTORY && member.count > 0;
   for (size_t i = 0; i < (all_versions ? member.count : 1); i++) {

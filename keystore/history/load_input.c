@@ -2,6 +2,7 @@
 
 /* Small enough to stay in the processor's cache, and to hold up other writers only briefly. */
 #define PART_BYTES (512 * DK_KIB)
+#define ROWS_AHEAD ((size_t)8)
 #define SMALL_ROWS 100000
 /* Above what 16 MiB of columns come to, but for text that grows in canonical form. */
 #define SMALL_BYTES (24 * DK_MIB)
@@ -150,11 +151,23 @@ dk_load_row dk_load_parts_row(const dk_load_parts *parts, size_t place) {
   return row;
 }
 
+/* Rows lie in the order of the input, so each is a miss of the cache, and so is its start. */
+static void prefetch_after(const dk_load_parts *parts, size_t place) {
+  const dk_sort_item *rows = parts->groups.rows;
+  if (place + 2 * ROWS_AHEAD < parts->groups.row_count) {
+    __builtin_prefetch(&parts->starts[rows[place + 2 * ROWS_AHEAD].payload]);
+    const dk_bytes row = row_bytes(parts, place + ROWS_AHEAD);
+    __builtin_prefetch(row.data);
+    __builtin_prefetch(row.data + row.size - 1);
+  }
+}
+
 size_t dk_load_parts_read(const dk_load_parts *parts, size_t first, dk_buffer *rows) {
   rows->size = 0;
   size_t place = first;
   while (place < parts->groups.row_count && rows->size < PART_BYTES) {
     for (const size_t end = dk_groups_end(&parts->groups, place); place < end; place++) {
+      prefetch_after(parts, place);
       dk_buffer_put(rows, row_bytes(parts, place));
     }
   }

@@ -4,7 +4,9 @@ tables, joins by hash, and keeps only the index that lookups by time need."""
 import hashlib
 import json
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from harness import (
@@ -92,7 +94,9 @@ def write_snapshots(bench: Bench) -> list[Path]:
     size = bench.scaled(MEMBERS)
 
     def details() -> str:
-        return f"segment {chance.randrange(9)},city {chance.randrange(5000)},{chance.randrange(10**5)}"
+        return (
+            f"segment {chance.randrange(9)},city {chance.randrange(5000)},{chance.randrange(10**5)}"
+        )
 
     members = {number: (f"Customer {number}", details()) for number in range(size)}
     files = []
@@ -107,26 +111,38 @@ def write_snapshots(bench: Bench) -> list[Path]:
             if fate > 0:
                 members[number] = (f"{name}+", rest) if fate == 1 else (name, details())
         first = size + month * (size // 100)
-        members |= {new: (f"Customer {new}", details()) for new in range(first, first + size // 100)}
+        members |= {
+            new: (f"Customer {new}", details()) for new in range(first, first + size // 100)
+        }
     return files
+
+
+def time_loads(server: Server, files: list[Path], load: Callable[[Path, str], object]) -> float:
+    """Snapshots come a month apart, so each side ends its background work between them."""
+    seconds = 0.0
+    for file, day in zip(files, DAYS, strict=True):
+        seconds += timed(partial(load, file, day))
+        server.settle()
+    return seconds
 
 
 def load_dimkey(server: Dimkey, files: list[Path]) -> float:
     attributes = ["name", "segment:history", "city:history", "credit:int32:history"]
     server.run("create", "customer", "--key=code", *(f"--attr={each}" for each in attributes))
-    return sum(
-        timed(lambda: server.run("load", "customer", file, "--key=code", f"--at={day}", "--full"))  # noqa: B023
-        for file, day in zip(files, DAYS, strict=True)
+    return time_loads(
+        server,
+        files,
+        lambda file, day: server.run(
+            "load", "customer", file, "--key=code", f"--at={day}", "--full"
+        ),
     )
 
 
 def load_postgres(server: Postgres, files: list[Path]) -> float:
     server.sql(TABLE)
-    seconds = 0.0
-    for file, day in zip(files, DAYS, strict=True):
-        seconds += timed(lambda: server.sql(SETTINGS + LOAD.format(file=file, day=day)))  # noqa: B023
-        server.settle()
-    return seconds
+    return time_loads(
+        server, files, lambda file, day: server.sql(SETTINGS + LOAD.format(file=file, day=day))
+    )
 
 
 def digest(lines: str) -> str:
@@ -173,7 +189,6 @@ def load_both(bench: Bench) -> Loaded:
     theirs = bench.cleanup.enter_context(Postgres(bench))
     load_dimkey(ours, bench.once(write_snapshots))
     theirs.sql(TABLE + COPY_VERSIONS.format(file=export_history(bench, ours)) + REACH)
-    ours.settle()
     theirs.settle()
     return Loaded(ours, theirs)
 
@@ -190,7 +205,9 @@ def lookups(bench: Bench) -> Outcome:
         checksums.add(run["checksum"])
         return float(run["rate"])
 
-    rates = medians({"dimkey": lambda: drive(sides.dimkey), "postgres": lambda: drive(sides.postgres)})
+    rates = medians(
+        {"dimkey": lambda: drive(sides.dimkey), "postgres": lambda: drive(sides.postgres)}
+    )
     if len(checksums) != 1:
         raise RuntimeError("the sides gave different ids")
     return compare(rates, "keys/s")
@@ -205,7 +222,8 @@ def key_file(bench: Bench) -> Outcome:
     with facts.open("w") as file:
         file.write("code,sold,amount\n")
         for amount in range(count):
-            sold = f"2026-0{1 + amount % 5}-{10 + amount % 19} {10 + amount % 13}:{10 + amount % 47}:00"
+            day = f"2026-0{1 + amount % 5}-{10 + amount % 19}"
+            sold = f"{day} {10 + amount % 13}:{10 + amount % 47}:00"
             file.write(f"{code(chance.randrange(bench.scaled(MEMBERS)))},{sold},{amount}\n")
     words = ["lookup", facts, "--key=customer=code", "--at-column=sold", "-o", ours]
     script = SETTINGS + KEY_FILE.format(file=facts, out=theirs)

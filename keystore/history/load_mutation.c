@@ -120,6 +120,9 @@ static dk_status apply(dk_mutation *mutation) {
   terms.skip_unknown_deletes = dk_read_byte(payload);
   terms.is_broad = dk_read_byte(payload);
   terms.importer = dk_read_varint(payload);
+  if (!dk_timestamp_in_range(terms.time) && terms.is_broad) {
+    dk_reader_fail(payload);
+  }
   DK_CLEANUP(free_loading) loading work = {.terms = &terms};
   read_rows(&work, payload);
   DK_TRY(dk_mutation_check_payload(mutation));

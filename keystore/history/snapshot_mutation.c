@@ -41,6 +41,9 @@ static dk_status apply(dk_mutation *mutation) {
   const uint32_t number = (uint32_t)dk_read_varint(&mutation->payload);
   const int64_t time = dk_read_signed(&mutation->payload);
   const int64_t first_id = dk_read_signed(&mutation->payload);
+  if (!dk_timestamp_in_range(time)) {
+    dk_reader_fail(&mutation->payload);
+  }
   DK_TRY(dk_mutation_check_payload(mutation));
   DK_AUTO_REVISION revision = {0};
   DK_TRY(dk_revision_open(&revision, mutation, number, 0));

@@ -16,7 +16,7 @@ typedef enum {
   DK_SPACE_INDEX = 'I',     /* a table's secondary indexes */
   DK_SPACE_COUNTER = 'N',
   DK_SPACE_COLUMN_NAME = 'Q',  /* of a table */
-  DK_SPACE_SNAPSHOTS = 'S',    /* the times of a dimension's full loads */
+  DK_SPACE_SNAPSHOTS = 'S',    /* the times of a dimension's larger loads */
   DK_SPACE_WATERMARK = 'W',    /* in the rows database */
   DK_SPACE_GRANT = 'g',        /* who may call the server */
   DK_SPACE_LOG_POSITION = 'l', /* how far a node has applied its group's log */

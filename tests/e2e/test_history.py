@@ -205,6 +205,12 @@ def test_a_large_file_is_checked_whole_before_any_of_it_is_applied(shop, last_ro
     assert shop.command("get", "shop", "k0", "--json").json()["is_inferred"]
 
 
+def test_a_load_too_large_for_the_memory_budget_changes_nothing(shop):
+    rows = "code,size|" + "|".join(f"k{number},small" for number in range(100_000))
+    assert "--memory" in shop.load(rows, "--at=2024-01-01", "--memory=32M", code=1)
+    assert shop.last_id() == 0
+
+
 def test_sources_with_end_dates(shop):
     through = ["--at-column=since", "--through-column=last"]
     shop.load("code,since,last,size|a,2024-01-01,,small", *through)

@@ -12,7 +12,11 @@ void dk_budget_init(dk_budget *budget, size_t total_bytes) {
   dk_condition_init(&budget->released);
 }
 
-static dk_status claim_more(dk_budget *budget, size_t held, size_t size, dk_error *error) {
+/* A call has a thread to itself, and claims for its message and for its input apart. */
+static _Thread_local size_t held;
+
+dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size, dk_error *error) {
+  dk_budget *budget = &keystore->budget;
   const size_t share = budget->total_bytes / 4;
   if (held + size > share) {
     return dk_fail(
@@ -30,16 +34,13 @@ static dk_status claim_more(dk_budget *budget, size_t held, size_t size, dk_erro
     }
   }
   budget->claimed_bytes += size;
+  held += size;
   return DK_OK;
-}
-
-dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size, dk_error *error) {
-  return claim_more(&keystore->budget, 0, size, error);
 }
 
 dk_status dk_claim_raise(dk_claim *claim, size_t bytes, dk_error *error) {
   if (bytes > claim->bytes) {
-    DK_TRY(claim_more(&claim->keystore->budget, claim->bytes, bytes - claim->bytes, error));
+    DK_TRY(dk_keystore_claim_memory(claim->keystore, bytes - claim->bytes, error));
     claim->bytes = bytes;
   }
   return DK_OK;
@@ -53,6 +54,7 @@ void dk_claim_release(dk_claim *claim) {
 void dk_keystore_release_memory(dk_keystore *keystore, size_t size) {
   DK_LOCK(&keystore->budget.mutex);
   keystore->budget.claimed_bytes -= size;
+  held -= size;
   pthread_cond_broadcast(&keystore->budget.released);
 }
 

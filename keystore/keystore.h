@@ -52,8 +52,9 @@ DK_MUST_CHECK dk_status dk_store_check_id(const dk_store_identity *identity, con
                                           dk_error *error);
 
 /* Claims memory for a request in flight, or for the input that a call collects. Together these
- * may hold a quarter of the budget. Fails with DK_TOO_LARGE if `size` alone is more than that,
- * and with DK_UNAVAILABLE if others do not make room within a second. */
+ * may hold a quarter of the budget. Fails with DK_TOO_LARGE if this thread's claims alone pass
+ * that, and with DK_UNAVAILABLE if others do not make room within a second. The same thread
+ * releases it. */
 DK_MUST_CHECK dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size,
                                                  dk_error *error);
 void dk_keystore_release_memory(dk_keystore *keystore, size_t size);

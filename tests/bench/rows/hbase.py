@@ -18,6 +18,8 @@ from harness import (
 )
 from rows.tables import READ_SECONDS, ROWS, drive, wait_until_idle
 
+KEYS = 500_000
+"""A tenth of the usual number, which would take HBase several minutes."""
 PROJECT = ROOT / "tests/bench/hbase"
 OPENED = ["java.lang", "java.lang.reflect", "java.nio", "jdk.internal.misc", "sun.nio.ch"]
 JAVA = ["java", "-XX:+UseParallelGC", *(f"--add-opens=java.base/{n}=ALL-UNNAMED" for n in OPENED)]
@@ -43,6 +45,7 @@ class HBase(Server):
             "fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
             "hbase.wal.provider": "filesystem",
             "hbase.wal.hsync": "true",
+            "hbase.regionserver.handler.count": 64,
             "hbase.zookeeper.quorum": "127.0.0.1",
             "hbase.zookeeper.property.clientPort": self.port,
             "hbase.master.hostname": "localhost",
@@ -67,10 +70,10 @@ class HBase(Server):
         self.process.wait()
 
 
-def against_hbase(bench: Bench, work: str, ours: dict[str, float]) -> Rates:
+def against_hbase(bench: Bench, work: str, rows: int, ours: dict[str, float]) -> Rates:
     with HBase(bench) as server:
         quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
-        arguments = [work, server.port, bench.scaled(ROWS), READ_SECONDS]
+        arguments = [work, server.port, bench.scaled(rows), READ_SECONDS]
         lines = shell('"$@"', *JAVA, quiet, "-cp", JARS, "io.dimkey.bench.hbase.Load", *arguments)
     theirs = dict(line.split() for line in lines.splitlines())
     return {name: {"dimkey": rate, "hbase": float(theirs[name])} for name, rate in ours.items()}
@@ -83,16 +86,16 @@ def table_rates(bench: Bench) -> Rates:
         wait_until_idle(server)
         reads = ("get", "range", "scan")
         ours |= medians({work: partial(drive, bench, server, work) for work in reads})
-    return against_hbase(bench, "tables", ours)
+    return against_hbase(bench, "tables", ROWS, ours)
 
 
 def key_rates(bench: Bench) -> Rates:
     with Dimkey(bench) as server:
         keys = Keys(server)
-        ours = {"create": keys.create(bench.scaled(ROWS), depth=1).rate}
+        ours = {"create": keys.create(bench.scaled(KEYS), depth=1).rate}
         server.settle()
         ours |= medians({"lookup": lambda: keys.look_up(depth=1).rate})
-    return against_hbase(bench, "keys", ours)
+    return against_hbase(bench, "keys", KEYS, ours)
 
 
 @row("HBase: table puts", must=1, aim=3)

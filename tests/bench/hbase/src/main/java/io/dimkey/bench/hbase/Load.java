@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -32,15 +33,16 @@ public final class Load {
   static final byte[] FAMILY = {'f'};
   static final byte[] COLUMN = {'c'};
   private static final int READ_ROUNDS = 3;
+  private static final ExecutorService THREADS = Executors.newCachedThreadPool();
 
   /** One client's part of some work. It says how many rows it did. */
   interface Client {
-    long run(Table table, int number) throws IOException;
+    long run(Table table, int number) throws Exception;
   }
 
   /** Work on the rows of some numbers. It says how many rows it did. */
   interface Batch {
-    long run(Table table, long[] numbers) throws IOException;
+    long run(Table table, long[] numbers) throws Exception;
   }
 
   final int rows;
@@ -68,6 +70,8 @@ public final class Load {
       // The first run is for the JIT compilers of both ends.
       new Load(connection, work + "_warm_up", rows / 5 + 1, seconds / 4, false).run(work);
       new Load(connection, work, rows, seconds, true).run(work);
+    } finally {
+      THREADS.shutdown();
     }
   }
 
@@ -134,6 +138,10 @@ public final class Load {
     report(work, rates.get(READ_ROUNDS / 2));
   }
 
+  Table openTable() throws IOException {
+    return connection.getTable(name);
+  }
+
   private void report(String work, double rate) {
     if (prints) {
       System.out.println(work + " " + rate);
@@ -146,22 +154,24 @@ public final class Load {
       int number = i;
       clients.add(
           () -> {
-            try (Table table = connection.getTable(name)) {
+            try (Table table = openTable()) {
               return client.run(table, number);
             }
           });
     }
-    ExecutorService threads = Executors.newCachedThreadPool();
-    try {
-      long start = System.nanoTime();
-      long done = 0;
-      for (Future<Long> result : threads.invokeAll(clients)) {
-        done += result.get();
-      }
-      return done * 1e9 / (System.nanoTime() - start);
-    } finally {
-      threads.shutdown();
+    long start = System.nanoTime();
+    long done = runAll(clients).stream().mapToLong(Long::longValue).sum();
+    return done * 1e9 / (System.nanoTime() - start);
+  }
+
+  /** Runs them all at once. */
+  static <T> List<T> runAll(List<Callable<T>> tasks)
+      throws InterruptedException, ExecutionException {
+    List<T> results = new ArrayList<>();
+    for (Future<T> result : THREADS.invokeAll(tasks)) {
+      results.add(result.get());
     }
+    return results;
   }
 
   /** The hexadecimal digits that the drivers in C make of a row's number, repeated to this size. */

@@ -1,11 +1,15 @@
 """The Java client in one warm thread, against one C client at its best batch size."""
 
+import subprocess
+from collections.abc import Callable
 from functools import partial
+from subprocess import PIPE
 
 from harness import Bench, Dimkey, Keys, Outcome, compare, medians, row, shell
 
 KEYS = 5_000_000
 LOOKUPS = 5_000_000
+WARM_UP_ROUNDS = 4
 
 
 def fill(bench: Bench) -> Keys:
@@ -15,17 +19,31 @@ def fill(bench: Bench) -> Keys:
     return keys
 
 
+def start_java(bench: Bench) -> subprocess.Popen[str]:
+    """One JVM serves all rounds. Its heap is touched first, as that of a long job would be."""
+    jars = shell('source tests/lib/java.sh; ensure_java_jars; echo "$DIMKEY_JAVA_JARS"').strip()
+    line = ["java", "-Xms2g", "-XX:+AlwaysPreTouch", "-cp", "dimkey-client.jar:dimkey-tests.jar"]
+    line += ["io.dimkey.bench.Lookups", str(bench.scaled(LOOKUPS)), bench.once(fill).server.address]
+    java = subprocess.Popen(line, cwd=jars, stdin=PIPE, stdout=PIPE, text=True)
+    return bench.cleanup.enter_context(java)
+
+
 def against_c(bench: Bench, form: str) -> Outcome:
-    keys = bench.once(fill)
-    script = """source tests/lib/java.sh; ensure_java_jars; cd "$DIMKEY_JAVA_JARS"
-        java -Xms3g -cp dimkey-client.jar:dimkey-tests.jar io.dimkey.bench.Lookups "$@" """
+    keys, java = bench.once(fill), bench.once(start_java)
+
+    def java_rate() -> float:
+        assert java.stdin and java.stdout
+        print(form, file=java.stdin, flush=True)
+        return float(java.stdout.readline())
 
     def c_rate(batch: int) -> float:
         return keys.look_up(clients=1, batch=batch).rate
 
-    rates = {"Java": float(shell(script, form, bench.scaled(LOOKUPS), keys.server.address))}
-    rates |= medians({f"C at {batch:,}": partial(c_rate, batch) for batch in (1000, 16_384)})
-    return compare(rates, "keys/s")
+    for _ in range(WARM_UP_ROUNDS):
+        java_rate()
+    sides: dict[str, Callable[[], float]] = {"Java": java_rate}
+    sides |= {f"C at {batch:,}": partial(c_rate, batch) for batch in (1000, 16_384)}
+    return compare(medians(sides), "keys/s")
 
 
 @row("Java on a column", must=0.6, aim=0.9)

@@ -1,5 +1,6 @@
 """The file of the `dimkey assign` rows in Spark, against anti-join, row_number and join. Every
-side runs once, in a JVM of its own with all the cores, on empty dimensions."""
+side runs once, in a JVM of its own with all the cores, on empty dimensions. Its heap is touched
+first, as that of a running executor would be."""
 
 import shutil
 from dataclasses import replace
@@ -12,7 +13,8 @@ SUBMIT = """source tests/lib/java.sh; source tests/lib/spark.sh; ensure_java_jar
     home=$(ensure_spark 3.5)
     cd "$3"
     SPARK_HOME=$home SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_DIRS=. "$home/bin/spark-submit" \
-      --master 'local[*]' --driver-memory 8g --driver-java-options -XX:+UseParallelGC \
+      --master 'local[*]' --driver-memory 8g \
+      --driver-java-options '-XX:+UseParallelGC -Xms4g -XX:+AlwaysPreTouch' \
       --conf spark.ui.enabled=false --conf spark.log.level=ERROR \
       --conf spark.sql.shuffle.partitions=$((2 * $(nproc))) \
       --jars "$DIMKEY_JAVA_JARS/dimkey-spark.jar" --class io.dimkey.bench.SparkFacts \

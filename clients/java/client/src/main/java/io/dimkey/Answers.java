@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
 
 /** Gathers the replies to a plan's requests into its output columns. */
 final class Answers {
@@ -62,20 +63,50 @@ final class Answers {
 
   /** Keys a whole frame of the plan's inputs, pipelined, and returns the outputs. */
   static Frame fetch(Connection connection, KeyPlan plan, boolean create, Frame inputs) {
-    Answers answers = new Answers(plan, newCounts(plan), inputs.size());
+    return fetch(connection, plan, create, inputs.size(), from -> inputs);
+  }
+
+  /**
+   * As for one frame, but {@code pack} makes the inputs piece by piece, while the server works on
+   * earlier ones. It gives a frame of some of the rows, from the given one on.
+   */
+  static Frame fetch(
+      Connection connection, KeyPlan plan, boolean create, int rows, IntFunction<Frame> pack) {
+    Answers answers = new Answers(plan, newCounts(plan), rows);
     try (KeyStream stream = new KeyStream(connection, create)) {
-      int sent = 0;
-      while (answers.size() < inputs.size()) {
-        while (sent < inputs.size() && !stream.isFull()) {
-          int end = inputs.batchEnd(sent, plan.batchRows());
-          stream.send(plan.requestOf(inputs.toWire(sent, end), create));
-          sent = end;
+      for (int packed = 0; packed < rows; ) {
+        Frame piece;
+        try {
+          piece = pack.apply(packed);
+        } catch (DimkeyException e) {
+          answers.receiveAll(stream);
+          throw e.after(packed);
         }
-        answers.add(stream.receive());
+        for (int from = 0, to; from < piece.size(); from = to) {
+          if (stream.isFull()) {
+            answers.receive(stream);
+          }
+          to = piece.batchEnd(from, plan.batchRows());
+          stream.send(plan.requestOf(piece.toWire(from, to), create));
+        }
+        packed += piece.size();
       }
-    } catch (DimkeyException e) {
-      throw e.after(answers.size());
+      answers.receiveAll(stream);
     }
     return answers.build();
+  }
+
+  private void receiveAll(KeyStream stream) {
+    while (!stream.isIdle()) {
+      receive(stream);
+    }
+  }
+
+  private void receive(KeyStream stream) {
+    try {
+      add(stream.receive());
+    } catch (DimkeyException e) {
+      throw e.after(size());
+    }
   }
 }

@@ -7,11 +7,13 @@ import io.dimkey.v1.ErrorCode;
 import io.dimkey.v1.GetStoreRequest;
 import io.dimkey.v1.StoreIdentity;
 import io.grpc.ChannelCredentials;
-import io.grpc.Grpc;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
 import io.grpc.StatusException;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
+import io.grpc.netty.shaded.io.netty.channel.WriteBufferWaterMark;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
@@ -22,6 +24,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 /** The channels to a service's addresses, and the rule for trying again. Thread-safe. */
 final class Connection implements AutoCloseable {
   private static final int MAX_REPLY_BYTES = 64 << 20;
+  private static final int FLOW_WINDOW_BYTES = 8 << 20;
   private static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
   private static final long LONGEST_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -50,7 +53,12 @@ final class Connection implements AutoCloseable {
 
   private static ManagedChannel openChannel(HostAndPort address, ChannelCredentials credentials) {
     try {
-      return Grpc.newChannelBuilderForAddress(address.getHost(), address.getPort(), credentials)
+      return NettyChannelBuilder.forAddress(address.getHost(), address.getPort(), credentials)
+          // By default Netty hands the system 64 KiB at a time, and the server wakes for each.
+          .withOption(
+              ChannelOption.WRITE_BUFFER_WATER_MARK,
+              new WriteBufferWaterMark(Frame.BATCH_BYTES, 2 * Frame.BATCH_BYTES))
+          .flowControlWindow(FLOW_WINDOW_BYTES)
           .directExecutor()
           .disableRetry()
           .disableServiceConfigLookUp()

@@ -19,6 +19,8 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.RandomAccess;
+import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 
 /**
@@ -70,12 +72,21 @@ public final class Dimension {
 
   /** Each key's id, made on first sight. */
   public long[] getOrCreate(List<?> keys) {
-    return Answers.fetch(connection, plan, true, frameOf(keys)).column(0).toLongArray();
+    return idsOf(keys, true).toLongArray();
   }
 
   /** Each key's id as a Long, or null if it is not known. */
   public Values lookup(List<?> keys) {
-    return Answers.fetch(connection, plan, false, frameOf(keys)).column(0);
+    return idsOf(keys, false);
+  }
+
+  private Values idsOf(List<?> keys, boolean create) {
+    if (keys instanceof Values || !(keys instanceof RandomAccess)) {
+      return Answers.fetch(connection, plan, create, frameOf(keys)).column(0);
+    }
+    IntFunction<Frame> pack =
+        from -> frameOf(keys.subList(from, from + Math.min(Frame.BATCH_ROWS, keys.size() - from)));
+    return Answers.fetch(connection, plan, create, keys.size(), pack).column(0);
   }
 
   /** Each id's key, or null if it has none. */

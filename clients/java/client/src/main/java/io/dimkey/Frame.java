@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 /** Named columns of equal length. Immutable. Names are matched without regard to case. */
 public final class Frame {
   /** The size of one request: large enough to hide a message's cost, small enough to pipeline. */
-  static final int BATCH_ROWS = 8192;
+  static final int BATCH_ROWS = 16_384;
 
   static final int BATCH_BYTES = 1 << 20;
 

@@ -39,6 +39,11 @@ public abstract class Options<T extends Options<T>> implements Serializable, Clo
     return with(copy -> copy.text = text.toBuilder().setDecimalComma(value).build());
   }
 
+  /** Whether numbers are written 1,234.5, which settles what 1,234 means. */
+  public T decimalPoint(boolean value) {
+    return with(copy -> copy.text = text.toBuilder().setDecimalPoint(value).build());
+  }
+
   /** A changed copy. It shares its collections with this one, so a change replaces them. */
   @SuppressWarnings("unchecked")
   final T with(Consumer<T> change) {

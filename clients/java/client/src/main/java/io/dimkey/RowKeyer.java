@@ -16,6 +16,7 @@ import java.util.function.ToLongFunction;
  * @param <T> whatever the caller wants back with the ids. It must not be changed meanwhile.
  */
 public final class RowKeyer<T> implements AutoCloseable {
+  private static final int DEFAULT_ROWS_HELD = 16_384;
   private static final int BATCHES_HELD = 4;
   private static final long BATCH_WEIGHT = 8 << 20;
 
@@ -44,7 +45,7 @@ public final class RowKeyer<T> implements AutoCloseable {
     inputNames = plan.keying.inputs();
     stream = new KeyStream(connection, create);
     counts = Answers.newCounts(plan);
-    batchRows = plan.batchRows() / 2;
+    buffer(DEFAULT_ROWS_HELD);
   }
 
   /**

@@ -26,7 +26,7 @@ import java.util.function.Consumer;
  * A table, or a dimension seen as one. Thread-safe.
  *
  * <p>A table of cells has the fields row, family, column, timestamp and value. A write of up to
- * 8,192 rows and about 1 MiB is all or nothing, and a retry never applies it twice.
+ * 16,384 rows and about 1 MiB is all or nothing, and a retry never applies it twice.
  */
 public final class Table {
   private static final List<String> CELL_KEY =

@@ -202,7 +202,7 @@ public final class ValuesBuilder {
     type = valueType;
     if (Values.hasOffsets(type)) {
       offsets = new int[capacity + 1];
-      data = new byte[(int) Math.min(16L * capacity, 1 << 24)];
+      data = new byte[(int) Math.min(24L * capacity, 1 << 24)];
     } else {
       numbers = new long[capacity];
     }

@@ -9,24 +9,25 @@ import io.dimkey.Values;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.Scanner;
 import java.util.function.Supplier;
 
 /**
- * Times random lookups in one thread, checks the ids, and prints keys a second. The arguments are
- * {@code column|list|rows COUNT ADDRESS}.
+ * Times random lookups in one thread, and checks the ids. The arguments are {@code COUNT ADDRESS}.
+ * Each line of input, {@code column|list|rows}, is answered with the keys a second of one round.
  */
 public final class Lookups {
   private static final String DIMENSION = "bench0";
-  private static final int WARM_UP_ROUNDS = 2;
-  private static final int ROUNDS = 3;
+  private static final long ROUND_NANOS = 1_000_000_000;
 
   private Lookups() {}
 
   public static void main(String[] arguments) {
-    try (DimkeyClient client = DimkeyClient.connect(arguments[2])) {
+    try (DimkeyClient client = DimkeyClient.connect(arguments[1])) {
       Frame members = client.dimension(DIMENSION).export().toFrame();
-      long[] expected = new long[Integer.parseInt(arguments[1])];
+      long[] expected = new long[Integer.parseInt(arguments[0])];
       List<Object> keys = new ArrayList<>();
       Random random = new Random();
       for (int i = 0; i < expected.length; i++) {
@@ -34,16 +35,19 @@ public final class Lookups {
         expected[i] = members.column(0).getLong(member);
         keys.add(members.column(1).get(member));
       }
-      System.out.println(rate(work(arguments[0], client, keys), expected));
+      Dimension dimension = client.dimension(DIMENSION);
+      Values column = Values.copyOf(keys);
+      Map<String, Supplier<long[]>> forms =
+          Map.of(
+              "column",
+              () -> dimension.lookup(column).toLongArray(),
+              "list",
+              () -> dimension.lookup(keys).toLongArray(),
+              "rows",
+              () -> byRow(client, keys));
+      new Scanner(System.in)
+          .forEachRemaining(form -> System.out.println(rate(forms.get(form), expected)));
     }
-  }
-
-  private static Supplier<long[]> work(String form, DimkeyClient client, List<Object> keys) {
-    Dimension dimension = client.dimension(DIMENSION);
-    List<Object> input = form.equals("column") ? Values.copyOf(keys) : keys;
-    return form.equals("rows")
-        ? () -> byRow(client, input)
-        : () -> dimension.lookup(input).toLongArray();
   }
 
   private static long[] byRow(DimkeyClient client, List<Object> keys) {
@@ -57,18 +61,18 @@ public final class Lookups {
     return ids;
   }
 
-  /** The median, once the JIT compiler has done its work. */
   private static double rate(Supplier<long[]> work, long[] expected) {
-    double[] rates = new double[ROUNDS];
-    for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+    long keys = 0;
+    long nanos = 0;
+    while (nanos < ROUND_NANOS) {
       long start = System.nanoTime();
       long[] ids = work.get();
-      rates[Math.max(round, 0)] = ids.length * 1e9 / (System.nanoTime() - start);
+      nanos += System.nanoTime() - start;
+      keys += ids.length;
       if (!Arrays.equals(ids, expected)) {
         throw new IllegalStateException("wrong ids");
       }
     }
-    Arrays.sort(rates);
-    return rates[ROUNDS / 2];
+    return keys * 1e9 / nanos;
   }
 }

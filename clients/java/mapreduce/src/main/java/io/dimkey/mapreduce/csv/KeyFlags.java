@@ -81,6 +81,9 @@ final class KeyFlags {
   @Option(names = "--decimal-comma", description = "Numbers are written 1.234,5.")
   private boolean decimalComma;
 
+  @Option(names = "--decimal-point", description = "Numbers are written 1,234.5.")
+  private boolean decimalPoint;
+
   Keying toKeying() {
     if (lookup ? create || dryRun || !maxNew.isEmpty() : onMiss != null) {
       throw new IllegalArgumentException(
@@ -103,7 +106,8 @@ final class KeyFlags {
         .create(create)
         .dateFormat(dateFormat)
         .timezone(timezone)
-        .decimalComma(decimalComma);
+        .decimalComma(decimalComma)
+        .decimalPoint(decimalPoint);
   }
 
   private Keying withHistory(Keying plain) {

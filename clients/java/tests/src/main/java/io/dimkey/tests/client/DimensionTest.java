@@ -107,6 +107,12 @@ class DimensionTest extends WithServer {
     DimkeyException error = refused("INVALID", "row 20001: ", () -> numbers.getOrCreate(keys));
     assertEquals(16_384, error.completedRows());
     assertEquals(16_384, client.counter("number").getMembers());
+
+    keys.set(20_000, "\ud83d");
+    Dimension texts = client.createDimension("text");
+    assertEquals(
+        16_384, refused("INVALID", "row 20001: ", () -> texts.getOrCreate(keys)).completedRows());
+    assertEquals(16_384, client.counter("text").getMembers());
   }
 
   @Test

@@ -78,11 +78,11 @@ class FrameTest extends WithServer {
   @Test
   void rejectedRowsGetTheirCauseInAnyBatch() {
     client.createDimension("size", "n:int32");
-    List<String> sizes = new ArrayList<>(keys("%d", 10_000));
-    sizes.set(9000, "large");
+    List<String> sizes = new ArrayList<>(keys("%d", 20_000));
+    sizes.set(19000, "large");
     Frame keyed = client.assign(Frame.of("n", sizes), Keying.of("size=n").rejects("why"));
-    assertNull(keyed.column("size_sk").get(9000));
-    assertContains("large", (String) keyed.column("why").get(9000));
-    assertEquals(asList("9001", 9001L, null), keyed.row(9001));
+    assertNull(keyed.column("size_sk").get(19000));
+    assertContains("large", (String) keyed.column("why").get(19000));
+    assertEquals(asList("19001", 19001L, null), keyed.row(19001));
   }
 }

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dimkey.Dimension;
 import io.dimkey.KeyPlan;
 import io.dimkey.Keying;
 import io.dimkey.examples.KeyVisits;
@@ -120,6 +121,14 @@ class JobTest extends WithHadoop {
     assertContains(",\"2,\"\"open\"\n", text);
     assertEquals(5, text.lines().count());
     assertEquals(List.of(), parts("_rejects"));
+  }
+
+  @Test
+  void theDecimalMarkIsPassedOn() throws Exception {
+    Dimension sizes = client.createDimension("size", "n:int32");
+    succeeded(run(file("n;m\n1,234;a\n"), "--key size=n --decimal-point"));
+    succeeded(run(file("n;m\n2.345;a\n"), "--key size=n --decimal-comma"));
+    assertEquals(List.of(1234L, 2345L), sizes.reverse(1, 2));
   }
 
   @Test

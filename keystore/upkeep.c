@@ -4,6 +4,7 @@
 #include "keystore/dimension/members.h"
 #include "keystore/dimension/rows.h"
 #include "keystore/maintenance/drop.h"
+#include "keystore/table/tidy.h"
 
 #include <malloc.h>
 
@@ -88,6 +89,9 @@ static dk_status build_while_idle(struct dk_upkeep *upkeep, dk_error *error) {
       return DK_OK;
     }
     DK_TRY(dk_rows_build(keystore, DK_BUFFER_ITEMS(&dimensions, dk_entry *)[i], error));
+  }
+  if (!is_idle(keystore) || dk_tidy_tables(keystore)) {
+    return DK_OK;
   }
   upkeep->built_commit = commit;
   malloc_trim(0); /* what the load and the sort left free */

@@ -1,7 +1,10 @@
 """`dimkey table`, as a user types it."""
 
 import json
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -128,6 +131,23 @@ def test_work_that_memory_cannot_bound_is_refused(dimkey: Command) -> None:
     scan = ("table", "scan", "wide", f"--where=k in ({','.join(map(str, range(10_000)))})")
     assert "raise --memory" in dimkey("--memory=32M", *scan, code=1).err
     dimkey("--memory=64M", *scan)
+
+
+def test_an_idle_server_compacts_a_table_that_was_rewritten(server: Server) -> None:
+    def stored_bytes() -> int:
+        return sum(entry.stat().st_size for entry in os.scandir(server.data / "main"))
+
+    server.command("table", "create", "t", "--column=k", "--column=v", "--row-key=k")
+    rows = "k,v\n" + "".join(f"{n},{'~' * 10_000}\n" for n in range(300))
+    for _ in range(4):
+        server.command("table", "load", "t", "-", input=rows)
+    deadline = time.monotonic() + 30
+    while True:
+        with suppress(FileNotFoundError):
+            if stored_bytes() < 2.5 * len(rows):
+                break
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 @pytest.mark.parametrize("page", ["tables", "recovery"])

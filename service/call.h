@@ -47,6 +47,8 @@ typedef struct {
 /* Waits while the reader is slow. The message may be freed as soon as it returns. On a
  * bidirectional stream it may not leave until the handler returns or sends again. */
 DK_MUST_CHECK dk_status dk_call_send(dk_call *call, const void *message);
+/* The same just before the handler returns, so that it leaves in one write with the status. */
+DK_MUST_CHECK dk_status dk_call_send_last(dk_call *call, const void *message);
 /* Resets the arena, then sets `*request_out` to the next message, or to NULL after the last. */
 DK_MUST_CHECK dk_status dk_call_receive(dk_call *call, const void **request_out);
 

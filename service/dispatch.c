@@ -98,6 +98,11 @@ dk_status dk_call_send(dk_call *call, const void *message) {
   return link->operations->send(link, message, call->error);
 }
 
+dk_status dk_call_send_last(dk_call *call, const void *message) {
+  call->state->link->sends_last = true;
+  return dk_call_send(call, message);
+}
+
 dk_status dk_call_pause(dk_call *call, int64_t micros) {
   dk_link *link = call->state->link;
   DK_TRY(link->operations->pause(link, micros, call->error));

@@ -25,6 +25,7 @@ struct dk_link {
   const char *authorization;
   const char *certificate_name; /* the common name of a verified client certificate */
   const char *peer;
-  bool owner;     /* it could open the store's folder, and so has every right */
-  bool uncounted; /* the server's own call, which the metrics leave out */
+  bool owner;      /* it could open the store's folder, and so has every right */
+  bool uncounted;  /* the server's own call, which the metrics leave out */
+  bool sends_last; /* the dispatcher sets it before a reply that only the status follows */
 };

@@ -140,6 +140,7 @@ typedef struct {
 
 static dk_status attempt_reading(void *context, dk_exchange *exchange, dk_error *error) {
   const reading_call *call = context;
+  exchange->stream->lockstep = true;
   DK_TRY(send_request(exchange, call->request, true, error));
   for (DK_AUTO_ARENA arena = {0};; dk_arena_reset(&arena)) {
     const void *reply = NULL;

@@ -245,8 +245,9 @@ static dk_bytes take_message(dk_link *link, dk_arena *arena) {
 }
 
 /* Whether a reply waits to leave in one write with the status, or with the next receive. */
-static bool is_worth_holding(const call_parts *parts) {
-  return parts->route->shape == DK_CALL_UNARY ||
+static bool is_worth_holding(const dk_server_call *call) {
+  const call_parts *parts = &call->parts;
+  return parts->route->shape == DK_CALL_UNARY || call->link.sends_last ||
          (parts->route->shape == DK_CALL_BIDIRECTIONAL && parts->sends_small &&
           grpc_byte_buffer_length(parts->outgoing) < SMALL_MESSAGE_BYTES);
 }
@@ -263,7 +264,7 @@ static dk_status send_message(dk_link *link, const void *message, dk_error *erro
   grpc_slice bytes = dk_slice_of_message(message);
   parts->outgoing = grpc_raw_byte_buffer_create(&bytes, 1);
   grpc_slice_unref(bytes);
-  if (!is_worth_holding(parts)) {
+  if (!is_worth_holding(call)) {
     start_send(call);
   }
   return DK_OK;

@@ -19,7 +19,8 @@ typedef struct {
 
   grpc_metadata headers[2];
   size_t header_count;
-  dk_buffer unsent; /* of grpc_byte_buffer * */
+  bool headers_sent; /* they wait for the first send, and share its write */
+  dk_buffer unsent;  /* of grpc_byte_buffer * */
   grpc_byte_buffer *outgoing;
   bool end_unsent;
 
@@ -60,8 +61,14 @@ static grpc_byte_buffer *take_unsent(grpc_stream *stream) {
 }
 
 static void start_sending(grpc_stream *stream) {
-  grpc_op operations[3];
+  grpc_op operations[4];
   size_t count = 0;
+  if (!stream->headers_sent) {
+    stream->headers_sent = true;
+    operations[count++] = (grpc_op){
+        .op = GRPC_OP_SEND_INITIAL_METADATA,
+        .data.send_initial_metadata = {.count = stream->header_count, .metadata = stream->headers}};
+  }
   if (stream->unsent.size > 0) {
     stream->outgoing = take_unsent(stream);
     operations[count++] =
@@ -159,6 +166,9 @@ static dk_status receive_message(dk_stream *base, int64_t deadline, dk_bytes *me
                                  dk_error *error) {
   grpc_stream *stream = (grpc_stream *)base;
   *message = (dk_bytes){0};
+  if (!stream->headers_sent) {
+    start_sending(stream);
+  }
   start_receiving(stream);
   const bool received = wait_for(stream, &stream->receiving, deadline);
   if (received && stream->incoming != NULL) {
@@ -210,8 +220,6 @@ static void add_header(grpc_stream *stream, const char *name, const char *value)
 
 static void start_call(grpc_stream *stream) {
   const grpc_op greet[] = {
-      {.op = GRPC_OP_SEND_INITIAL_METADATA,
-       .data.send_initial_metadata = {.count = stream->header_count, .metadata = stream->headers}},
       {.op = GRPC_OP_RECV_INITIAL_METADATA,
        .data.recv_initial_metadata.recv_initial_metadata = &stream->reply_headers},
   };

@@ -23,20 +23,6 @@ int dk_value_compare(dk_type type, const dk_value *a, const dk_value *b) {
   return type == DK_DECIMAL ? ORDER(a->units, b->units) : ORDER(a->integer, b->integer);
 }
 
-void dk_value_add_to_column(const dk_field *field, const dk_value *value,
-                            dk_column_builder *builder) {
-  if (!value->present) {
-    dk_column_add_null(builder);
-  } else if (dk_type_is_string(field->type)) {
-    dk_column_add_bytes(builder, value->bytes);
-  } else if (field->type == DK_DECIMAL) {
-    dk_decimal_format(value->units, field->scale, &builder->data);
-    dk_column_end_row(builder);
-  } else {
-    dk_column_add_integer(builder, value->integer); /* a real's bits lie there too */
-  }
-}
-
 static bool is_legible(dk_bytes bytes) {
   for (size_t i = 0; i < bytes.size; i++) {
     const uint8_t lowest = i == 0 || i + 1 == bytes.size ? '!' : ' ';

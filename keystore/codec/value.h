@@ -4,6 +4,7 @@
 
 #include "base/column.h"
 #include "base/field.h"
+#include "keystore/codec/number.h"
 
 /* Zeroed, it is NULL. The type of its field says which member holds it. */
 typedef struct {
@@ -38,8 +39,19 @@ static inline dk_value dk_value_of_integer(int64_t integer) {
 int dk_value_compare(dk_type type, const dk_value *a, const dk_value *b);
 
 /* Adds a row to a builder of the field's type. */
-void dk_value_add_to_column(const dk_field *field, const dk_value *value,
-                            dk_column_builder *builder);
+static inline void dk_value_add_to_column(const dk_field *field, const dk_value *value,
+                                          dk_column_builder *builder) {
+  if (!value->present) {
+    dk_column_add_null(builder);
+  } else if (dk_type_is_string(field->type)) {
+    dk_column_add_bytes(builder, value->bytes);
+  } else if (field->type == DK_DECIMAL) {
+    dk_decimal_format(value->units, field->scale, &builder->data);
+    dk_column_end_row(builder);
+  } else {
+    dk_column_add_integer(builder, value->integer); /* a real's bits lie there too */
+  }
+}
 
 /* Appends text that parser.h, PostgreSQL and DuckDB read back as the same value, unquoted, and
  * nothing for NULL: `2024-02-29`, `2024-02-29T09:30:00.25Z`, `-12.50`, `1e+22`, `NaN`, `true`.

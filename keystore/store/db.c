@@ -314,16 +314,21 @@ dk_cursor dk_cursor_open(dk_db *db) {
   return (dk_cursor){.db = db, .iterator = leveldb_create_iterator(db->handle, db->reading)};
 }
 
-/* An iterator steps over a bad block, so every move must ask. */
-static void arrive(dk_cursor *cursor) {
-  DK_AUTO_FREE char *message = NULL;
-  leveldb_iter_get_error(cursor->iterator, &message);
-  cursor->valid = message == NULL && leveldb_iter_valid(cursor->iterator);
+static void take_record(dk_cursor *cursor) {
+  cursor->valid = leveldb_iter_valid(cursor->iterator);
   if (cursor->valid) {
     cursor->key.data = (const uint8_t *)leveldb_iter_key(cursor->iterator, &cursor->key.size);
     cursor->value.data = (const uint8_t *)leveldb_iter_value(cursor->iterator, &cursor->value.size);
     cursor->valid = dk_bytes_start_with(cursor->key, dk_buffer_bytes(&cursor->prefix));
   }
+}
+
+/* An iterator steps over a bad block, so every move must ask. */
+static void arrive(dk_cursor *cursor) {
+  DK_AUTO_FREE char *message = NULL;
+  leveldb_iter_get_error(cursor->iterator, &message);
+  take_record(cursor);
+  cursor->valid = cursor->valid && message == NULL;
 }
 
 void dk_cursor_seek(dk_cursor *cursor, dk_bytes from, size_t prefix_size) {
@@ -336,6 +341,11 @@ void dk_cursor_seek(dk_cursor *cursor, dk_bytes from, size_t prefix_size) {
 void dk_cursor_next(dk_cursor *cursor) {
   leveldb_iter_next(cursor->iterator);
   arrive(cursor);
+}
+
+void dk_cursor_next_unchecked(dk_cursor *cursor) {
+  leveldb_iter_next(cursor->iterator);
+  take_record(cursor);
 }
 
 dk_status dk_cursor_check(const dk_cursor *cursor, dk_error *error) {

@@ -79,6 +79,8 @@ dk_cursor dk_cursor_open(dk_db *db);
 /* Goes to the first record at or after `from`; its first `prefix_size` bytes bound the walk. */
 void dk_cursor_seek(dk_cursor *cursor, dk_bytes from, size_t prefix_size);
 void dk_cursor_next(dk_cursor *cursor);
+/* Faster, but it may step over damage: call dk_cursor_check before showing what was read. */
+void dk_cursor_next_unchecked(dk_cursor *cursor);
 /* Goes to the first record of all, for a walk without a bound. */
 static inline void dk_cursor_rewind(dk_cursor *cursor) {
   dk_cursor_seek(cursor, dk_bytes_of("", 0), 0);

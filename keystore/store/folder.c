@@ -76,7 +76,8 @@ static dk_status check_empty(const dk_folder *folder, dk_error *error) {
 
 dk_db_options dk_folder_main_options(size_t write_buffer_bytes) {
   return (dk_db_options){.write_buffer_bytes = write_buffer_bytes,
-                         .block_bytes = 4 * DK_KIB,
+                         /* A get reads, and checksums, a whole block. */
+                         .block_bytes = DK_KIB,
                          .damage_advice =
                              "restore a backup, or salvage the store with `dimkey repair NEW_DIR`"};
 }

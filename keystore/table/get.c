@@ -44,5 +44,5 @@ dk_status dk_table_get(dk_keystore *keystore, dk_entry *entry, const dk_table_in
   for (size_t row = 0; row < dk_table_input_rows(keys); row++) {
     DK_TRY(get_target(&query, &targets[row], (uint32_t)row, error));
   }
-  return dk_query_send(&query, error);
+  return dk_query_finish(&query, error);
 }

@@ -1,6 +1,6 @@
 #include "keystore/table/query.h"
 
-#define BATCH_BYTES (512 * DK_KIB)
+#define BATCH_BYTES (256 * DK_KIB)
 /* So that the caller sees a long search go on, and its leaving is noticed. */
 #define READS_BETWEEN_BATCHES 262144
 #define NUMBER_BYTES 8
@@ -115,13 +115,19 @@ void dk_query_trust(dk_query *query, const dk_plan *plan) {
   }
 }
 
-dk_status dk_query_send(dk_query *query, dk_error *error) {
+static dk_status send_batch(dk_query *query, dk_error *error) {
   dk_row_batch *batch = &query->batch;
+  DK_TRY(dk_cursor_check(&query->reader.cursor, error));
   DK_TRY(query->sink.take(query->sink.context, batch, error));
   dk_rows_builder_clear(&batch->rows);
   batch->row_count = batch->key_positions.size = query->batch_bytes = 0;
   batch->is_first = false;
   return DK_OK;
+}
+
+dk_status dk_query_finish(dk_query *query, dk_error *error) {
+  query->batch.is_last = true;
+  return send_batch(query, error);
 }
 
 static bool passes(const dk_query *query) {
@@ -156,7 +162,7 @@ dk_status dk_query_offer(dk_query *query, const uint32_t *key_position, dk_error
     }
   }
   return ++query->reads % READS_BETWEEN_BATCHES == 0 || query->batch_bytes >= BATCH_BYTES
-             ? dk_query_send(query, error)
+             ? send_batch(query, error)
              : DK_OK;
 }
 

@@ -39,4 +39,5 @@ DK_MUST_CHECK dk_status dk_query_offer(dk_query *query, const uint32_t *key_posi
 /* Reads and offers rows until the cursor's walk ends, or reaches `end` unless that is empty. */
 DK_MUST_CHECK dk_status dk_query_walk(dk_query *query, dk_bytes end, const uint32_t *key_position,
                                       dk_error *error);
-DK_MUST_CHECK dk_status dk_query_send(dk_query *query, dk_error *error);
+/* Sends the last batch. */
+DK_MUST_CHECK dk_status dk_query_finish(dk_query *query, dk_error *error);

@@ -41,6 +41,7 @@ typedef struct {
   size_t row_count;
   dk_buffer key_positions; /* uint32_t, for a get */
   bool is_first;
+  bool is_last;
   /* Only in the last batch of a scan that explains: */
   const dk_plan *plan;
   uint64_t rows_read;

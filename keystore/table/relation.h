@@ -59,10 +59,11 @@ void dk_relation_reader_close(dk_relation_reader *reader);
 /* Reads from a valid cursor. */
 DK_MUST_CHECK dk_status dk_relation_read(dk_relation_reader *reader, dk_error *error);
 
-/* After a read: goes to the first record that it did not take. */
+/* After a read: goes to the first record that it did not take. Check the cursor before any row
+ * is shown. */
 static inline void dk_relation_next(dk_relation_reader *reader) {
   if (!reader->moved_on) {
-    dk_cursor_next(&reader->cursor);
+    dk_cursor_next_unchecked(&reader->cursor);
   }
 }
 

@@ -108,5 +108,5 @@ dk_status dk_table_scan(dk_keystore *keystore, dk_entry *entry, const dk_scan_sp
     DK_TRY(scan_special_members(&query, error));
   }
   query.batch.plan = spec->explain ? &plan : NULL;
-  return dk_query_send(&query, error);
+  return dk_query_finish(&query, error);
 }

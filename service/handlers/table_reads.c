@@ -90,7 +90,7 @@ static dk_status send_batch(void *context, dk_row_batch *batch, dk_error *error)
   reply.n_key_positions = DK_BUFFER_COUNT(&batch->key_positions, uint32_t);
   reply.key_positions = DK_BUFFER_ITEMS(&batch->key_positions, uint32_t);
   reply.explanation = batch->plan == NULL ? NULL : explanation_to_wire(batch, &arena);
-  return dk_call_send(context, &reply);
+  return batch->is_last ? dk_call_send_last(context, &reply) : dk_call_send(context, &reply);
 }
 
 dk_status dk_handle_table_get(dk_call *call, const void *request, void *reply) {

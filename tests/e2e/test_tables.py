@@ -150,6 +150,17 @@ def test_an_idle_server_compacts_a_table_that_was_rewritten(server: Server) -> N
         time.sleep(0.05)
 
 
+def test_a_scan_does_not_step_over_a_damaged_block(dimkey: Command, store: Path) -> None:
+    dimkey("table", "create", "t", "--column=k:int32", "--column=v", "--row-key=k")
+    dimkey("table", "load", "t", "-", input="k,v\n" + "".join(f"{n},<{n}>\n" for n in range(900)))
+    dimkey("compact")
+    (file,) = [path for path in store.glob("main/*.ldb") if b"<300>" in path.read_bytes()]
+    file.write_bytes(file.read_bytes().replace(b"<300>", b"<301>"))
+    assert len(dimkey("table", "scan", "t", "--limit=100").rows()) == 100
+    refused = dimkey("table", "scan", "t", "--limit=500", code=1)
+    assert (refused.out, "is damaged" in refused.err) == ("", True)
+
+
 @pytest.mark.parametrize("page", ["tables", "recovery"])
 def test_the_manual_runs(page: str, tmp_path: Path) -> None:
     check_page(f"docs/{page}.md", tmp_path)

@@ -10,6 +10,7 @@
 enum {
   CLIENTS = 4,
   BATCH = 1000,
+  HEX_DIGITS = 16,
   KEY_BYTES = 20,
   TEXT_BYTES = 30
 };
@@ -27,15 +28,16 @@ static const table_backend *side;
 static uint64_t row_count;
 static int64_t deadline;
 
-static void write_hex(uint8_t *out, size_t size, uint64_t bits) {
-  for (size_t i = 0; i < size; i++) {
-    out[i] = "0123456789abcdef"[bits >> (60 - i % 16 * 4) & 0xf];
+static void write_hex(uint8_t out[TEXT_BYTES], uint64_t bits) {
+  for (size_t i = 0; i < HEX_DIGITS; i++) {
+    out[i] = "0123456789abcdef"[bits >> (60 - i * 4) & 0xf];
   }
+  memcpy(out + HEX_DIGITS, out, TEXT_BYTES - HEX_DIGITS);
 }
 
 void tally_row(tally *read, dk_bytes key, int64_t number, dk_bytes text) {
   uint8_t expected[TEXT_BYTES];
-  write_hex(expected, TEXT_BYTES, scramble((uint64_t)number));
+  write_hex(expected, scramble((uint64_t)number));
   if (!dk_bytes_equal(key, dk_bytes_of(expected, KEY_BYTES)) ||
       !dk_bytes_equal(text, dk_bytes_of(expected, TEXT_BYTES))) {
     errx(1, "%s gave a wrong row", side->name);
@@ -47,7 +49,7 @@ void tally_row(tally *read, dk_bytes key, int64_t number, dk_bytes text) {
 static void add_row(client *self, uint64_t number) {
   dk_column_builder *columns = self->batch.columns;
   uint8_t text[TEXT_BYTES];
-  write_hex(text, TEXT_BYTES, scramble(number));
+  write_hex(text, scramble(number));
   dk_column_add_bytes(&columns[KEY], dk_bytes_of(text, KEY_BYTES));
   dk_column_add_integer(&columns[NUMBER], (int64_t)number);
   dk_column_add_bytes(&columns[TEXT], dk_bytes_of(text, TEXT_BYTES));

@@ -1,9 +1,8 @@
 """The Java client in one warm thread, against one C client at its best batch size."""
 
-import subprocess
 from collections.abc import Callable
 from functools import partial
-from subprocess import PIPE
+from subprocess import PIPE, Popen
 
 from harness import Bench, Dimkey, Keys, Outcome, compare, medians, row, shell
 
@@ -19,29 +18,31 @@ def fill(bench: Bench) -> Keys:
     return keys
 
 
-def start_java(bench: Bench) -> subprocess.Popen[str]:
-    """One JVM serves all rounds. Its heap is touched first, as that of a long job would be."""
+def start_java(bench: Bench) -> Callable[[str], float]:
+    """Gives a way to time one round of a form. One JVM serves them all, with its heap touched and
+    its code compiled first, as in a long job."""
     jars = shell('source tests/lib/java.sh; ensure_java_jars; echo "$DIMKEY_JAVA_JARS"').strip()
     line = ["java", "-Xms2g", "-XX:+AlwaysPreTouch", "-cp", "dimkey-client.jar:dimkey-tests.jar"]
     line += ["io.dimkey.bench.Lookups", str(bench.scaled(LOOKUPS)), bench.once(fill).server.address]
-    java = subprocess.Popen(line, cwd=jars, stdin=PIPE, stdout=PIPE, text=True)
-    return bench.cleanup.enter_context(java)
+    java = bench.cleanup.enter_context(Popen(line, cwd=jars, stdin=PIPE, stdout=PIPE, text=True))
 
-
-def against_c(bench: Bench, form: str) -> Outcome:
-    keys, java = bench.once(fill), bench.once(start_java)
-
-    def java_rate() -> float:
+    def rate(form: str) -> float:
         assert java.stdin and java.stdout
         print(form, file=java.stdin, flush=True)
         return float(java.stdout.readline())
 
+    for form in ["rows", "list", "column"] * WARM_UP_ROUNDS:
+        rate(form)
+    return rate
+
+
+def against_c(bench: Bench, form: str) -> Outcome:
+    keys = bench.once(fill)
+
     def c_rate(batch: int) -> float:
         return keys.look_up(clients=1, batch=batch).rate
 
-    for _ in range(WARM_UP_ROUNDS):
-        java_rate()
-    sides: dict[str, Callable[[], float]] = {"Java": java_rate}
+    sides = {"Java": partial(bench.once(start_java), form)}
     sides |= {f"C at {batch:,}": partial(c_rate, batch) for batch in (1000, 16_384)}
     return compare(medians(sides), "keys/s")
 

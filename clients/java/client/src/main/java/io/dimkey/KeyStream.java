@@ -17,7 +17,7 @@ import java.util.List;
  * again on a new one, in the same order, so ids keep their order of first sight. For one thread.
  */
 final class KeyStream implements AutoCloseable {
-  private static final int WINDOW = 8;
+  private static final int WINDOW = 16;
 
   private final Connection.Route route;
   private final MethodDescriptor<KeyRequests, KeyReplies> method;

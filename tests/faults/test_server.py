@@ -32,6 +32,15 @@ def wait_for_rows(address):
             time.sleep(0.05)
 
 
+def drive_until(faulted, address, loads, seed, clients=3):
+    """How many writes a load takes depends on how its commits are grouped."""
+    for again in range(10):
+        drive(address, loads, seed + 1000 * again, steps=40, clients=clients)
+        if faulted():
+            return
+    pytest.fail("the planned faults did not all come")
+
+
 def check_power_losses(machine, loads, count, tally):
     answers = {call.moment for load in loads for call in load.calls} - {math.inf}
     for moment, tree in machine.power_losses(machine.moments(count, answers)):
@@ -104,8 +113,7 @@ def test_a_failed_call_under_load(tmp_path, seed, call, limit, tally):
     for load in loads:
         load.excused = ("IO",)
     with Supervised(machine, [f"{call} {random.Random(seed).randint(1, limit)}"]) as running:
-        drive(running.server.address, loads, seed, steps=40)
-    assert machine.has_faulted()
+        drive_until(machine.has_faulted, running.server.address, loads, seed)
     for load in loads:
         load.check_history()
     check_power_losses(machine, loads, 2, tally)
@@ -121,8 +129,13 @@ def test_histories_under_kills_and_lost_replies(tmp_path, seed, tally):
         Supervised(machine, [f"kill {chance.randint(30, 150)}" for _ in range(3)]) as running,
         LossyProxy(running.server.address, seed) as proxy,
     ):
-        drive(proxy.address, loads, seed, steps=40, clients=5)
-    assert running.deaths == 3 and proxy.lost_replies > 0
+        drive_until(
+            lambda: running.deaths == 3 and proxy.lost_replies,
+            proxy.address,
+            loads,
+            seed,
+            clients=5,
+        )
     for load in loads:
         load.check_history()
     check_store(machine.data, loads)

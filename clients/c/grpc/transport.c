@@ -152,11 +152,19 @@ static dk_status add_servers(grpc_transport *transport, const char *servers, dk_
   return DK_OK;
 }
 
+static void start_once(void) {
+  /* glibc returns free memory to the kernel from 128 KiB up, so each call would fault its buffers
+   * in again. Once it has seen a larger block freed, it keeps twice that much. */
+  void *volatile block = malloc(2 * DK_MIB);
+  free(block);
+  grpc_init();
+}
+
 dk_status dk_grpc_transport_new(const char *servers, const dk_client_options *options,
                                 dk_transport **transport, dk_error *error) {
   /* Never shut down: that would only make a short program wait for gRPC's threads. */
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, grpc_init);
+  pthread_once(&once, start_once);
 
   grpc_transport *made = dk_allocate(1, sizeof *made);
   made->base = (dk_transport){.open = open_stream, .free = free_transport};

@@ -160,6 +160,7 @@ class Supervised:
             except Refusal as refusal:
                 if not fault or "damaged" in str(refusal):
                     raise
+                self.deaths += 1
                 self.machine.settle(killed=True)
 
     def watch(self) -> None:

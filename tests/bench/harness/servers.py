@@ -79,6 +79,9 @@ class Server:
         self.stop()
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    def disk_bytes(self) -> int:
+        return int(shell('du -s -B1 --exclude=ids "$1"', self.folder).split()[0])
+
     def anonymous_bytes(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("RssAnon:")[1].split()[0]) * 1024

@@ -128,16 +128,27 @@ def tail_latency(bench: Bench) -> Outcome:
     return replace(outcome, figures=f"{outcome.figures}, at {offered:,.0f} keys/s")
 
 
+def grown_sides(bench: Bench) -> dict[str, Keys]:
+    """PostgreSQL is left out: its keys are in shared buffers and the page cache."""
+    sides = bench.once(filled_sides)
+    grown = {name: side.keys for name, side in sides.items() if name != "postgres"}
+    for keys in grown.values():
+        keys.create(max(bench.scaled(4 * KEYS) - keys.total, 1))
+        keys.server.settle()
+        keys.look_up()  # lets a peer finish growing its table
+    return grown
+
+
 @row("anonymous memory for each key, at 20M keys, once settled", must=1)
 def memory(bench: Bench) -> Outcome:
-    """PostgreSQL is left out: its keys are in shared buffers and the page cache."""
-    sizes = {}
-    for name, side in bench.once(filled_sides).items():
-        if name != "postgres":
-            keys = side.keys
-            keys.create(max(bench.scaled(4 * KEYS) - keys.total, 1))
-            keys.server.settle()
-            keys.look_up()  # lets a peer finish growing its table
-            sizes[name] = keys.server.anonymous_bytes() / keys.total
+    sides = bench.once(grown_sides).items()
+    sizes = {name: keys.server.anonymous_bytes() / keys.total for name, keys in sides}
     outcome = compare(sizes, "B", lower_is_better=True)
     return replace(outcome, aim=round(outcome.ratio * sizes["dimkey"] / AIM_BYTES_PER_KEY, 2))
+
+
+@row("disk for each key, at 20M keys, once settled")
+def disk(bench: Bench) -> Outcome:
+    sides = bench.once(grown_sides).items()
+    sizes = {name: keys.server.disk_bytes() / keys.total for name, keys in sides}
+    return compare(sizes, "B", lower_is_better=True)

@@ -19,7 +19,7 @@ static void write_message(dk_error *error, const char *format, va_list arguments
                           const char *cause) {
   char message[sizeof error->message];
   const size_t size = (size_t)vsnprintf(message, sizeof message, format, arguments);
-  if (cause != NULL && size < sizeof message) {
+  if (cause[0] != '\0' && size < sizeof message) {
     snprintf(message + size, sizeof message - size, ": %s", cause);
   }
   drop_partial_character(message);
@@ -29,7 +29,7 @@ static void write_message(dk_error *error, const char *format, va_list arguments
 void dk_error_set(dk_error *error, dk_status status, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  write_message(error, format, arguments, NULL);
+  write_message(error, format, arguments, "");
   va_end(arguments);
   error->status = status;
   error->row = 0;

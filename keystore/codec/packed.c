@@ -33,12 +33,6 @@ static inline void read_value(dk_reader *reader, dk_type type, dk_value *value) 
   }
 }
 
-dk_value dk_packed_read_value(dk_reader *reader, dk_type type) {
-  dk_value value = {0};
-  read_value(reader, type, &value);
-  return value;
-}
-
 void dk_packed_put(dk_buffer *out, const dk_field *fields, const dk_value *values, size_t count) {
   while (count > 0 && !values[count - 1].present) {
     count--;

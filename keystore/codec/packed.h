@@ -14,8 +14,6 @@
 
 /* One value that is not NULL, with no byte before it. */
 void dk_packed_put_value(dk_buffer *out, dk_type type, const dk_value *value);
-/* A string is borrowed from the input. */
-dk_value dk_packed_read_value(dk_reader *reader, dk_type type);
 
 void dk_packed_put(dk_buffer *out, const dk_field *fields, const dk_value *values, size_t count);
 /* Reads value i to values[places[i]]. Returns false unless `bytes` holds exactly such values. */

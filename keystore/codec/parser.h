@@ -35,9 +35,3 @@ DK_MUST_CHECK dk_status dk_parser_check_column(const dk_parser *parser, const dk
 DK_MUST_CHECK dk_status dk_parse_cell(dk_parser *parser, const dk_field *field,
                                       const dk_column *column, size_t row, dk_value *value,
                                       dk_error *error);
-
-/* Checks the column and reads all its rows, to values[0], values[stride] and so on. A failure
- * names the field, and sets `error->row` if one row is at fault. */
-DK_MUST_CHECK dk_status dk_parse_column(dk_parser *parser, const dk_field *field,
-                                        const dk_column *column, dk_value *values, size_t stride,
-                                        dk_error *error);

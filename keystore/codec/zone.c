@@ -44,12 +44,12 @@ void dk_zone_close(dk_zone *zone) {
 static int64_t offset_at(UCalendar *calendar, int64_t local_micros, UTimeZoneLocalOption side) {
   const int64_t millis = local_micros / DK_MILLISECOND - (local_micros % DK_MILLISECOND < 0);
   int32_t standard = 0;
-  int32_t daylight = 0;
+  int32_t summer = 0;
   UErrorCode code = U_ZERO_ERROR;
   ucal_setMillis(calendar, (UDate)millis, &code);
-  ucal_getTimeZoneOffsetFromLocal(calendar, side, side, &standard, &daylight, &code);
+  ucal_getTimeZoneOffsetFromLocal(calendar, side, side, &standard, &summer, &code);
   DK_ASSERT(U_SUCCESS(code));
-  return (standard + daylight) * DK_MILLISECOND;
+  return (standard + summer) * DK_MILLISECOND;
 }
 
 dk_status dk_zone_resolve(dk_zone *zone, const dk_moment *moment, int64_t *micros,

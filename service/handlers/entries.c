@@ -19,8 +19,8 @@ void dk_call_list(dk_call *call, const dk_kind *kind, dk_buffer *entries) {
   }
 }
 
-static dk_status fail_with_near_names(dk_call *call, const dk_kind *kind, const char *what,
-                                      const char *name) {
+static void name_the_near_ones(dk_call *call, const dk_kind *kind, const char *what,
+                               const char *name) {
   DK_AUTO_BUFFER entries = {0};
   DK_AUTO_BUFFER near = {0};
   dk_call_list(call, kind, &entries);
@@ -32,8 +32,8 @@ static dk_status fail_with_near_names(dk_call *call, const dk_kind *kind, const 
       dk_buffer_printf(&near, "%s%s", suggested++ == 0 ? "; did you mean " : " or ", entry->name);
     }
   }
-  return dk_fail(call->error, DK_NOT_FOUND, "there is no %s %s%s%s", what, name,
-                 dk_buffer_string(&near), suggested > 0 ? "?" : "");
+  dk_error_set(call->error, DK_NOT_FOUND, "there is no %s %s%s%s", what, name,
+               dk_buffer_string(&near), suggested > 0 ? "?" : "");
 }
 
 dk_status dk_call_find(dk_call *call, const dk_kind *kind, const char *name, dk_right right,
@@ -49,7 +49,8 @@ dk_status dk_call_find(dk_call *call, const dk_kind *kind, const char *name, dk_
     *entry = dk_catalog_find(call->keystore, name);
   }
   if (*entry == NULL) {
-    return fail_with_near_names(call, kind, what, name);
+    name_the_near_ones(call, kind, what, name);
+    return DK_NOT_FOUND;
   }
   if (!is_of_kind(*entry, kind)) {
     return dk_fail(call->error, DK_NOT_FOUND, "%s is a %s, not a %s", (*entry)->name,

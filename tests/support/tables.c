@@ -4,6 +4,7 @@
 #include "keystore/codec/parser.h"
 #include "ops/command/embedded.h"
 #include "tests/support/store.h"
+#include "tests/support/values.h"
 
 dk_client *dk_test_embedded_client(const char *path) {
   dk_transport *transport = NULL;
@@ -40,7 +41,7 @@ dk_status dk_test_collect_lines(void *context, const dk_table_batch *batch, dk_e
   for (size_t i = 0; i < width; i++) {
     const dk_column_definition *given = &batch->fields[i];
     fields[i] = (dk_field){"", given->type, (uint8_t)given->precision, (uint8_t)given->scale};
-    DK_TRY(dk_parse_column(&parser, &fields[i], &batch->columns[i], values + i, width, error));
+    DK_TRY(dk_test_parse_column(&parser, &fields[i], &batch->columns[i], values + i, width, error));
   }
   for (size_t row = 0; row < batch->rows; row++) {
     if (batch->key_positions != NULL) {

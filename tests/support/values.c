@@ -88,3 +88,15 @@ dk_column dk_test_text_column(const char *const *texts, size_t count, dk_arena *
   }
   return dk_column_builder_copy(&builder, arena);
 }
+
+dk_status dk_test_parse_column(dk_parser *parser, const dk_field *field, const dk_column *column,
+                               dk_value *values, size_t stride, dk_error *error) {
+  dk_status status = dk_parser_check_column(parser, field, column, error);
+  for (size_t row = 0; status == DK_OK && row < column->rows; row++) {
+    status = dk_parse_cell(parser, field, column, row, &values[row * stride], error);
+    if (status != DK_OK) {
+      error->row = row + 1;
+    }
+  }
+  return status == DK_OK ? DK_OK : dk_error_wrap(error, "column %s", field->name);
+}

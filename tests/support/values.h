@@ -1,7 +1,7 @@
 /* Random values that favour the edges of their types, and fields for them. */
 #pragma once
 
-#include "keystore/codec/value.h"
+#include "keystore/codec/parser.h"
 
 /* `type` is spelled as users do. */
 dk_field dk_test_field(const char *name, const char *type);
@@ -14,3 +14,9 @@ dk_column dk_test_text_column(const char *const *texts, size_t count, dk_arena *
 #define DK_TEXTS(arena, ...)                                                                       \
   dk_test_text_column((const char *[]){__VA_ARGS__},                                               \
                       sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *), arena)
+
+/* Checks the column and reads all its rows, to values[0], values[stride] and so on. A failure
+ * names the field, and sets `error->row` if one row is at fault. */
+DK_MUST_CHECK dk_status dk_test_parse_column(dk_parser *parser, const dk_field *field,
+                                             const dk_column *column, dk_value *values,
+                                             size_t stride, dk_error *error);

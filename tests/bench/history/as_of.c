@@ -157,6 +157,7 @@ static uint64_t receive_from_postgres(PGconn *postgres) {
 
 static void *run_client(void *argument) {
   client *self = argument;
+  DK_ASSERT(self->batch_count > 0);
   const int64_t end = dk_steady_micros() + DURATION;
   for (size_t sent = 0;; self->answered++) {
     while (sent - self->answered < DEPTH &&

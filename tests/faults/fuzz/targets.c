@@ -27,6 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* For libFuzzer: runs the target $FUZZ_TARGET. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  dk_fuzz_target_named(getenv("FUZZ_TARGET"))(dk_bytes_of(data, size));
+  const char *name = getenv("FUZZ_TARGET");
+  DK_ASSERT(name != NULL);
+  dk_fuzz_target_named(name)(dk_bytes_of(data, size));
   return 0;
 }

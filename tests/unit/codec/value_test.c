@@ -187,7 +187,7 @@ static void expect_converted(dk_type from, dk_value given, const char *to, const
   EXPECT_OK(
       dk_parser_open(&parser, &(dk_text_options){.decimal_comma = true}, NULL, &dk_test_error));
   dk_value value;
-  expect_outcome(dk_parse_column(&parser, &field, &column, &value, 1, &dk_test_error), &field,
+  expect_outcome(dk_test_parse_column(&parser, &field, &column, &value, 1, &dk_test_error), &field,
                  &value, expected);
 }
 
@@ -240,7 +240,7 @@ static void values_read_back_from_text_and_columns(void) {
     dk_value_add_to_column(&field, &value, &builder);
     const dk_column column = dk_column_builder_view(&builder);
     dk_value read;
-    EXPECT_OK(dk_parse_column(&parser, &field, &column, &read, 1, &dk_test_error));
+    EXPECT_OK(dk_test_parse_column(&parser, &field, &column, &read, 1, &dk_test_error));
     expect_same(field.type, &value, &read);
     DK_AUTO_BUFFER text = {0};
     dk_column_format(&column, 0, &text);

@@ -11,7 +11,7 @@ LINES = 20
 
 
 class Rows(Load):
-    """Each call replaces or deletes all the lines of one shop. A second index is built meanwhile."""
+    """Each call replaces or deletes all the lines of one shop. An index is built meanwhile."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -119,7 +119,7 @@ static void expect_sample(dk_csv *file, sample *made) {
       DK_AUTO_FREE char *place =
           dk_format("line %" PRIu64 ":",
                     DK_BUFFER_ITEMS(&made->lines, uint64_t)[block.rows_before + actual.rows - 1]);
-      dk_test_error = (dk_error){.status = DK_INVALID, .row = actual.rows};
+      dk_test_error = (dk_error){.status = DK_INVALID, .message = "bad", .row = actual.rows};
       EXPECT_ERROR(dk_csv_blame_block(&block, &dk_test_error), DK_INVALID, place);
     }
   }

@@ -168,6 +168,18 @@ static dk_status find_topic(dk_kafka *kafka, bool *exists, dk_error *error) {
   return status;
 }
 
+/* Not by rd_kafka_query_watermark_offsets, which waits for ever for a leader that has died. */
+static dk_status find_offset(dk_kafka *kafka, int64_t which, int64_t *offset, dk_error *error) {
+  rd_kafka_topic_partition_list_t *asked = rd_kafka_topic_partition_list_new(1);
+  rd_kafka_topic_partition_list_add(asked, kafka->topic_name, 0)->offset = which;
+  rd_kafka_resp_err_t code =
+      rd_kafka_offsets_for_times(kafka->consumer, asked, PATIENCE_MILLISECONDS);
+  code = code ? code : asked->elems->err;
+  *offset = code ? 0 : asked->elems->offset;
+  rd_kafka_topic_partition_list_destroy(asked);
+  return check(kafka, code, NULL, error);
+}
+
 dk_status dk_topic_inspect(dk_kafka *kafka, dk_topic_extent *extent, dk_error *error) {
   *extent = (dk_topic_extent){0};
   DK_TRY(find_topic(kafka, &extent->exists, error));
@@ -175,11 +187,8 @@ dk_status dk_topic_inspect(dk_kafka *kafka, dk_topic_extent *extent, dk_error *e
     return DK_OK;
   }
   DK_TRY(check_settings(kafka, error));
-  return check(kafka,
-               rd_kafka_query_watermark_offsets(kafka->consumer, kafka->topic_name, 0,
-                                                &extent->first_offset, &extent->end_offset,
-                                                PATIENCE_MILLISECONDS),
-               NULL, error);
+  DK_TRY(find_offset(kafka, RD_KAFKA_OFFSET_BEGINNING, &extent->first_offset, error));
+  return find_offset(kafka, RD_KAFKA_OFFSET_END, &extent->end_offset, error);
 }
 
 dk_status dk_topic_trim(dk_kafka *kafka, int64_t offset, dk_error *error) {

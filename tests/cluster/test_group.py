@@ -155,11 +155,18 @@ def test_known_keys_are_answered_while_kafka_is_down(group):
 def test_a_topic_that_was_made_again_stops_its_nodes(group):
     assert assign(group.start(0).command, "oak") == "1"
     assert assign(group.start(1).command, "elm") == "2"
+    for number in range(5):
+        assign(group.nodes[1].command, f"more{number}")
     group.nodes[1].stop()
     group.delete_topic()
     assert "was deleted, rewound or made again" in group.last_words(0)
     newcomer = group.start(2).command
-    for number in range(12):
+    assert (
+        "it ends at offset"
+        in keying(group.start(1).command, "assign", "ash", "--timeout", 2, code=75).err
+    )
+    group.nodes[1].stop()
+    for number in range(30):
         assert assign(newcomer, f"key{number}") == str(number + 1)
     assert "the last record that this node applied differs" in group.refusal(1)
 

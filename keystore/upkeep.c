@@ -73,7 +73,8 @@ static dk_status free_memory(dk_keystore *keystore, dk_error *error) {
 }
 
 static bool is_idle(dk_keystore *keystore) {
-  return dk_steady_micros() - keystore->last_mutation_micros > IDLE_AFTER;
+  return !dk_committer_is_busy(keystore->committer) &&
+         dk_steady_micros() - keystore->last_mutation_micros > IDLE_AFTER;
 }
 
 static dk_status build_while_idle(struct dk_upkeep *upkeep, dk_error *error) {

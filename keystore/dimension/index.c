@@ -73,7 +73,9 @@ dk_index *dk_index_new(size_t expected_keys, atomic_size_t *account) {
   dk_random_fill(&index->seed, sizeof index->seed);
   index->account = account;
   for (size_t shard = 0; shard < SHARDS; shard++) {
-    index->tables[shard] = new_table(index, expected_keys / SHARDS * 7 / 5 + 10);
+    /* Unequal, so that the shards do not all grow within one request. */
+    const size_t least = expected_keys / SHARDS * 13 / 10 + 32;
+    index->tables[shard] = new_table(index, least + least * shard / 32);
     index->room[shard] = keys_that_fit(index->tables[shard].capacity);
   }
   return index;

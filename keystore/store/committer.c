@@ -115,6 +115,15 @@ bool dk_committer_failed(dk_committer *committer) {
   return committer->failure.status != DK_OK;
 }
 
+bool dk_committer_is_busy(dk_committer *committer) {
+  if (pthread_mutex_trylock(&committer->turn) != 0) {
+    return true;
+  }
+  pthread_mutex_unlock(&committer->turn);
+  DK_LOCK(&committer->mutex);
+  return committer->writing;
+}
+
 dk_status dk_transaction_begin(dk_committer *committer, dk_transaction *transaction,
                                dk_error *error) {
   pthread_mutex_lock(&committer->turn);

@@ -52,3 +52,5 @@ DK_MUST_CHECK dk_status dk_committer_wait(dk_committer *committer, uint64_t comm
 /* The last commit that is on disk. */
 uint64_t dk_committer_durable(dk_committer *committer);
 bool dk_committer_failed(dk_committer *committer);
+/* Whether someone has the turn, or a write is under way. */
+bool dk_committer_is_busy(dk_committer *committer);

@@ -57,6 +57,6 @@ def reopening(bench: Bench) -> Outcome:
     return compare(figures(bench, "reopened_per_second"), "keys/s")
 
 
-@row("100M keys against 10M: verify")
+@row("100M keys against 10M: sorted rows, then verify")
 def verifying(bench: Bench) -> Outcome:
     return compare(figures(bench, "verified_per_second"), "keys/s")

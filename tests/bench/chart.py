@@ -19,7 +19,7 @@ BARS = {
     "dimkey assign, first run": ("Keying a 10M-row file", "DuckDB"),
     "that file in Spark, against anti-join, row_number and join": ("That file in Spark", "joins"),
     "load with history": ("Loading history", "PostgreSQL"),
-    "as-of lookups": ("As-of lookups", "PostgreSQL"),
+    "as-of lookups, a file of facts": ("Keying a file as of its times", "PostgreSQL"),
 }
 WIDTH, TOP, PITCH, LEFT, LONGEST_BAR = 760, 44, 28, 200, 330
 
@@ -37,7 +37,7 @@ def bar(place: int, work: str, ratio: float, unit: float) -> str:
         text(LEFT - 10, y + 14, label, 'text-anchor="end"')
         + f'<rect x="{LEFT}" y="{y}" width="{length:.1f}" height="19" fill="{colour}"/>'
         + text(end + 6, y + 14, f"{ratio:.2g}x", 'font-weight="bold"')
-        + text(end + 50, y + 14, peer, 'fill="#656d76" font-size="11"')
+        + text(end + 56, y + 14, peer, 'fill="#656d76" font-size="11"')
     )
 
 

@@ -2,8 +2,6 @@
 
 #define FIRST_BACKOFF (10 * DK_MILLISECOND)
 #define LONGEST_BACKOFF DK_SECOND
-/* Or the last try would be cut short, and its silence would hide why the others failed. */
-#define SHORTEST_RETRY DK_SECOND
 #define LONGEST_FIRST_SILENCE (10 * DK_SECOND)
 
 dk_retry dk_retry_start(const dk_client *client) {
@@ -21,9 +19,7 @@ int64_t dk_retry_deadline(const dk_retry *retry) {
   if (retry->client->transport->server_count == 0) {
     return INT64_MAX;
   }
-  const int64_t now = dk_steady_micros();
-  const int64_t least = retry->backoff_micros > 0 ? SHORTEST_RETRY : 0;
-  return DK_MIN(DK_MAX(retry->give_up_at, now + least), now + retry->silence_micros);
+  return DK_MIN(retry->give_up_at, dk_steady_micros() + retry->silence_micros);
 }
 
 /* Between half of `micros` and all of it, so that clients that failed together drift apart. */
@@ -31,6 +27,15 @@ static int64_t jitter(int64_t micros) {
   uint32_t random = 0;
   dk_random_fill(&random, sizeof random);
   return micros - random % (micros / 2 + 1);
+}
+
+/* The last try is cut short, and its silence alone would hide why the others failed. */
+static void give_up(const dk_retry *retry, dk_error *error) {
+  const char *earlier = retry->last_failure.message;
+  const bool differs = earlier[0] != '\0' && strcmp(earlier, error->message) != 0;
+  dk_error_set(error, DK_UNAVAILABLE, "gave up after %g s without progress: %s%s%s",
+               (double)retry->client->timeout_micros / DK_SECOND, error->message,
+               differs ? "; before that: " : "", differs ? earlier : "");
 }
 
 bool dk_retry_again(dk_retry *retry, dk_error *error) {
@@ -42,10 +47,10 @@ bool dk_retry_again(dk_retry *retry, dk_error *error) {
   const int64_t pause = jitter(retry->backoff_micros);
   dk_sleep_micros(DK_MIN(pause, left));
   if (pause >= left) {
-    dk_error_wrap(error, "gave up after %g s without progress",
-                  (double)client->timeout_micros / DK_SECOND);
+    give_up(retry, error);
     return false;
   }
+  retry->last_failure = *error;
   retry->backoff_micros = DK_MIN(DK_MAX(2 * retry->backoff_micros, FIRST_BACKOFF), LONGEST_BACKOFF);
   /* Every server may be slow rather than dead. */
   retry->silence_micros = DK_MIN(retry->silence_micros * 3 / 2, client->timeout_micros);

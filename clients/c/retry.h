@@ -8,6 +8,7 @@ typedef struct {
   int64_t give_up_at;
   int64_t silence_micros; /* after which the next server is tried */
   int64_t backoff_micros;
+  dk_error last_failure;
 } dk_retry;
 
 /* Starts the client's timeout: at the start of a call, and again after progress. */

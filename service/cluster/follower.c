@@ -7,8 +7,6 @@
 
 #define READ_WAIT (100 * DK_MILLISECOND)
 #define RETRY_AFTER (200 * DK_MILLISECOND)
-/* How long the topic must seem to be another before that is believed. */
-#define CONFLICT_PATIENCE (3 * DK_SECOND)
 /* How long the record that must come first may take. */
 #define FIRST_RECORD_PATIENCE (10 * DK_SECOND)
 /* Of records that share one sync. */
@@ -93,7 +91,7 @@ static dk_status take_message(following *log, const rd_kafka_message_t *message,
   if (log->read_offset < log->position.next_offset) {
     if (XXH3_64bits(bytes.data, bytes.size) != log->position.record_hash) {
       return dk_log_fail_replaced(log->cluster, "the last record that this node applied differs",
-                                  error);
+                                  DK_CONFLICT_PATIENCE, error);
     }
   } else if (apply_record(log, bytes, error) != DK_OK) {
     return dk_error_wrap(error, "record %" PRId64 " of Kafka topic %s", message->offset,
@@ -214,7 +212,13 @@ void *dk_follow_log(void *argument) {
     conflict_since = !conflict ? 0 : conflict_since == 0 ? now : conflict_since;
     const bool may_pass = error.status == DK_UNAVAILABLE || error.status == DK_IO ||
                           error.status == DK_DISK_FULL ||
-                          (conflict && now - conflict_since < CONFLICT_PATIENCE);
+                          (conflict && now - conflict_since < cluster->conflict_patience_micros);
+    if (conflict && !may_pass) {
+      dk_error_set(&error, DK_CONFLICT,
+                   "%s. It was deleted, rewound or made again: back up the node that is furthest "
+                   "ahead, restore and resume that, and found a new group from it",
+                   error.message);
+    }
     stall(cluster, &error, !may_pass);
     if (!may_pass) {
       break;

@@ -27,8 +27,8 @@ typedef struct {
   rd_kafka_t *consumer; /* also makes administrative calls */
   rd_kafka_topic_t *reading;
   rd_kafka_queue_t *arrivals;
-  pthread_mutex_t
-      sending; /* held to use the producer, but by the thread that polls and renews it */
+  /* Held to use the producer, but not by the thread that polls and renews it. */
+  pthread_mutex_t sending;
   rd_kafka_t *producer;
   dk_delivery_listener *listener;
   void *context;

@@ -6,12 +6,12 @@
 #include <stdio.h>
 
 /* A leader that was cut off and replaced goes on telling where the log once ended. */
-#define SHORT_LOG_PATIENCE (30 * DK_SECOND)
+#define SHORT_LOG_PATIENCE (20 * DK_SECOND)
 
-dk_status dk_log_fail_replaced(const dk_cluster *cluster, const char *sign, dk_error *error) {
-  return dk_fail(error, DK_CONFLICT,
-                 "Kafka topic %s was deleted, rewound or made again (%s): back up the node that is "
-                 "furthest ahead, restore and resume that, and found a new group from it",
+dk_status dk_log_fail_replaced(dk_cluster *cluster, const char *sign, int64_t patience_micros,
+                               dk_error *error) {
+  cluster->conflict_patience_micros = patience_micros;
+  return dk_fail(error, DK_CONFLICT, "Kafka topic %s is not as this node left it: %s",
                  cluster->kafka.topic_name, sign);
 }
 
@@ -42,19 +42,14 @@ static dk_status read_position(dk_cluster *cluster, dk_log_position *position, u
 static dk_status check_extent(dk_cluster *cluster, const dk_topic_extent *extent,
                               int64_t next_offset, dk_error *error) {
   if (!extent->exists) {
-    return dk_log_fail_replaced(cluster, "it is missing", error);
+    return dk_log_fail_replaced(cluster, "it is missing", DK_CONFLICT_PATIENCE, error);
   }
   if (extent->end_offset < next_offset) {
     char sign[100];
     snprintf(sign, sizeof sign, "it ends at offset %" PRId64 ", and this node has reached %" PRId64,
              extent->end_offset, next_offset);
-    const int64_t now = dk_steady_micros();
-    cluster->short_since = cluster->short_since == 0 ? now : cluster->short_since;
-    return now - cluster->short_since < SHORT_LOG_PATIENCE
-               ? dk_kafka_unavailable(&cluster->kafka, sign, error)
-               : dk_log_fail_replaced(cluster, sign, error);
+    return dk_log_fail_replaced(cluster, sign, SHORT_LOG_PATIENCE, error);
   }
-  cluster->short_since = 0;
   if (extent->first_offset > DK_MAX(next_offset - 1, 0)) {
     return dk_fail(error, DK_NOT_FOUND,
                    "there is a gap: Kafka topic %s was trimmed to offset %" PRId64

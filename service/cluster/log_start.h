@@ -11,5 +11,8 @@
 DK_MUST_CHECK dk_status dk_log_start(dk_cluster *cluster, dk_log_position *position,
                                      dk_error *error);
 
-/* Fails with DK_CONFLICT, and the way out. */
-dk_status dk_log_fail_replaced(const dk_cluster *cluster, const char *sign, dk_error *error);
+#define DK_CONFLICT_PATIENCE (3 * DK_SECOND)
+
+/* Fails with DK_CONFLICT, which is believed once it has lasted for `patience_micros`. */
+dk_status dk_log_fail_replaced(dk_cluster *cluster, const char *sign, int64_t patience_micros,
+                               dk_error *error);

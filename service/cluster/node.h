@@ -28,7 +28,7 @@ struct dk_cluster {
   pthread_t follower;
   pthread_t herald;
   int64_t excused_offset; /* the follower's: of the last stray record that it has looked into */
-  int64_t short_since;    /* the follower's: when the log was first seen to end too early */
+  int64_t conflict_patience_micros; /* the follower's */
   atomic_bool check_topic;
   atomic_bool leaving;
   atomic_bool doubted; /* stopped or in dispute: even known keys are not answered */

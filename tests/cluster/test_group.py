@@ -161,11 +161,9 @@ def test_a_topic_that_was_made_again_stops_its_nodes(group):
     group.delete_topic()
     assert "was deleted, rewound or made again" in group.last_words(0)
     newcomer = group.start(2).command
-    assert (
-        "it ends at offset"
-        in keying(group.start(1).command, "assign", "ash", "--timeout", 2, code=75).err
-    )
-    group.nodes[1].stop()
+    last_words = group.refusal(1)
+    assert "it ends at offset" in last_words
+    assert "was deleted, rewound or made again" in last_words
     for number in range(30):
         assert assign(newcomer, f"key{number}") == str(number + 1)
     assert "the last record that this node applied differs" in group.refusal(1)

@@ -80,6 +80,8 @@ def test_it_moves_past_dead_and_silent_addresses(server, trees):
         with dimkey.connect(",".join([*others, server.address]), timeout=4.5) as client:
             for _ in range(3):
                 assert client.dimension("tree").get_or_create(MANY)[-1] == len(MANY)
+        with pytest.raises(dimkey.UnavailableError, match=others[0]):
+            dimkey.connect(",".join(others), timeout=0.5)
 
 
 def test_another_store_at_the_same_address_is_refused(server, client, trees, tmp_path):

@@ -149,6 +149,14 @@ static void dead_and_silent_addresses_are_passed_over(void) {
   dk_client_close(client);
 }
 
+static void a_last_try_that_is_cut_short_hides_no_cause(void) {
+  dk_test_served dead = {0};
+  dk_test_serve(&dead);
+  dk_test_kill(&dead);
+  DK_AUTO_FREE char *servers = dk_format("%s,%s", dead.address, silent_address().text);
+  EXPECT_ERROR(try_connect(servers, (dk_client_options){0.5}), DK_UNAVAILABLE, dead.address);
+}
+
 static void a_proxy_in_the_environment_is_ignored(void) {
   dk_test_served server = {0};
   dk_test_serve(&server);
@@ -187,5 +195,6 @@ DK_TEST_MAIN(DK_TEST(bad_settings_are_named), DK_TEST(a_token_needs_tls_beyond_l
              DK_TEST(a_dead_server_times_out_and_is_found_again),
              DK_TEST(a_call_that_timed_out_may_be_repeated),
              DK_TEST(dead_and_silent_addresses_are_passed_over),
+             DK_TEST(a_last_try_that_is_cut_short_hides_no_cause),
              DK_TEST(a_proxy_in_the_environment_is_ignored),
              DK_TEST(a_forked_child_is_told_at_once))

@@ -166,6 +166,7 @@ class Retry:
     def progressed(self) -> None:
         self._deadline = time.monotonic() + self.connection.settings.timeout
         self._pause = _FIRST_PAUSE_SECONDS
+        self._last_failure = ""
 
     def patience(self) -> float:
         """How long a server may be silent, so that each address gets its turn."""
@@ -176,10 +177,14 @@ class Retry:
     def failed(self, error: UnavailableError) -> None:
         """Pauses and moves to the next server, or gives up."""
         self.server.shunned_until = time.monotonic() + _SHUN_SECONDS
+        cause = f"{self.server.address}: {error.message}"
         if time.monotonic() + self._pause >= self._deadline:
+            # The last try is cut short, and its silence alone would hide why the others failed.
+            if self._last_failure not in ("", cause):
+                cause += f"; before that: {self._last_failure}"
             timeout = self.connection.settings.timeout
-            cause = f"{self.server.address}: {error.message}"
             raise UnavailableError(f"no progress in {timeout:g} s; last from {cause}") from None
+        self._last_failure = cause
         time.sleep(self._pause * random.uniform(0.5, 1))
         self._pause = min(self._pause * 2, _LONGEST_PAUSE_SECONDS)
         self.server = self.connection.server()

@@ -134,6 +134,7 @@ final class Connection implements AutoCloseable {
     private int index = Math.floorMod(turn.getAndIncrement(), channels.size());
     private long progressTime = System.nanoTime();
     private long pauseNanos = FIRST_PAUSE_NANOS;
+    private String lastFailure;
 
     private Route() {
       for (int i = 0; i < channels.size() && shunnedUntil.get(index) - progressTime > 0; i++) {
@@ -181,6 +182,7 @@ final class Connection implements AutoCloseable {
     void progressed() {
       progressTime = System.nanoTime();
       pauseNanos = FIRST_PAUSE_NANOS;
+      lastFailure = null;
     }
 
     /** Pauses and moves to the next address, or throws if that is of no use. */
@@ -197,8 +199,13 @@ final class Connection implements AutoCloseable {
       if (timeLeft() <= pauseNanos) {
         String seconds = String.valueOf(options.timeout().toMillis() / 1000.0);
         String reason = "no progress for " + seconds + " s; " + error.reason();
+        // The last try is cut short, and its silence alone would hide why the others failed.
+        if (lastFailure != null && !lastFailure.equals(error.reason())) {
+          reason += "; before that: " + lastFailure;
+        }
         throw new DimkeyException(error.code(), reason, 0, 0, error.getCause());
       }
+      lastFailure = error.reason();
       index = (index + 1) % channels.size();
       // gRPC's own pause between connection attempts grows to two minutes.
       channels.get(index).resetConnectBackoff();

@@ -99,6 +99,9 @@ class RetryTest extends WithServer {
           assertEquals(id, roaming.createDimension("k").getOrCreate(List.of("k" + id))[0]);
         }
       }
+      ClientOptions neither =
+          ClientOptions.of(dead.address() + "," + silent.address()).timeout(Duration.ofMillis(500));
+      refused("UNAVAILABLE", dead.address(), () -> DimkeyClient.connect(neither));
     }
   }
 

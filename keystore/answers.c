@@ -1,5 +1,7 @@
 #include "keystore/answers.h"
 
+#include <xxhash.h>
+
 #define DAY (DK_SECOND * 24 * 3600)
 #define SWEEP_RECORDS 1024
 
@@ -33,6 +35,17 @@ dk_status dk_answers_check_id(dk_bytes request_id, dk_error *error) {
                    "the request id is over a day ahead: check the client's clock");
   }
   return DK_OK;
+}
+
+/* By hash, since some libraries count up from one id to the next. The time stays. */
+dk_bytes dk_answers_id_of_step(dk_bytes request_id, uint64_t step, dk_request_id *id) {
+  if (request_id.size == 0) {
+    return DK_NO_REQUEST_ID;
+  }
+  const uint64_t tail = XXH3_64bits_withSeed(request_id.data, request_id.size, step);
+  memcpy(id->bytes, request_id.data, sizeof id->bytes - sizeof tail);
+  memcpy(id->bytes + sizeof id->bytes - sizeof tail, &tail, sizeof tail);
+  return dk_bytes_of(id, sizeof *id);
 }
 
 /* Forgets those that have reached the disk meanwhile. */

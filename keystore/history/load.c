@@ -78,16 +78,6 @@ static bool is_timed_by_clock(const dk_load *load) {
   return load->time == DK_BEGINNING && load->input.columns.times == NULL;
 }
 
-/* The first step of a load keeps the caller's id. */
-static dk_bytes id_of_second_step(const dk_load *load, dk_request_id *id) {
-  if (load->request_id.size == 0) {
-    return DK_NO_REQUEST_ID;
-  }
-  memcpy(id->bytes, load->request_id.data, sizeof id->bytes);
-  id->bytes[sizeof id->bytes - 2] ^= 0xff;
-  return dk_bytes_of(id->bytes, sizeof id->bytes);
-}
-
 typedef struct {
   dk_load *load;
   dk_keystore *keystore;
@@ -217,9 +207,9 @@ static dk_status apply(finishing *work, size_t *applied) {
     DK_TRY(dk_load_submit_parts(work->keystore, load->dimension, &work->terms, &work->parts,
                                 &load->counts, applied, work->error));
   } else if (load->input.count > 0) {
-    DK_TRY(dk_load_submit(work->keystore, load->dimension, &work->terms,
-                          dk_buffer_bytes(&load->input.rows), id_of_second_step(load, &id),
-                          &load->counts, work->error));
+    DK_TRY(dk_load_submit(
+        work->keystore, load->dimension, &work->terms, dk_buffer_bytes(&load->input.rows),
+        dk_answers_id_of_step(load->request_id, 1, &id), &load->counts, work->error));
     *applied = load->input.count;
   }
   DK_TRY(load->full && load->correct ? close_omitted(work) : DK_OK);

@@ -38,6 +38,7 @@ void dk_editor_close(dk_editor *editor) {
     dk_tidy_note(editor->entry, editor->mutation->transaction.batch.bytes);
   }
   dk_cursor_close(&editor->cursor);
+  dk_buffer_free(&editor->sought);
   dk_buffer_free(&editor->key);
   dk_buffer_free(&editor->value);
   dk_buffer_free(&editor->times);
@@ -63,6 +64,7 @@ static dk_status settle(dk_editor *editor) {
 
 dk_status dk_editor_open_cursor(dk_editor *editor) {
   DK_TRY(settle(editor));
+  editor->sought.size = 0;
   if (editor->cursor.iterator == NULL) {
     editor->cursor = dk_cursor_open(editor->mutation->keystore->db);
   }
@@ -82,11 +84,37 @@ static dk_status note_version(dk_editor *editor, dk_bytes key, dk_bytes value,
   return DK_OK;
 }
 
+static bool is_behind(const dk_cursor *cursor, dk_bytes key) {
+  return cursor->valid && dk_bytes_compare(cursor->key, key) < 0;
+}
+
+/* For keys in order, the cursor most often stands past this one already, or one step before it. */
+static dk_status read_by_walking(dk_editor *editor, dk_bytes key, column_state *state) {
+  dk_cursor *cursor = &editor->cursor;
+  const bool ahead =
+      editor->sought.size > 0 && dk_bytes_compare(key, dk_buffer_bytes(&editor->sought)) >= 0;
+  DK_TRY(dk_editor_open_cursor(editor));
+  if (ahead && is_behind(cursor, key)) {
+    dk_cursor_next(cursor);
+  }
+  if (!ahead || is_behind(cursor, key)) {
+    dk_cursor_seek(cursor, key, DK_RECORD_PREFIX_BYTES);
+  }
+  DK_TRY(cursor->valid ? DK_OK : dk_cursor_check(cursor, editor->mutation->error));
+  dk_buffer_put(&editor->sought, key);
+  return cursor->valid && dk_bytes_equal(cursor->key, key)
+             ? note_version(editor, key, cursor->value, state)
+             : DK_OK;
+}
+
 static dk_status read_versions(dk_editor *editor, const dk_cell *cell, column_state *state) {
   dk_error *error = editor->mutation->error;
   if (!cell->versioned) {
     DK_TRY(settle(editor));
     const dk_bytes key = dk_cell_key(editor->entry_number, cell, DK_CELL_VERSION, &editor->key);
+    if (editor->in_order) {
+      return read_by_walking(editor, key, state);
+    }
     bool found = false;
     DK_TRY(dk_db_get(editor->mutation->keystore->db, key, &editor->value, &found, error));
     return found ? note_version(editor, key, dk_buffer_bytes(&editor->value), state) : DK_OK;

@@ -20,9 +20,11 @@ typedef struct {
   /* Set it before the first change, unless every put is the newest and dk_editor_newest is not
    * used. */
   bool reads;
+  bool in_order; /* a hint: cells come in the order of their keys */
   dk_bytes_map columns;
   bool settled;
   dk_cursor cursor;
+  dk_buffer sought; /* if not empty, the cursor is on the first cell at or after this key */
   dk_buffer key;
   dk_buffer value;
   dk_buffer times;

@@ -30,14 +30,16 @@ static dk_status add_mapped(dk_put_encoder *encoder, size_t row, dk_buffer *out,
   dk_buffer *scratch = &encoder->scratch;
   dk_value parts[DK_KEY_MAX_PARTS];
   gather_key(encoder, parts);
-  scratch->size = 0;
-  dk_packing_put_key(&table->row_key, parts, table->row_key.count, scratch);
-  DK_TRY(dk_check_row_key_size(scratch->size, error));
+  dk_buffer *key = &encoder->row_key;
+  dk_packing_put_key(&table->row_key, parts, table->row_key.count, key);
+  const size_t key_size = key->size;
+  DK_TRY(dk_check_row_key_size(key_size, error));
   if (table->force_unique) {
-    dk_buffer_put(scratch, dk_buffer_bytes(&encoder->suffix));
-    dk_buffer_put_uint32(scratch, (uint32_t)row);
+    dk_buffer_put(key, dk_buffer_bytes(&encoder->suffix));
+    dk_buffer_put_uint32(key, (uint32_t)row);
   }
-  dk_buffer_put_sized(out, dk_buffer_bytes(scratch));
+  dk_buffer_put_sized(out, dk_buffer_bytes(key));
+  key->size = key_size;
   *key_end = out->size;
   for (size_t i = 0; i < table->cell_count; i++) {
     scratch->size = 0;
@@ -59,6 +61,7 @@ static dk_status add_cell(dk_put_encoder *encoder, dk_buffer *out, size_t *key_e
   DK_TRY(dk_target_of(encoder->table, values, DK_CELL_FIELD_VALUE, encoder->reader.parser.arena,
                       &target, error));
   encoder->has_times |= target.depth == DK_CELL_VERSION;
+  dk_buffer_put(&encoder->row_key, target.row);
   dk_target_encode(&target, out);
   *key_end = out->size;
   dk_buffer_put_sized(out, values[DK_CELL_FIELD_VALUE].bytes);
@@ -68,6 +71,7 @@ static dk_status add_cell(dk_put_encoder *encoder, dk_buffer *out, size_t *key_e
 dk_status dk_put_encoder_add(dk_put_encoder *encoder, size_t row, dk_buffer *out, size_t *key_end,
                              dk_error *error) {
   DK_TRY(dk_input_reader_read(&encoder->reader, row, error));
+  encoder->row_key.size = 0;
   return dk_blame_row(dk_table_is_mapped(encoder->table)
                           ? add_mapped(encoder, row, out, key_end, error)
                           : add_cell(encoder, out, key_end, error),
@@ -87,5 +91,6 @@ void dk_put_encoder_describe(const dk_put_encoder *encoder, dk_buffer *out) {
 void dk_put_encoder_close(dk_put_encoder *encoder) {
   dk_input_reader_close(&encoder->reader);
   dk_buffer_free(&encoder->scratch);
+  dk_buffer_free(&encoder->row_key);
   dk_buffer_free(&encoder->suffix);
 }

@@ -10,8 +10,9 @@ typedef struct {
   const dk_table *table;
   dk_input_reader reader;
   dk_buffer scratch;
-  dk_buffer suffix; /* what makes a force-unique key unique, but for the row's number */
-  bool has_times;   /* whether some row so far had a timestamp */
+  dk_buffer row_key; /* of the last row added, without the suffix */
+  dk_buffer suffix;  /* what makes a force-unique key unique, but for the row's number */
+  bool has_times;    /* whether some row so far had a timestamp */
 } dk_put_encoder;
 
 #define DK_AUTO_PUT_ENCODER DK_CLEANUP(dk_put_encoder_close) dk_put_encoder

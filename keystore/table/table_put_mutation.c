@@ -1,6 +1,6 @@
 /* Puts rows or cells, with their index entries.
  *
- *   payload   as editor.h starts it, a byte that says whether to read what is there, the rows
+ *   payload   as editor.h starts it, a dk_put_mode in a byte, the rows
  *   answer    how many had a value, as far as that was read */
 #include "keystore/table/column_names.h"
 #include "keystore/table/editor.h"
@@ -66,8 +66,9 @@ static dk_status apply(dk_mutation *mutation) {
   DK_AUTO_INDEXER indexer = {mutation->keystore->db, editor.entry_number, table};
   DK_AUTO_COLUMN_NAMES names = {mutation->keystore->db, editor.entry_number};
   putting put = {&editor, dk_table_has_index(table) ? &indexer : NULL, &names};
-  const bool reads = dk_read_byte(&mutation->payload) || put.indexer != NULL;
-  editor.reads = reads && !table->force_unique;
+  const uint8_t mode = dk_read_byte(&mutation->payload);
+  editor.reads = (mode != DK_PUT_BLIND || put.indexer != NULL) && !table->force_unique;
+  editor.in_order = mode == DK_PUT_READING_IN_ORDER;
   for (size_t row = 0; row < editor.rows; row++) {
     DK_TRY(dk_table_is_mapped(table) ? put_mapped_row(&put, &mutation->payload)
                                      : put_plain_cell(&put, &mutation->payload));
@@ -78,26 +79,35 @@ static dk_status apply(dk_mutation *mutation) {
 
 const dk_mutation_type dk_table_put_mutation = {"table_put", apply};
 
+dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
+                               const dk_encoded_rows *rows, dk_bytes request_id, uint64_t *replaced,
+                               dk_error *error) {
+  DK_AUTO_BUFFER payload = {0};
+  dk_editor_start_payload(&payload, entry, rows->count);
+  dk_buffer_put_byte(&payload, (uint8_t)rows->mode);
+  dk_buffer_put(&payload, rows->bytes);
+  int64_t answer = 0;
+  DK_TRY(
+      dk_editor_submit(keystore, &dk_table_put_mutation, &payload, request_id, &answer, 1, error));
+  if (replaced != NULL) {
+    *replaced = (uint64_t)answer;
+  }
+  return DK_OK;
+}
+
 dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *input,
                        uint64_t *replaced, dk_error *error) {
   DK_AUTO_ARENA arena = {0};
   DK_AUTO_PUT_ENCODER encoder;
   DK_TRY(dk_put_encoder_open(&encoder, dk_table_of(entry), input, &arena, error));
-  DK_AUTO_BUFFER payload = {0};
-  dk_editor_start_payload(&payload, entry, dk_table_input_rows(input));
-  const size_t reads_at = payload.size;
-  dk_buffer_put_byte(&payload, 0);
+  const size_t count = dk_table_input_rows(input);
+  DK_AUTO_BUFFER encoded = {0};
   /* Past the limit it is refused, so there is no need to go on. */
-  for (size_t row = 0, key_end = 0;
-       row < dk_table_input_rows(input) && payload.size <= DK_MUTATION_MAX_BYTES; row++) {
-    DK_TRY(dk_put_encoder_add(&encoder, row, &payload, &key_end, error));
+  for (size_t row = 0, key_end = 0; row < count && encoded.size <= DK_MUTATION_MAX_BYTES; row++) {
+    DK_TRY(dk_put_encoder_add(&encoder, row, &encoded, &key_end, error));
   }
-  payload.data[reads_at] = replaced != NULL || encoder.has_times;
-  int64_t answer = 0;
-  DK_TRY(dk_editor_submit(keystore, &dk_table_put_mutation, &payload, input->request_id, &answer, 1,
-                          error));
-  if (replaced != NULL) {
-    *replaced = (uint64_t)answer;
-  }
-  return DK_OK;
+  const dk_encoded_rows rows = {count, dk_buffer_bytes(&encoded),
+                                replaced != NULL || encoder.has_times ? DK_PUT_READING
+                                                                      : DK_PUT_BLIND};
+  return dk_table_put_encoded(keystore, entry, &rows, input->request_id, replaced, error);
 }

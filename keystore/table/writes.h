@@ -9,6 +9,25 @@ DK_MUST_CHECK dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entr
                                      const dk_table_input *input, uint64_t *replaced,
                                      dk_error *error);
 
+/* Whether a put reads what is stored: to count the rows that replace others, or because some have
+ * a timestamp. The numbers are part of its mutation. */
+typedef enum {
+  DK_PUT_BLIND = 0,
+  DK_PUT_READING = 1,
+  DK_PUT_READING_IN_ORDER = 2, /* faster for rows in the order of their keys */
+} dk_put_mode;
+
+/* Rows as put_encoder.h has them. */
+typedef struct {
+  size_t count;
+  dk_bytes bytes;
+  dk_put_mode mode;
+} dk_encoded_rows;
+
+DK_MUST_CHECK dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
+                                             const dk_encoded_rows *rows, dk_bytes request_id,
+                                             uint64_t *replaced, dk_error *error);
+
 DK_MUST_CHECK dk_status dk_table_delete(dk_keystore *keystore, const dk_entry *entry,
                                         const dk_table_input *keys, uint64_t *deleted,
                                         dk_error *error);

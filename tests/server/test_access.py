@@ -28,7 +28,7 @@ NEEDS = {
     "write": [
         *methods_of("History", "Load Rename"),
         *methods_of("Keys", "Assign AssignStream Next"),
-        *methods_of("Tables", "Put CheckPuts Delete Increment CheckAndPut"),
+        *methods_of("Tables", "Put LoadTable Delete Increment CheckAndPut"),
         "Transfer/Import",
     ],
     "admin": ["Catalog/Alter", "History/Erase", "Tables/CreateIndex"]

@@ -98,6 +98,34 @@ def test_load_checks_everything_first_and_put_says_how_far_it_got(sales):
     assert sales.load({"shop": [1, 2], "line": [0, 0]}).replaced == 1
 
 
+def test_loads_count_the_rows_that_they_replace(client):
+    chance = random.Random(5)
+    cells = ["once:a=a", "often:b=b", "once:c=c"]
+    for name, options in ("one", {}), ("three", {"cell": cells, "family": ["once", "often:2"]}):
+        table = client.create_table(name, column=["k", "a", "b", "c"], row_key=["k"], **options)
+        table.index("c")
+        model = {}
+        for size in 300, 3000, 30, 3000:
+            keys = [str(chance.randrange(5000)) for _ in range(size)]
+            rows = [{"k": key, **dict.fromkeys("abc", f"{key} of {len(model)}")} for key in keys]
+            fresh = set(keys) - set(model)
+            assert table.load(rows).replaced == size - len(fresh)
+            model |= {row["k"]: row for row in rows}
+        assert table.scan().to_pylist() == [model[key] for key in sorted(model)]
+        assert table.count(where=[("c", ">", "")]) == len(model)
+
+
+def test_a_load_that_is_sent_again_writes_no_row_twice(client, monkeypatch):
+    events = client.create_table(
+        "events", column=["k", "n:int32"], row_key=["k"], force_unique=True
+    )
+    rows = {"k": [f"{n % 7:0100}" for n in range(30_000)], "n": list(range(30_000))}
+    same_id = dimkey.table.request_id()
+    monkeypatch.setattr(dimkey.table, "request_id", lambda: same_id)
+    assert events.load(rows) == events.load(rows) == dimkey.PutSummary(30_000, 0)
+    assert events.scan()["n"].to_pylist() == sorted(rows["n"], key=lambda n: n % 7)
+
+
 def test_versions_of_cells(cells):
     versions = [
         {"row": "r", "family": "kept", "column": "c", "timestamp": day(n), "value": f"v{n}"}

@@ -1,4 +1,4 @@
-/* The file is read twice: the store checks all of it, and only then is it put. */
+#include "base/random.h"
 #include "clients/c/table/messages.h"
 #include "ops/command/table/table.h"
 #include "ops/command/upload.h"
@@ -26,10 +26,8 @@ typedef struct {
   dk_rows_builder builder; /* a column for each that is loaded */
   size_t *positions;       /* of those in the file */
   const char **names;      /* of their fields */
-  const Dimkey__V1__CheckPutsReply *checked;
-  size_t rejects_passed;
-  uint64_t rows;
-  uint64_t replaced;
+  dk_request_id id;
+  const Dimkey__V1__LoadTableReply *loaded;
 } load;
 
 static void free_load(load *job) {
@@ -86,78 +84,36 @@ static dk_column *columns_of(load *job, const dk_csv_block *block, dk_arena *are
   return columns;
 }
 
-static const void *make_check(void *context, const dk_csv_block *block, bool is_first,
-                              dk_arena *arena) {
-  (void)is_first;
+static Dimkey__V1__LoadTableOptions *make_options(const load *job, dk_arena *arena) {
+  Dimkey__V1__LoadTableOptions *made = DK_MESSAGE_NEW(arena, load_table_options);
+  made->table = (char *)job->table.name;
+  made->n_names = job->builder.count;
+  made->names = (char **)job->names;
+  made->text_options = dk_key_options_to_text(&job->table.text, arena);
+  made->request_id = dk_bytes_to_wire(dk_bytes_of(&job->id, sizeof job->id));
+  made->rejects = dk_command_rejects_path() != NULL;
+  made->dry_run = flags.dry_run;
+  return made;
+}
+
+static const void *make_request(void *context, const dk_csv_block *block, bool is_first,
+                                dk_arena *arena) {
   load *job = context;
-  Dimkey__V1__PutRequest *request = DK_MESSAGE_NEW(arena, put_request);
-  request->table = (char *)job->table.name;
-  request->n_names = request->n_columns = job->builder.count;
-  request->names = (char **)job->names;
+  Dimkey__V1__LoadTableRequest *request = DK_MESSAGE_NEW(arena, load_table_request);
+  request->options = is_first ? make_options(job, arena) : NULL;
+  request->n_columns = job->builder.count;
   request->columns =
       dk_columns_to_wire(columns_of(job, block, arena), job->builder.count, false, arena);
-  request->text_options = dk_key_options_to_text(&job->table.text, arena);
-  request->rejects = dk_command_rejects_path() != NULL;
+  request->last = block->is_last;
   return request;
 }
 
-/* Whether the check refused that many rows and one more, the last of them by the block's end. */
-static bool refuses_in(const load *job, size_t index, const dk_csv_block *block) {
-  return index < job->checked->n_rejects &&
-         job->checked->rejects[index]->row <= block->rows_before + block->row_count;
-}
-
-static dk_column without_refused(const load *job, const dk_csv_block *block,
-                                 const dk_column *column, dk_arena *arena) {
-  DK_AUTO_COLUMN_BUILDER kept = {.type = DK_TEXT};
-  for (size_t row = 0, next = job->rejects_passed; row < column->rows; row++) {
-    if (refuses_in(job, next, block) &&
-        job->checked->rejects[next]->row == block->rows_before + row + 1) {
-      next++;
-    } else if (dk_column_is_null(column, row)) {
-      dk_column_add_null(&kept);
-    } else {
-      dk_column_add_bytes(&kept, dk_column_bytes(column, row));
-    }
-  }
-  return dk_column_builder_copy(&kept, arena);
-}
-
-static dk_status put_block(load *job, const dk_csv_block *block, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  dk_column *columns = columns_of(job, block, &arena);
-  for (size_t i = 0; i < job->builder.count && refuses_in(job, job->rejects_passed, block); i++) {
-    columns[i] = without_refused(job, block, &columns[i], &arena);
-  }
-  while (refuses_in(job, job->rejects_passed, block)) {
-    job->rejects_passed++;
-  }
-  const dk_table_rows rows = {job->table.name, job->builder.count, columns, job->names,
-                              &job->table.text};
-  uint64_t replaced = 0;
-  DK_TRY(dk_client_table_put(job->table.client, &rows, &replaced, error));
-  job->rows += columns[0].rows;
-  job->replaced += replaced;
-  return DK_OK;
-}
-
-static dk_status put_file(load *job, dk_error *error) {
-  DK_TRY(dk_csv_rewind(job->file, error));
-  DK_AUTO_CSV_BLOCK block = {0};
-  while (!block.is_last) {
-    if (dk_csv_read(job->file, &block, error) != DK_OK || put_block(job, &block, error) != DK_OK) {
-      return dk_error_wrap(error, "stopped after %s", dk_counted(job->rows, "row").text);
-    }
-    dk_command_show_reading("loading", job->file, job->rows);
-  }
-  return DK_OK;
-}
-
 static void report(const load *job, uint64_t rejected) {
-  const uint64_t rows = job->checked->rows - job->checked->n_rejects;
+  const uint64_t rows = job->loaded->rows;
   if (dk_wants_json) {
     dk_report_json(json_pack("{sI sI sI}", "rows", (json_int_t)rows, "replaced",
-                             (json_int_t)job->replaced, "rejected_rows", (json_int_t)rejected));
+                             (json_int_t)job->loaded->replaced, "rejected_rows",
+                             (json_int_t)rejected));
   }
   DK_AUTO_BUFFER notes = {0};
   const dk_table_definition *table = &job->table.info->definition;
@@ -172,12 +128,12 @@ static void report(const load *job, uint64_t rejected) {
                       dk_buffer_string(&notes));
   } else {
     dk_report_summary("%s loaded, %s replaced%s", dk_counted(rows, "row").text,
-                      dk_grouped((int64_t)job->replaced).text, dk_buffer_string(&notes));
+                      dk_grouped((int64_t)job->loaded->replaced).text, dk_buffer_string(&notes));
   }
 }
 
 static dk_status run(dk_invocation *invocation) {
-  DK_CLEANUP(free_load) load job = {0};
+  DK_CLEANUP(free_load) load job = {.id = dk_request_id_new()};
   DK_TRY(dk_table_handle_open_table(&job.table, invocation));
   const dk_name_list *key = &job.table.info->key;
   const dk_csv_options reading = {.layout = {.wanted_count = key->count, .wanted = key->items},
@@ -188,11 +144,10 @@ static dk_status run(dk_invocation *invocation) {
   DK_AUTO_REJECTS rejects = {0};
   DK_TRY(dk_rejects_open(&rejects, dk_command_rejects_path(), invocation->error));
 
-  dk_upload upload = {job.file, DK_PATIENT_RPC(tables, CheckPuts), "checking", make_check, &job};
-  DK_TRY(dk_upload_file(invocation, &upload, &job.checked));
-  DK_TRY(flags.dry_run ? DK_OK : put_file(&job, invocation->error));
-  report(&job, upload.bad_rows + job.checked->n_rejects);
-  return dk_upload_write_rejects(&upload, job.checked->rejects, job.checked->n_rejects, &rejects,
+  dk_upload upload = {job.file, DK_PATIENT_RPC(tables, LoadTable), "reading", make_request, &job};
+  DK_TRY(dk_upload_file(invocation, &upload, &job.loaded));
+  report(&job, upload.bad_rows + job.loaded->n_rejects);
+  return dk_upload_write_rejects(&upload, job.loaded->rejects, job.loaded->n_rejects, &rejects,
                                  invocation->error);
 }
 

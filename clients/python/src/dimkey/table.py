@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from dimkey._batching import Source
-from dimkey._connection import Connection, Reply
+from dimkey._connection import Connection, Reply, request_id
 from dimkey._fields import format_field
 from dimkey._kinds import kind_of
 from dimkey._kinds.base import fold
@@ -52,21 +52,35 @@ class Table:
     def put(self, frame: Any, **options: Unpack[TextOptions]) -> int:
         """Writes the rows, and says how many. A row replaces the row of its key whole."""
         check_names(options, TextOptions)
-        puts = self._puts(frame, options, count_replaced=False)
-        return sum(reply.rows for reply in self._write("Put", puts(), table_pb2.PutReply))
+        names, sources = self._named_columns(frame)
+        blank = table_pb2.PutRequest(
+            table=self.name, names=names, text_options=text_options(options)
+        )
+        requests = filled(blank, "columns", sources, options)
+        return sum(reply.rows for reply in self._write("Put", requests, table_pb2.PutReply))
 
     def load(self, frame: Any, **options: Unpack[TextOptions]) -> PutSummary:
-        """As `put`, but first refuses a bad value or a key that comes again with other values."""
+        """As `put`, but first refuses a bad value or a key that comes again with other values.
+
+        It is also faster for many rows.
+        """
         check_names(options, TextOptions)
-        puts = self._puts(frame, options, count_replaced=True)
-        upload(
-            self._connection,
-            "Tables/CheckPuts",
-            lambda: (request for _, request in puts()),
-            table_pb2.CheckPutsReply,
+        names, sources = self._named_columns(frame)
+        terms = table_pb2.LoadTableOptions(
+            table=self.name,
+            names=names,
+            text_options=text_options(options),
+            request_id=request_id(),
         )
-        replies = self._write("Put", puts(), table_pb2.PutReply)
-        return PutSummary(sum(r.rows for r in replies), sum(r.replaced for r in replies))
+
+        def requests() -> Iterator[table_pb2.LoadTableRequest]:
+            yield table_pb2.LoadTableRequest(options=terms)
+            for _, request in filled(table_pb2.LoadTableRequest(), "columns", sources, options):
+                yield request
+            yield table_pb2.LoadTableRequest(last=True)
+
+        reply = upload(self._connection, "Tables/LoadTable", requests, table_pb2.LoadTableReply)
+        return from_wire(PutSummary, reply)
 
     def delete(self, keys: Any, **options: Unpack[TextOptions]) -> int:
         """Says how many rows went. For cells, a key is a row, a family, a column or a version."""
@@ -144,19 +158,10 @@ class Table:
     def _write(self, method: str, requests: Requests, reply: type[Reply]) -> list[Reply]:
         return write(self._connection, f"Tables/{method}", requests, reply)
 
-    def _puts(
-        self, frame: Any, options: Mapping[str, Any], count_replaced: bool
-    ) -> Callable[[], Requests]:
+    def _named_columns(self, frame: Any) -> tuple[list[str], Sequence[Source]]:
         kind = kind_of(frame)
         names = kind.frame_names(frame) or [field.name for field in self._wire.fields]
-        sources = kind.sources(frame, names)
-        blank = table_pb2.PutRequest(
-            table=self.name,
-            names=map(str, names),
-            text_options=text_options(options),
-            count_replaced=count_replaced,
-        )
-        return lambda: filled(blank, "columns", sources, options)
+        return [str(name) for name in names], kind.sources(frame, names)
 
     def _keys(self, keys: Any, cell_parts: Sequence[str]) -> list[Source]:
         if self.kind != "cells":

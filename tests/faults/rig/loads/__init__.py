@@ -2,7 +2,7 @@ from rig.load import Load
 from rig.loads.history import Erasures, Snapshots, Versions
 from rig.loads.keys import Imports, Keys
 from rig.loads.sequences import Sequences
-from rig.loads.tables import Counters, Rows
+from rig.loads.tables import Counters, Rows, TableLoads
 
 
 def every_load() -> list[Load]:
@@ -11,6 +11,7 @@ def every_load() -> list[Load]:
         Sequences(),
         Imports(),
         Rows(),
+        TableLoads(),
         Counters(),
         Versions(),
         Snapshots(),

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from rig.load import Load
 
@@ -52,6 +52,31 @@ class Rows(Load):
         writes = [call for call in self.sent("write") if call.asked[0] == shop]
         recent = {call.asked[1] for call in writes if call.ended >= last_began}
         return recent if answered else recent | {None}
+
+
+class TableLoads(Load):
+    """A load takes several commits. On a force-unique table, a retry must write no row again."""
+
+    ROWS = 30
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.numbers = itertools.count()
+
+    def prepare(self, client):
+        client.create_table(
+            "events", column=["load:int64", "note"], row_key=["load"], force_unique=True
+        )
+
+    def step(self, client, chance):
+        number = next(self.numbers)
+        rows = [{"load": number, "note": "~" * (40_000 if number == 0 else 1)}] * self.ROWS
+        self.call("load", number, lambda: client.table("events").load(rows))
+
+    def check(self, client, moment):
+        stored = Counter(client.table("events").scan(select=["load"])["load"].to_pylist())
+        assert max(stored.values(), default=0) <= self.ROWS, "a retry wrote rows again"
+        assert all(stored[call.asked] == self.ROWS for call in self.answered("load", moment))
 
 
 class Counters(Load):

@@ -8,7 +8,7 @@ import io.dimkey.v1.Explanation;
 import io.dimkey.v1.GetRequest;
 import io.dimkey.v1.IncrementRequest;
 import io.dimkey.v1.IndexProgress;
-import io.dimkey.v1.PutReply;
+import io.dimkey.v1.LoadTableRequest;
 import io.dimkey.v1.PutRequest;
 import io.dimkey.v1.Rows;
 import io.dimkey.v1.ScanReply;
@@ -51,35 +51,30 @@ public final class Table {
 
   /** Writes rows whose columns are named after fields. Each replaces the row of its key whole. */
   public void put(Frame rows) {
-    inBatches(rows, batch -> put(putRequest(rows, batch)));
+    inBatches(
+        rows,
+        batch -> {
+          PutRequest.Builder request = PutRequest.newBuilder().setTable(name());
+          request.addAllNames(rows.names()).addAllColumns(batch.getColumnsList());
+          connection.call(TablesGrpc.getPutMethod(), request.setRequestId(RequestIds.next()).build());
+        });
   }
 
   /**
    * As {@link #put}, but first checks all the rows and refuses a key that comes again with other
-   * values. Returns how many rows replaced others.
+   * values. It is also faster for many rows. Returns how many rows replaced others.
    */
   public long load(Frame rows) {
-    connection.upload(
-        TablesGrpc.getCheckPutsMethod(),
-        Iterables.transform(
-            rows.batches(Frame.BATCH_ROWS), batch -> putRequest(rows, batch).build()));
-    long[] replaced = {0};
-    inBatches(
-        rows,
-        batch -> replaced[0] += put(putRequest(rows, batch).setCountReplaced(true)).getReplaced());
-    return replaced[0];
-  }
-
-  private PutRequest.Builder putRequest(Frame rows, Rows batch) {
-    return PutRequest.newBuilder()
-        .setTable(name())
-        .addAllNames(rows.names())
-        .addAllColumns(batch.getColumnsList());
-  }
-
-  private PutReply put(PutRequest.Builder request) {
-    return connection.call(
-        TablesGrpc.getPutMethod(), request.setRequestId(RequestIds.next()).build());
+    LoadTableRequest.Builder first = LoadTableRequest.newBuilder();
+    first.getOptionsBuilder().setTable(name()).addAllNames(rows.names()).setRequestId(RequestIds.next());
+    Iterable<LoadTableRequest> requests =
+        Iterables.concat(
+            Collections.singleton(first.build()),
+            Iterables.transform(
+                rows.batches(Frame.BATCH_ROWS),
+                batch -> LoadTableRequest.newBuilder().addAllColumns(batch.getColumnsList()).build()),
+            Collections.singleton(LoadTableRequest.newBuilder().setLast(true).build()));
+    return connection.upload(TablesGrpc.getLoadTableMethod(), requests).getReplaced();
   }
 
   /**

@@ -1,0 +1,33 @@
+/* Loading many rows into a table. All are checked first, and then put in the order of their row
+ * keys, which spares LevelDB nearly all its compactions. */
+#pragma once
+
+#include "keystore/dimension/rejects.h"
+#include "keystore/store/spool.h"
+#include "keystore/table/input.h"
+#include "keystore/table/repeats.h"
+
+typedef struct {
+  bool dry_run;
+  dk_reject_list rejects; /* set `allowed` to set rows with a bad value aside */
+  uint64_t rows;          /* rejected ones too */
+  uint64_t replaced;
+  /* The rest is its own. */
+  const dk_entry *entry;
+  dk_claim claim;
+  dk_repeats repeats;
+  dk_spool spool;
+} dk_table_load;
+
+#define DK_AUTO_TABLE_LOAD DK_CLEANUP(dk_table_load_free) dk_table_load
+
+dk_table_load dk_table_load_start(dk_keystore *keystore, const dk_entry *entry);
+/* Refuses a bad value, or a key that came before with other values. `error->row` counts through the
+ * whole load. */
+DK_MUST_CHECK dk_status dk_table_load_add(dk_table_load *load, const dk_table_input *input,
+                                          dk_error *error);
+/* Writes the rows, in many mutations. Given the same rows and `request_id`, a second load writes
+ * only what the first did not. */
+DK_MUST_CHECK dk_status dk_table_load_finish(dk_table_load *load, dk_bytes request_id,
+                                             dk_error *error);
+void dk_table_load_free(dk_table_load *load);

@@ -90,11 +90,11 @@ def load(bench: Bench) -> Outcome:
         columns = ["--column=key", "--column=number:int64", "--column=text"]
         ours.run("table", "create", "loaded", *columns, "--row-key=key")
         rates = {"dimkey": rows / timed(lambda: ours.run("table", "load", "loaded", file))}
-        counts = {ours.run("table", "scan", "loaded", "--count")}
+        counts = {ours.run("table", "scan", "loaded", "--select=number").count("\n") - 1}
     with Postgres(bench) as theirs:
         rates["postgres"] = rows / timed(lambda: theirs.sql(COPY.format(file=file)))
-        counts.add(theirs.sql("SELECT count(*) FROM loaded"))
-    if {int(count) for count in counts} != {rows}:
+        counts.add(int(theirs.sql("SELECT count(*) FROM loaded")))
+    if counts != {rows}:
         raise RuntimeError("a side lacks rows")
     return compare(rates, "rows/s")
 

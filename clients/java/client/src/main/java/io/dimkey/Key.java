@@ -28,11 +28,15 @@ final class Key {
   /** For a shuffle: two bytes of target, then for each part its type, length and bytes. */
   byte[] toBytes(int target) {
     byte[][] encoded = new byte[parts.length][];
-    Arrays.setAll(encoded, i -> encode(parts[i]));
-    ByteBuffer bytes =
-        ByteBuffer.allocate(2 + Arrays.stream(encoded).mapToInt(e -> e.length).sum());
-    bytes.putShort((short) target);
-    Arrays.stream(encoded).forEach(bytes::put);
+    int size = Short.BYTES;
+    for (int i = 0; i < parts.length; i++) {
+      encoded[i] = encode(parts[i]);
+      size += encoded[i].length;
+    }
+    ByteBuffer bytes = ByteBuffer.allocate(size).putShort((short) target);
+    for (byte[] part : encoded) {
+      bytes.put(part);
+    }
     return bytes.array();
   }
 

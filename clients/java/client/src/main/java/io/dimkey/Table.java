@@ -56,7 +56,8 @@ public final class Table {
         batch -> {
           PutRequest.Builder request = PutRequest.newBuilder().setTable(name());
           request.addAllNames(rows.names()).addAllColumns(batch.getColumnsList());
-          connection.call(TablesGrpc.getPutMethod(), request.setRequestId(RequestIds.next()).build());
+          connection.call(
+              TablesGrpc.getPutMethod(), request.setRequestId(RequestIds.next()).build());
         });
   }
 
@@ -66,13 +67,18 @@ public final class Table {
    */
   public long load(Frame rows) {
     LoadTableRequest.Builder first = LoadTableRequest.newBuilder();
-    first.getOptionsBuilder().setTable(name()).addAllNames(rows.names()).setRequestId(RequestIds.next());
+    first
+        .getOptionsBuilder()
+        .setTable(name())
+        .addAllNames(rows.names())
+        .setRequestId(RequestIds.next());
     Iterable<LoadTableRequest> requests =
         Iterables.concat(
             Collections.singleton(first.build()),
             Iterables.transform(
                 rows.batches(Frame.BATCH_ROWS),
-                batch -> LoadTableRequest.newBuilder().addAllColumns(batch.getColumnsList()).build()),
+                batch ->
+                    LoadTableRequest.newBuilder().addAllColumns(batch.getColumnsList()).build()),
             Collections.singleton(LoadTableRequest.newBuilder().setLast(true).build()));
     return connection.upload(TablesGrpc.getLoadTableMethod(), requests).getReplaced();
   }

@@ -2,7 +2,7 @@ package io.dimkey.mapreduce;
 
 import io.dimkey.DimkeyException;
 import java.io.IOException;
-import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Writable;
 import org.apache.hadoop.mapreduce.Reducer;
 
@@ -12,7 +12,7 @@ import org.apache.hadoop.mapreduce.Reducer;
  *
  * @param <R> the values of the job's input format
  */
-public class CreateReducer<R extends Writable> extends Reducer<BytesWritable, R, Object, Object> {
+public class CreateReducer<R extends Writable> extends Reducer<IntWritable, R, Object, Object> {
   @Override
   public void run(Context context) throws IOException, InterruptedException {
     Facts<R, Object, Object> facts = JobSettings.newFacts(context);

@@ -6,7 +6,7 @@ import io.dimkey.v1.DimensionPreview;
 import io.dimkey.v1.OnMiss;
 import java.io.IOException;
 import java.util.List;
-import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Writable;
 import org.apache.hadoop.mapreduce.Job;
 
@@ -36,7 +36,7 @@ public final class DimkeyJobs {
     new JobSettings(client.options(), ready, true).store(job, facts);
     job.setMapperClass(LookupMapper.class);
     job.setReducerClass(CreateReducer.class);
-    job.setMapOutputKeyClass(BytesWritable.class);
+    job.setMapOutputKeyClass(IntWritable.class);
     job.setMapOutputValueClass(rows);
   }
 

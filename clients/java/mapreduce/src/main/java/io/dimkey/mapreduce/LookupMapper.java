@@ -5,8 +5,9 @@ import io.dimkey.KeyCounts;
 import io.dimkey.KeyPlan;
 import io.dimkey.Keyed;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
-import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Writable;
 import org.apache.hadoop.mapreduce.Mapper;
 import org.apache.hadoop.mapreduce.RecordWriter;
@@ -27,7 +28,9 @@ public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, 
   private Context context;
   private KeyPlan plan;
   private Facts<R, Object, Object> facts;
+  private int reducers;
   private boolean shuffles;
+  private final IntWritable reducer = new IntWritable();
   private RecordWriter<Object, Object> sideOutput;
   private final Facts.Output<Object, Object> output = this::write;
   private long found;
@@ -40,7 +43,8 @@ public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, 
     JobSettings settings = JobSettings.load(context);
     plan = settings.plan;
     facts = JobSettings.newFacts(context);
-    shuffles = context.getNumReduceTasks() > 0;
+    reducers = context.getNumReduceTasks();
+    shuffles = reducers > 0;
     setup(context);
     try (HeldRows<R> rows =
         new HeldRows<>(context, settings.create && !shuffles, facts, output, this::route)) {
@@ -62,7 +66,10 @@ public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, 
   private void route(R row, Object[] inputs, Keyed keyed) throws IOException, InterruptedException {
     int missing = shuffles ? firstMissing(keyed) : -1;
     if (missing >= 0) {
-      context.write(new BytesWritable(plan.keyBytes(missing, inputs)), row);
+      // The reducer's number is the whole shuffle key, so Hadoop has nothing to sort.
+      int hash = Arrays.hashCode(plan.keyBytes(missing, inputs));
+      reducer.set(Math.floorMod(hash, reducers));
+      context.write(reducer, row);
       shuffled++;
       return;
     }

@@ -7,11 +7,13 @@ import org.apache.hadoop.mapreduce.lib.input.FileSplit;
 /** Where a mapper's current row is, for a message. */
 final class Place {
   private final Object split;
-  private final String key;
+  private final Object key;
 
   Place(MapContext<?, ?, ?, ?> context) throws IOException, InterruptedException {
     split = context.getInputSplit();
-    key = String.valueOf(context.getCurrentKey());
+    Object current = context.getCurrentKey();
+    // Hadoop's own readers reuse their keys.
+    key = current instanceof Line ? current : String.valueOf(current);
   }
 
   @Override

@@ -20,6 +20,9 @@ import org.apache.spark.sql.RowFactory;
 final class KeyPartition implements MapPartitionsFunction<Row, Row> {
   private static final long serialVersionUID = 1L;
 
+  /** Four full requests. With fewer, a job of narrow rows takes a sixth longer. */
+  private static final int ROWS_HELD = 65_536;
+
   private final ClientOptions options;
   private final KeyPlan plan;
   private final boolean create;
@@ -43,7 +46,7 @@ final class KeyPartition implements MapPartitionsFunction<Row, Row> {
     Queue<Row> done = new ArrayDeque<>();
     BiConsumer<Row, Keyed> sink = (row, keyed) -> done.add(append(row, keyed));
     RowKeyer<Row> keyer = create ? client.assignRows(plan, sink) : client.lookupRows(plan, sink);
-    keyer.weigher(PackedRows::weigh);
+    keyer.buffer(ROWS_HELD).weigher(PackedRows::weigh);
     return Tasks.pull(rows, row -> keyer.add(row, inputs.read(row)), keyer::close, done);
   }
 

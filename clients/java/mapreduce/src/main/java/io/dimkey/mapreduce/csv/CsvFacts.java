@@ -16,6 +16,7 @@ import org.apache.hadoop.io.Text;
 /** Reads the keys of a row of delimited text, and writes the row as it came with its ids. */
 final class CsvFacts extends Configured implements Facts<Text, CsvOutputFormat.Kind, Text> {
   private final Text line = new Text();
+  private final byte[] digits = new byte[("," + Long.MAX_VALUE).length()];
   private CsvSettings settings;
   private Dialect dialect;
   private int[] places;
@@ -70,21 +71,28 @@ final class CsvFacts extends Configured implements Facts<Text, CsvOutputFormat.K
   @Override
   public void write(Text row, Keyed keyed, Output<CsvOutputFormat.Kind, Text> output)
       throws IOException, InterruptedException {
-    StringBuilder added = new StringBuilder();
-    for (int i = 0; i < settings.outputs.size(); i++) {
-      added.append((char) dialect.delimiter).append(format(keyed.get(i)));
-    }
-    byte[] bytes = added.toString().getBytes(UTF_8);
     line.set(row);
-    line.append(bytes, 0, bytes.length);
+    for (int i = 0; i < settings.outputs.size(); i++) {
+      Object value = keyed.get(i);
+      if (value instanceof Long && (Long) value >= 0) {
+        appendId((Long) value);
+      } else {
+        String text = value == null ? "" : dialect.quote(ValueText.of(value));
+        byte[] field = ((char) dialect.delimiter + text).getBytes(UTF_8);
+        line.append(field, 0, field.length);
+      }
+    }
     output.write(CsvOutputFormat.Kind.KEYED, line);
   }
 
-  private String format(Object value) {
-    if (value == null) {
-      return "";
+  /** By way of a String, this would take a quarter of a mapper's time. */
+  private void appendId(long id) {
+    int start = digits.length;
+    for (long rest = id; rest > 0 || start == digits.length; rest /= 10) {
+      digits[--start] = (byte) ('0' + rest % 10);
     }
-    return value instanceof Long ? value.toString() : dialect.quote(ValueText.of(value));
+    digits[--start] = dialect.delimiter;
+    line.append(digits, start, digits.length - start);
   }
 
   @Override

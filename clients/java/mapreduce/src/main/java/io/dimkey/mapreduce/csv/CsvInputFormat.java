@@ -1,5 +1,6 @@
 package io.dimkey.mapreduce.csv;
 
+import io.dimkey.mapreduce.Line;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,10 +15,10 @@ import org.apache.hadoop.mapreduce.TaskAttemptContext;
 import org.apache.hadoop.mapreduce.lib.input.FileInputFormat;
 
 /**
- * The rows of delimited files, keyed by "line N". Nobody can tell in the middle of a file whether a
+ * The rows of delimited files, keyed by line. Nobody can tell in the middle of a file whether a
  * line break is quoted, so the submitter reads through each file that needs more than one split.
  */
-final class CsvInputFormat extends FileInputFormat<String, Text> {
+final class CsvInputFormat extends FileInputFormat<Line, Text> {
   /** Those of the job's input files that are not empty. */
   List<FileStatus> files(JobContext job) throws IOException {
     List<FileStatus> files = listStatus(job);
@@ -83,11 +84,11 @@ final class CsvInputFormat extends FileInputFormat<String, Text> {
   }
 
   @Override
-  public RecordReader<String, Text> createRecordReader(InputSplit split, TaskAttemptContext task) {
+  public RecordReader<Line, Text> createRecordReader(InputSplit split, TaskAttemptContext task) {
     return new Reader();
   }
 
-  private static final class Reader extends RecordReader<String, Text> {
+  private static final class Reader extends RecordReader<Line, Text> {
     private final Text row = new Text();
     private CsvSplit split;
     private Source source;
@@ -157,8 +158,8 @@ final class CsvInputFormat extends FileInputFormat<String, Text> {
     }
 
     @Override
-    public String getCurrentKey() {
-      return "line " + line;
+    public Line getCurrentKey() {
+      return new Line(line);
     }
 
     @Override

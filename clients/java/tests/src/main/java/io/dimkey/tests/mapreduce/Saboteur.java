@@ -8,7 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.hadoop.conf.Configurable;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.RawComparator;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.lib.partition.HashPartitioner;
@@ -17,19 +17,19 @@ import org.apache.hadoop.mapreduce.lib.partition.HashPartitioner;
  * Strikes inside the tasks of the ready job, as its partitioner and its grouping comparator, which
  * Hadoop calls for every shuffled row. It talks with the test through files.
  */
-public final class Saboteur extends HashPartitioner<BytesWritable, Object>
-    implements RawComparator<BytesWritable>, Configurable {
+public final class Saboteur extends HashPartitioner<IntWritable, Object>
+    implements RawComparator<IntWritable>, Configurable {
   static final String SIGNALS = "test.signals";
 
   /** By then a task has had replies and written rows, and has more requests in flight. */
   private static final int MIDWAY = 18_000;
 
-  private final BytesWritable.Comparator order = new BytesWritable.Comparator();
+  private final IntWritable.Comparator order = new IntWritable.Comparator();
   private Configuration configuration;
   private int rows;
 
   @Override
-  public int getPartition(BytesWritable key, Object row, int reducers) {
+  public int getPartition(IntWritable key, Object row, int reducers) {
     tick();
     return super.getPartition(key, row, reducers);
   }
@@ -41,7 +41,7 @@ public final class Saboteur extends HashPartitioner<BytesWritable, Object>
   }
 
   @Override
-  public int compare(BytesWritable a, BytesWritable b) {
+  public int compare(IntWritable a, IntWritable b) {
     return a.compareTo(b);
   }
 

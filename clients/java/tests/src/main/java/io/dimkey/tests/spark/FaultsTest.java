@@ -25,9 +25,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tasks that fail, the same partitions keyed twice at once, and a server killed in mid-job. */
 class FaultsTest extends WithSpark {
-  private static final int ROWS_PER_TASK = 25_000;
+  private static final int ROWS_PER_TASK = 75_000;
   private static final int ROWS = 3 * ROWS_PER_TASK;
-  private static final int KEYS = 60_000;
+  private static final int KEYS = 180_000;
+
+  /** By then a task has had replies, and has more requests in flight. */
+  private static final int MIDWAY = 70_000;
 
   /** Makes keys, in another order in each attempt, and strikes while some are in flight. */
   private record Saboteur(String signals, int copy) implements MapFunction<Long, String> {
@@ -37,10 +40,10 @@ class FaultsTest extends WithSpark {
       long place = row % ROWS_PER_TASK;
       if (place == 0) {
         meetAnotherExecutor();
-      } else if (place == 20_000 && task.attemptNumber() == 0 && task.partitionId() == 1) {
+      } else if (place == MIDWAY && task.attemptNumber() == 0 && task.partitionId() == 1) {
         signal("failed");
         throw new IOException("a planned failure");
-      } else if (place == 20_000 && task.partitionId() == 0) {
+      } else if (place == MIDWAY && task.partitionId() == 0) {
         signal("midway");
         awaitFile(Path.of(signals, "restarted"));
       }

@@ -13,6 +13,11 @@ static inline uint64_t dk_sort_key(int64_t number) {
   return (uint64_t)number ^ ((uint64_t)1 << 63);
 }
 
+/* For qsort and bsearch. */
+static inline int dk_compare_int64(const void *a, const void *b) {
+  return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
 /* By key; equal ones keep their order. */
 void dk_sort(dk_sort_item *items, size_t count);
 

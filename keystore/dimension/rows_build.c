@@ -1,9 +1,9 @@
-/* Builds a dimension's rows in runs, each the largest that can be sorted within the budget: LevelDB
- * takes sorted keys without compacting them, and overlapping runs at a third of that speed. */
-#include "base/sort.h"
+/* Builds the rows that a dimension lacks, in one sorted pass: LevelDB takes sorted keys without
+ * compacting them, and several overlapping runs at a third of that speed. */
 #include "keystore/dimension/amendments.h"
 #include "keystore/dimension/blocks.h"
 #include "keystore/dimension/rows.h"
+#include "keystore/store/sorter.h"
 #include "keystore/upkeep.h"
 
 #define WRITE_BYTES (256 * DK_KIB)
@@ -14,21 +14,23 @@ typedef struct {
   dk_db *db;
   dk_batch batch;
   dk_buffer key;
-  dk_buffer heap;  /* for each row its sized row key, then its sized value */
-  dk_buffer items; /* dk_sort_item */
+  dk_sorter sorter; /* of row keys, with their values */
 } run;
 
 static void free_run(run *rows) {
   dk_batch_free(&rows->batch);
   dk_buffer_free(&rows->key);
-  dk_buffer_free(&rows->heap);
-  dk_buffer_free(&rows->items);
+  dk_sorter_free(&rows->sorter);
+}
+
+static dk_status check_open(const run *rows, dk_error *error) {
+  return dk_upkeep_is_stopping(rows->keystore->upkeep)
+             ? dk_fail(error, DK_CANCELLED, "the store is closing")
+             : DK_OK;
 }
 
 static dk_status write_batch(run *rows, bool sync, dk_error *error) {
-  if (dk_upkeep_is_stopping(rows->keystore->upkeep)) {
-    return dk_fail(error, DK_CANCELLED, "the store is closing");
-  }
+  DK_TRY(check_open(rows, error));
   DK_TRY(dk_folder_check_room(&rows->keystore->folder, error));
   const dk_status status = dk_db_write(rows->db, &rows->batch, sync, error);
   rows->keystore->rows->failed = status != DK_OK;
@@ -59,69 +61,56 @@ static dk_status write_amendment(dk_bindings *bindings, void *context, dk_error 
   return DK_OK;
 }
 
-static void add_row(run *rows, const dk_slot *slot) {
+static dk_status add_row(run *rows, const dk_slot *slot, dk_error *error) {
   uint8_t value[DK_VARINT_MAX_BYTES];
   rows->key.size = 0;
   dk_key_to_row_key(&dk_dimension_of(rows->dimension)->key, slot->bytes, &rows->key);
-  DK_BUFFER_PUSH(&rows->items, dk_sort_item)->payload = rows->heap.size;
-  dk_buffer_put_sized(&rows->heap, dk_buffer_bytes(&rows->key));
-  dk_buffer_put_sized(&rows->heap, encode_id(slot->id, value));
+  return dk_sorter_add(&rows->sorter, dk_buffer_bytes(&rows->key), encode_id(slot->id, value),
+                       error);
 }
 
 /* Moves the watermark over what it reads. */
-static dk_status read_run(run *rows, dk_cursor *cursor, dk_watermark *watermark, dk_error *error) {
+static dk_status read_slots(run *rows, dk_cursor *cursor, dk_watermark *watermark,
+                            dk_error *error) {
   dk_counter_value counter;
   DK_TRY(dk_counter_read(cursor, rows->dimension->number, &counter, error));
-  const size_t limit = dk_budget_sort_bytes(&rows->keystore->budget);
   dk_slot_cursor slots = {cursor, rows->dimension->number};
   if (watermark->last_id < INT64_MAX) {
     dk_slots_seek(&slots, watermark->last_id + 1);
   }
   for (; slots.valid; dk_slots_next(&slots)) {
-    if (dk_slot_binds(&slots.slot)) {
-      add_row(rows, &slots.slot);
-    }
+    DK_TRY(dk_slot_binds(&slots.slot) ? add_row(rows, &slots.slot, error) : DK_OK);
+    DK_TRY(dk_slots_end_block(&slots) ? check_open(rows, error) : DK_OK);
     watermark->last_id = slots.slot.id;
-    watermark->revision = DK_MIN(watermark->revision + 1, counter.revision - 1);
-    if (dk_slots_end_block(&slots) && rows->heap.size + 2 * rows->items.size >= limit) {
-      return DK_OK;
-    }
   }
   watermark->revision = counter.revision;
   return dk_slots_check(&slots, error);
 }
 
-static dk_status write_sorted(run *rows, dk_error *error) {
-  dk_sort_item *items = DK_BUFFER_ITEMS(&rows->items, dk_sort_item);
-  const size_t count = DK_BUFFER_COUNT(&rows->items, dk_sort_item);
-  const dk_bytes heap = dk_buffer_bytes(&rows->heap);
-  dk_sort_strings(items, count, heap);
+static dk_status write_row(void *context, dk_bytes row_key, dk_bytes value, dk_error *error) {
+  run *rows = context;
   const dk_record_key prefix = dk_record_of(DK_SPACE_CELL, rows->dimension->number);
-  for (size_t i = 0; i < count; i++) {
-    __builtin_prefetch(heap.data + items[DK_MIN(i + 16, count - 1)].payload);
-    dk_reader row = dk_reader_of(dk_bytes_after(heap, items[i].payload));
-    rows->key.size = 0;
-    dk_buffer_put(&rows->key, dk_record_bytes(&prefix));
-    dk_buffer_put(&rows->key, dk_read_sized(&row));
-    dk_batch_put(&rows->batch, dk_buffer_bytes(&rows->key), dk_read_sized(&row));
-    DK_TRY(write_if_full(rows, error));
-  }
-  return write_batch(rows, false, error);
+  rows->key.size = 0;
+  dk_buffer_put(&rows->key, dk_record_bytes(&prefix));
+  dk_buffer_put(&rows->key, row_key);
+  dk_batch_put(&rows->batch, dk_buffer_bytes(&rows->key), value);
+  return write_if_full(rows, error);
 }
 
 static dk_status build_run(dk_keystore *keystore, const dk_entry *dimension,
                            dk_watermark *watermark, dk_error *error) {
   DK_CLEANUP(free_run) run rows = {keystore, dimension};
+  rows.sorter = (dk_sorter){dk_budget_sort_bytes(&keystore->budget), {&keystore->folder}};
   DK_TRY(dk_rows_database(keystore, &rows.db, error));
   {
     DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
     DK_TRY(dk_amendments_visit(&cursor, dimension->number, &watermark->amendment, write_amendment,
                                &rows, error));
-    DK_TRY(read_run(&rows, &cursor, watermark, error));
+    DK_TRY(read_slots(&rows, &cursor, watermark, error));
   }
-  DK_TRY(write_sorted(&rows, error));
-  /* The watermark vouches only for rows in tables, whose loss LevelDB notices; a log's it may not.
-   */
+  DK_TRY(dk_sorter_walk(&rows.sorter, write_row, &rows, error));
+  DK_TRY(write_batch(&rows, false, error));
+  /* The watermark vouches only for rows in tables: LevelDB may not notice the loss of a log. */
   dk_db_flush(rows.db);
   dk_rows_put_watermark(&rows.batch, dimension, watermark);
   return write_batch(&rows, true, error);
@@ -132,8 +121,5 @@ dk_status dk_rows_build(dk_keystore *keystore, dk_entry *dimension, dk_error *er
   DK_LOCK(&keystore->rows->building);
   dk_watermark watermark;
   DK_TRY(dk_rows_watermark(keystore, dimension, &watermark, error));
-  while (watermark.revision < revision) {
-    DK_TRY(build_run(keystore, dimension, &watermark, error));
-  }
-  return DK_OK;
+  return watermark.revision < revision ? build_run(keystore, dimension, &watermark, error) : DK_OK;
 }

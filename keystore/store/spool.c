@@ -17,9 +17,6 @@ static dk_status open_file(dk_spool *spool, dk_error *error) {
 }
 
 dk_status dk_spool_append(dk_spool *spool, dk_bytes bytes, dk_error *error) {
-  if (bytes.size == 0) {
-    return DK_OK;
-  }
   DK_TRY(dk_folder_check_room(spool->folder, error));
   DK_TRY(spool->file != NULL ? DK_OK : open_file(spool, error));
   spool->contents.size += bytes.size;
@@ -27,9 +24,6 @@ dk_status dk_spool_append(dk_spool *spool, dk_bytes bytes, dk_error *error) {
 }
 
 dk_status dk_spool_map(dk_spool *spool, dk_error *error) {
-  if (spool->file == NULL) {
-    return DK_OK;
-  }
   DK_TRY(fflush(spool->file) == 0 ? DK_OK : fail(spool, error));
   const void *mapped =
       mmap(NULL, spool->contents.size, PROT_READ, MAP_SHARED, fileno(spool->file), 0);

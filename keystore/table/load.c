@@ -1,28 +1,26 @@
-/* In the spool, each row is two sized strings: its row key with its number, which orders rows the
- * same way in every attempt, and then the row as put_encoder.h has it. */
 #include "keystore/table/load.h"
 
-#include "base/sort.h"
 #include "keystore/answers.h"
 #include "keystore/table/put_encoder.h"
 #include "keystore/table/writes.h"
 
 #define STEP_BYTES DK_MIB
-#define PREFETCH_ROWS 16
+#define RUN_BYTES (64 * DK_MIB)
 
 dk_table_load dk_table_load_start(dk_keystore *keystore, const dk_entry *entry) {
-  return (dk_table_load){.entry = entry, .claim = {keystore}, .spool = {&keystore->folder}};
-}
-
-static size_t kept_rows(const dk_table_load *load) {
-  return load->rows - dk_reject_list_count(&load->rejects);
+  const size_t run_bytes = DK_MIN(RUN_BYTES, dk_budget_sort_bytes(&keystore->budget) / 4);
+  return (dk_table_load){.keystore = keystore,
+                         .entry = entry,
+                         .repeats_claim = {keystore},
+                         .sorter_claim = {keystore},
+                         .sorter = {run_bytes, {&keystore->folder}}};
 }
 
 static dk_status check_repeat(dk_table_load *load, const dk_put_encoder *encoder, dk_bytes encoded,
                               size_t key_end, dk_error *error) {
   bool differs = false;
   DK_TRY(dk_repeats_note(&load->repeats, dk_bytes_of(encoded.data, key_end),
-                         dk_bytes_after(encoded, key_end), &load->claim, &differs, error));
+                         dk_bytes_after(encoded, key_end), &load->repeats_claim, &differs, error));
   if (!differs) {
     return DK_OK;
   }
@@ -35,23 +33,11 @@ static dk_status check_repeat(dk_table_load *load, const dk_put_encoder *encoder
   return dk_blame_row(DK_CONFLICT, load->rows, error);
 }
 
-static void put_spooled(dk_buffer *out, dk_bytes row_key, uint64_t number, dk_bytes encoded) {
-  dk_buffer_put_varint(out, row_key.size + sizeof number);
-  dk_buffer_put(out, row_key);
-  dk_buffer_put_uint64(out, number);
-  dk_buffer_put_sized(out, encoded);
-}
-
-static dk_bytes read_spooled(dk_reader *spool) {
-  dk_read_sized(spool);
-  return dk_read_sized(spool);
-}
-
 dk_status dk_table_load_add(dk_table_load *load, const dk_table_input *input, dk_error *error) {
   const dk_table *table = dk_table_of(load->entry);
+  DK_TRY(dk_claim_raise(&load->sorter_claim, load->sorter.run_bytes, error));
   DK_AUTO_ARENA arena = {0};
   DK_AUTO_BUFFER encoded = {0};
-  DK_AUTO_BUFFER spooled = {0};
   DK_AUTO_PUT_ENCODER encoder;
   DK_TRY(dk_put_encoder_open(&encoder, table, input, &arena, error));
   for (size_t row = 0; row < dk_table_input_rows(input); row++, load->rows++) {
@@ -64,68 +50,69 @@ dk_status dk_table_load_add(dk_table_load *load, const dk_table_input *input, dk
     DK_TRY(table->force_unique
                ? DK_OK
                : check_repeat(load, &encoder, dk_buffer_bytes(&encoded), key_end, error));
-    put_spooled(&spooled, dk_buffer_bytes(&encoder.row_key), load->rows, dk_buffer_bytes(&encoded));
-  }
-  /* For the sort's items, and its own copy of them. */
-  if (dk_claim_raise(&load->claim, 2 * kept_rows(load) * sizeof(dk_sort_item), error) != DK_OK) {
-    return dk_error_wrap(error, "sorting %zu rows or more", kept_rows(load));
-  }
-  return load->dry_run ? DK_OK : dk_spool_append(&load->spool, dk_buffer_bytes(&spooled), error);
-}
-
-/* The caller frees them. */
-static dk_sort_item *sort_rows(dk_bytes spool, size_t count) {
-  dk_sort_item *items = dk_reallocate(NULL, count * sizeof *items);
-  dk_reader reader = dk_reader_of(spool);
-  for (size_t i = 0; i < count; i++) {
-    items[i].payload = spool.size - reader.rest.size;
-    read_spooled(&reader);
-  }
-  dk_sort_strings(items, count, spool);
-  return items;
-}
-
-/* Fills `rows` with the first of them, and returns how many. */
-static size_t read_step(dk_bytes spool, const dk_sort_item *items, size_t count, dk_buffer *rows) {
-  size_t taken = 0;
-  for (rows->size = 0; taken < count && rows->size < STEP_BYTES; taken++) {
-    __builtin_prefetch(spool.data + items[DK_MIN(taken + PREFETCH_ROWS, count - 1)].payload);
-    dk_reader reader = dk_reader_of(dk_bytes_after(spool, items[taken].payload));
-    dk_buffer_put(rows, read_spooled(&reader));
-  }
-  return taken;
-}
-
-dk_status dk_table_load_finish(dk_table_load *load, dk_bytes request_id, dk_error *error) {
-  const size_t count = kept_rows(load);
-  if (load->dry_run || count == 0) {
-    return DK_OK;
-  }
-  DK_TRY(dk_answers_check_id(request_id, error));
-  dk_repeats_free(&load->repeats);
-  DK_TRY(dk_spool_map(&load->spool, error));
-  DK_AUTO_FREE dk_sort_item *items = sort_rows(load->spool.contents, count);
-  DK_AUTO_BUFFER rows = {0};
-  for (size_t done = 0, step = 0; done < count; step++) {
-    const size_t taken = read_step(load->spool.contents, items + done, count - done, &rows);
-    dk_request_id id;
-    uint64_t replaced = 0;
-    if (dk_table_put_encoded(
-            load->claim.keystore, load->entry,
-            &(dk_encoded_rows){taken, dk_buffer_bytes(&rows), DK_PUT_READING_IN_ORDER},
-            dk_answers_id_of_step(request_id, step, &id), &replaced, error) != DK_OK) {
-      return done == 0 ? error->status
-                       : dk_error_wrap(error, "stopped after %zu of %zu rows", done, count);
-    }
-    load->replaced += replaced;
-    done += taken;
+    DK_TRY(load->dry_run ? DK_OK
+                         : dk_sorter_add(&load->sorter, dk_buffer_bytes(&encoder.row_key),
+                                         dk_buffer_bytes(&encoded), error));
   }
   return DK_OK;
 }
 
+/* The same rows always fall into the same steps, whatever the memory. */
+typedef struct {
+  dk_table_load *load;
+  dk_bytes request_id;
+  uint64_t steps;
+  size_t written;
+  size_t count; /* of the next step's rows */
+  dk_buffer rows;
+} writing;
+
+static dk_status write_step(writing *work, dk_error *error) {
+  dk_table_load *load = work->load;
+  const dk_encoded_rows rows = {work->count, dk_buffer_bytes(&work->rows), DK_PUT_READING_IN_ORDER};
+  dk_request_id id;
+  uint64_t replaced = 0;
+  DK_TRY(dk_table_put_encoded(load->keystore, load->entry, &rows,
+                              dk_answers_id_of_step(work->request_id, work->steps++, &id),
+                              &replaced, error));
+  load->replaced += replaced;
+  work->written += work->count;
+  work->count = work->rows.size = 0;
+  return DK_OK;
+}
+
+static dk_status write_row(void *context, dk_bytes row_key, dk_bytes encoded, dk_error *error) {
+  (void)row_key;
+  writing *work = context;
+  dk_buffer_put(&work->rows, encoded);
+  work->count++;
+  return work->rows.size < STEP_BYTES ? DK_OK : write_step(work, error);
+}
+
+static dk_status write_all(writing *work, dk_error *error) {
+  DK_TRY(dk_sorter_walk(&work->load->sorter, write_row, work, error));
+  return work->count == 0 ? DK_OK : write_step(work, error);
+}
+
+dk_status dk_table_load_finish(dk_table_load *load, dk_bytes request_id, dk_error *error) {
+  if (load->dry_run) {
+    return DK_OK;
+  }
+  DK_TRY(dk_answers_check_id(request_id, error));
+  dk_repeats_free(&load->repeats);
+  dk_claim_release(&load->repeats_claim);
+  writing work = {load, request_id};
+  const dk_status status = write_all(&work, error);
+  dk_buffer_free(&work.rows);
+  return status == DK_OK || work.written == 0
+             ? status
+             : dk_error_wrap(error, "stopped after %zu rows", work.written);
+}
+
 void dk_table_load_free(dk_table_load *load) {
   dk_repeats_free(&load->repeats);
-  dk_spool_free(&load->spool);
-  dk_claim_release(&load->claim);
+  dk_claim_release(&load->repeats_claim);
+  dk_sorter_free(&load->sorter);
+  dk_claim_release(&load->sorter_claim);
   dk_reject_list_free(&load->rejects);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "keystore/dimension/rejects.h"
-#include "keystore/store/spool.h"
+#include "keystore/store/sorter.h"
 #include "keystore/table/input.h"
 #include "keystore/table/repeats.h"
 
@@ -13,10 +13,12 @@ typedef struct {
   uint64_t rows;          /* rejected ones too */
   uint64_t replaced;
   /* The rest is its own. */
+  dk_keystore *keystore;
   const dk_entry *entry;
-  dk_claim claim;
+  dk_claim repeats_claim;
   dk_repeats repeats;
-  dk_spool spool;
+  dk_claim sorter_claim;
+  dk_sorter sorter;
 } dk_table_load;
 
 #define DK_AUTO_TABLE_LOAD DK_CLEANUP(dk_table_load_free) dk_table_load

@@ -149,6 +149,25 @@ def test_batches_before_a_failing_source_are_still_keyed(client, trees):
         next(keyed)
 
 
+def test_rows_one_at_a_time_keep_their_order_and_values(client, trees):
+    def rows():
+        reused = {}
+        for number in range(5000):
+            reused |= {"t": f"t{number % 3000}", "n": number}
+            yield reused
+        raise OSError("the source broke")
+
+    keyed = client.assign_rows(rows(), {"tree": "t"})
+    for number in range(5000):
+        assert next(keyed) == {"t": f"t{number % 3000}", "n": number, "tree_sk": number % 3000 + 1}
+    with pytest.raises(OSError, match="broke"):
+        next(keyed)
+    with pytest.raises(dimkey.NotFoundError, match="row 3001"):
+        asked = ({"t": f"t{number}"} for number in range(4000))
+        list(client.lookup_rows(asked, {"tree": "t"}, on_miss="fail"))
+    assert list(client.lookup_rows([], {"tree": "t"})) == []
+
+
 def test_batches_share_one_stream_and_one_row_count(client, trees):
     sizes = [3, 0, 40_000, 1]
     starts = np.cumsum([0, *sizes])

@@ -1,5 +1,6 @@
 /* Prints one JSON object: the keys answered, the seconds taken, the 99th percentile and the longest
  * of the batches' latencies if a rate was offered, and the number of the next new key. */
+#include "base/sort.h"
 #include "base/thread.h"
 #include "tests/bench/driver/driver.h"
 
@@ -124,10 +125,6 @@ static const backend *find_backend(const char *name) {
   errx(2, "no back end is called %s", name);
 }
 
-static int compare_latencies(const void *a, const void *b) {
-  return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 int main(int argc, const char **argv) {
   parse_options(argc, argv);
   side = find_backend(options.backend);
@@ -141,7 +138,7 @@ int main(int argc, const char **argv) {
   if (!is_lookup) {
     check_ids(&options, &load);
   }
-  qsort(latencies, load.count, sizeof *latencies, compare_latencies);
+  qsort(latencies, load.count, sizeof *latencies, dk_compare_int64);
   const int64_t p99 = latencies[load.count * 99 / 100];
   printf("{\"keys\": %zu, \"started\": %f, \"seconds\": %f, \"p99_seconds\": %f, "
          "\"longest_seconds\": %f, \"next\": %ld}\n",

@@ -1,6 +1,6 @@
 """Times random lookups from Python, checks the ids, and prints keys a second.
 
-usage: lookups.py arrow|list|redis COUNT BATCH DIMKEY_ADDRESS [REDIS_ADDRESS]
+usage: lookups.py arrow|list|rows|redis COUNT BATCH DIMKEY_ADDRESS [REDIS_ADDRESS]
 A BATCH of 0 means one call.
 """
 
@@ -30,6 +30,11 @@ def through_dimkey(client, keys, batch):
     return lambda: [frame["id"] for frame in client.lookup_batches(frames, [f"id:{DIMENSION}=key"])]
 
 
+def row_by_row(client, keys):
+    rows = ({"key": key} for key in keys)
+    return lambda: [[row["id"] for row in client.lookup_rows(rows, [f"id:{DIMENSION}=key"])]]
+
+
 def through_redis(address, keys, batch):
     """Its ids stay as the bytes that hiredis gives: turning them into numbers is not timed."""
     assert redis.utils.HIREDIS_AVAILABLE
@@ -53,6 +58,8 @@ def main(form, count, batch, address, peer=None):
         keys = keys if form == "arrow" else keys.to_pylist()
         if form == "redis":
             work = through_redis(peer, keys, int(batch))
+        elif form == "rows":
+            work = row_by_row(client, keys)
         else:
             work = through_dimkey(client, keys, int(batch))
         started = time.perf_counter()

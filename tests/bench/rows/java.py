@@ -4,18 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from subprocess import PIPE, Popen
 
-from harness import Bench, Dimkey, Keys, Outcome, compare, medians, row, shell
+from harness import Bench, Outcome, compare, medians, row, shell
+from rows.python import fill_dimkey
 
-KEYS = 5_000_000
 LOOKUPS = 5_000_000
 WARM_UP_ROUNDS = 4
-
-
-def fill(bench: Bench) -> Keys:
-    keys = Keys(bench.cleanup.enter_context(Dimkey(bench)))
-    keys.create(bench.scaled(KEYS))
-    keys.server.settle()
-    return keys
 
 
 def start_java(bench: Bench) -> Callable[[str], float]:
@@ -23,7 +16,11 @@ def start_java(bench: Bench) -> Callable[[str], float]:
     its code compiled first, as in a long job."""
     jars = shell('source tests/lib/java.sh; ensure_java_jars; echo "$DIMKEY_JAVA_JARS"').strip()
     line = ["java", "-Xms2g", "-XX:+AlwaysPreTouch", "-cp", "dimkey-client.jar:dimkey-tests.jar"]
-    line += ["io.dimkey.bench.Lookups", str(bench.scaled(LOOKUPS)), bench.once(fill).server.address]
+    line += [
+        "io.dimkey.bench.Lookups",
+        str(bench.scaled(LOOKUPS)),
+        bench.once(fill_dimkey).server.address,
+    ]
     java = bench.cleanup.enter_context(Popen(line, cwd=jars, stdin=PIPE, stdout=PIPE, text=True))
 
     def rate(form: str) -> float:
@@ -37,7 +34,7 @@ def start_java(bench: Bench) -> Callable[[str], float]:
 
 
 def against_c(bench: Bench, form: str) -> Outcome:
-    keys = bench.once(fill)
+    keys = bench.once(fill_dimkey)
 
     def c_rate(batch: int) -> float:
         return keys.look_up(clients=1, batch=batch).rate

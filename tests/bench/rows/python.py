@@ -10,7 +10,7 @@ from functools import partial
 from harness import Bench, Dimkey, Keys, Outcome, Redis, Valkey, compare, medians, row, shell
 
 KEYS = 5_000_000
-LOOKUPS = {"arrow": 10_000_000, "list": 3_000_000, "redis": 500_000}
+LOOKUPS = {"arrow": 10_000_000, "list": 3_000_000, "rows": 1_000_000, "redis": 500_000}
 
 
 def fill_dimkey(bench: Bench) -> Keys:
@@ -47,8 +47,8 @@ def on_arrow(bench: Bench, batch: int, c_batches: list[int]) -> Outcome:
     return compare(medians(sides), "keys/s")
 
 
-def on_lists(bench: Bench, batch: int) -> Outcome:
-    sides: dict[str, Callable[[], float]] = {"dimkey": partial(python_rate, bench, "list", batch)}
+def against_redis(bench: Bench, form: str, batch: int) -> Outcome:
+    sides: dict[str, Callable[[], float]] = {"dimkey": partial(python_rate, bench, form, batch)}
     for peer in bench.once(fill_peers):
         sides[f"redis-py on {peer.name}"] = partial(python_rate, bench, "redis", 1000, peer.address)
     return compare(medians(sides), "keys/s")
@@ -66,9 +66,14 @@ def arrow_batches(bench: Bench) -> Outcome:
 
 @row("Python on a list of str, one call", must=3, aim=6)
 def one_list(bench: Bench) -> Outcome:
-    return on_lists(bench, 0)
+    return against_redis(bench, "list", 0)
 
 
 @row("Python on lists of str, batches of 1,000", must=3, aim=6)
 def list_batches(bench: Bench) -> Outcome:
-    return on_lists(bench, 1000)
+    return against_redis(bench, "list", 1000)
+
+
+@row("Python, a row at a time, against batches of 1,000")
+def rows(bench: Bench) -> Outcome:
+    return against_redis(bench, "rows", 1)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
 from dimkey import _catalog, _transfer
 from dimkey._connection import Connection, request_id
 from dimkey._fields import parse_attribute, parse_field
+from dimkey._grouping import runs
 from dimkey._keying import Keying
 from dimkey._keys import parse_keys
 from dimkey._options import (
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _Frame = TypeVar("_Frame")
+_ROWS_IN_FRAME = 1024
 
 
 def connect(server: str | Sequence[str] | None = None, **options: Unpack[ConnectOptions]) -> Client:
@@ -211,6 +214,17 @@ class Client:
         check_names(options, LookupOptions)
         return self._keying(keys, False, options).frames(frames)
 
+    def assign_rows(
+        self, rows: Iterable[Mapping[str, Any]], keys: Keys, **options: Unpack[BatchOptions]
+    ) -> Iterator[dict[str, Any]]:
+        """`assign` for rows that come one at a time, at the speed of batches. It reads ahead."""
+        return chain.from_iterable(self.assign_batches(_frames_of(rows), keys, **options))
+
+    def lookup_rows(
+        self, rows: Iterable[Mapping[str, Any]], keys: Keys, **options: Unpack[LookupOptions]
+    ) -> Iterator[dict[str, Any]]:
+        return chain.from_iterable(self.lookup_batches(_frames_of(rows), keys, **options))
+
     def import_(
         self, name: str, frame: Any, *, key: Names, id: str, **options: Unpack[ImportOptions]
     ) -> ImportSummary:
@@ -256,3 +270,8 @@ class Client:
     ) -> Keying:
         bound = _catalog.bound(self._connection, parse_keys(keys, options), options, assumed)
         return Keying(self._connection, bound, creates, options)
+
+
+def _frames_of(rows: Iterable[Mapping[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    """Of copies, since a source may fill the same dict again."""
+    return runs(map(dict, rows), lambda row: 1 / _ROWS_IN_FRAME)

@@ -64,6 +64,14 @@ def spec_after(
     )
 
 
+def keeping_history_if_timed(
+    spec: catalog_pb2.DimensionSpec, options: Mapping[str, Any]
+) -> catalog_pb2.DimensionSpec:
+    for attribute in spec.attributes:
+        attribute.history = "at" in options or "at_column" in options
+    return spec
+
+
 def specs_to_create(frame: Any, keys: Sequence[Key], options: Mapping[str, Any]) -> Specs:
     """The dimensions that `create=True` makes if they are missing, each after its first key."""
     firsts: dict[str, Key] = {}

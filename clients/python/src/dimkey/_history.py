@@ -40,11 +40,15 @@ def load(
     frames: Callable[[], Iterable[Any]],
     options: Mapping[str, Any],
 ) -> LoadSummary:
-    """One load of all of `frames()`, which a retry calls again."""
+    """One load of all of `frames()`, which a retry calls again.
+
+    A `dimension` without an id is made by the load.
+    """
     first = history_pb2.LoadRequest(
         options=history_pb2.LoadOptions(
             dimension=dimension.spec.name,
             dimension_id=dimension.id,
+            create=None if dimension.id else dimension.spec,
             attributes=list(layout.attributes),
             at=time_text(options.get("at", "")),
             ends_are_last_days="through_column" in options,

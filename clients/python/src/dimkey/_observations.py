@@ -59,7 +59,7 @@ class Layout:
                 self.attributes[attribute] = column
             elif not self._ignores_others:
                 raise InvalidError(
-                    f"the column {column!r} matches none of the attributes {list(free.values())}: "
+                    f"the column {column!r} matches none of the attributes {list(attributes)}: "
                     "map it with attr=, or leave it out with ignore= or ignore_others=True"
                 )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -30,8 +30,14 @@ _EXPORTED = {
 
 
 def import_frame(
-    connection: Connection, name: str, frame: Any, key: Names, options: Mapping[str, Any]
+    connection: Connection,
+    name: str,
+    frame: Any,
+    key: Names,
+    options: Mapping[str, Any],
+    pieces: Callable[[Sequence[Any]], Iterable[Any]] | None = None,
 ) -> ImportSummary:
+    """With `pieces`, which gives the rows of some columns, `frame` only shows names and types."""
     names = kind_of(frame).frame_names(frame)
     attributes = _attribute_names(connection, name, options)
     layout = Layout(as_list(key), options)
@@ -54,13 +60,11 @@ def import_frame(
     )
     if options.get("create"):
         spec = _catalog.spec_after(name, frame, layout.key, layout.attributes, options)
-        for attribute in spec.attributes:
-            attribute.history = "at_column" in options
-        first.options.create.CopyFrom(spec)
+        first.options.create.CopyFrom(_catalog.keeping_history_if_timed(spec, options))
     reply = upload(
         connection,
         "Transfer/Import",
-        lambda: layout.requests(first, [frame]),
+        lambda: layout.requests(first, pieces(layout.columns) if pieces else [frame]),
         transfer_pb2.ImportReply,
     )
     return from_wire(ImportSummary, reply, rejects=[from_wire(Reject, r) for r in reply.rejects])

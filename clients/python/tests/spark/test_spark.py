@@ -217,6 +217,23 @@ def test_history_is_loaded_whole_and_keyed_as_of(spark, client):
         dimkey.spark.lookup(facts, client, keys)
 
 
+def test_an_import_and_a_load_make_their_dimensions(spark, client):
+    shops = spark.sql(
+        "SELECT * FROM VALUES ('a', 7, 'Rome'), ('b', 3, 'Oslo') AS t(code, sk, city)"
+    )
+    assert (
+        dimkey.spark.import_(shops, client, "shop", key="code", id="sk", create=True).imported == 2
+    )
+    assert client.dimension("shop").get_or_create(["b", "c"]) == [3, 8]
+    with pytest.raises(dimkey.InvalidError, match="key="):
+        dimkey.spark.load(shops, client, "site", create=True)
+    options = {"create": True, "key": "code", "ignore": "sk", "at": "2024-01-01"}
+    assert dimkey.spark.load(shops, client, "site", dry_run=True, **options).created == 2
+    assert [each.name for each in client.dimensions()] == ["shop"]
+    assert [dimkey.spark.load(shops, client, "site", **options).created for _ in "12"] == [2, 0]
+    assert client.dimension("site").attributes == ["city:text:history"]
+
+
 def test_members_are_deleted_renamed_erased_and_exported(spark, client):
     client.dimension("shop", create=True, key="code", attr=["city"]).get_or_create(["a", "b", "c"])
     row = spark.sql("SELECT 'a' AS gone, 'b' AS was, 'B' AS now, 'c' AS secret")

@@ -17,6 +17,7 @@ from dimkey._options import (
     ConnectOptions,
     DeleteOptions,
     ExportOptions,
+    ImportOptions,
     Keys,
     LoadOptions,
     LookupOptions,
@@ -26,12 +27,12 @@ from dimkey._options import (
 )
 from dimkey.client import Client, connect
 from dimkey.errors import InvalidError
-from dimkey.results import EraseSummary, LoadSummary
+from dimkey.results import EraseSummary, ImportSummary, LoadSummary
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-__all__ = ["assign", "delete", "erase", "export", "load", "lookup", "rename"]
+__all__ = ["assign", "delete", "erase", "export", "import_", "load", "lookup", "rename"]
 
 
 class _AssignOptions(AssignOptions, ConnectOptions, total=False):
@@ -43,6 +44,10 @@ class _LookupOptions(LookupOptions, ConnectOptions, total=False):
 
 
 class _LoadOptions(LoadOptions, ConnectOptions, total=False):
+    create: bool
+
+
+class _ImportOptions(ImportOptions, ConnectOptions, total=False):
     pass
 
 
@@ -103,6 +108,23 @@ def load(
     check_names(options, _LoadOptions)
     with _connected(server, options) as (connection, rest):
         return _members.load(df, connection, dimension, rest)
+
+
+def import_(
+    df: DataFrame,
+    server: str | Client | None,
+    dimension: str,
+    *,
+    key: Names,
+    id: str,
+    **options: Unpack[_ImportOptions],
+) -> ImportSummary:
+    """As `Client.import_`. The rows stream through the driver."""
+    from dimkey.spark import _members
+
+    check_names(options, _ImportOptions)
+    with _connected(server, options) as (connection, rest):
+        return _members.import_(df, connection, dimension, key, {**rest, "id": id})
 
 
 def delete(

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema, to_arrow_type
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from dimkey import _arrow, _catalog
@@ -46,10 +46,11 @@ def resolved_keys(df: DataFrame, keys: Keys, options: Mapping[str, Any]) -> list
 
 def no_rows(df: DataFrame, keys: Sequence[Key]) -> pa.Table:
     """An empty table with the types of the columns that the keys read."""
-    names = {name for key in keys for name in key.inputs}
-    return pa.schema(
-        (name, to_arrow_type(df.schema[name].dataType)) for name in names
-    ).empty_table()
+    return empty(select(df, [name for key in keys for name in key.inputs]))
+
+
+def empty(df: DataFrame) -> pa.Table:
+    return to_arrow_schema(df.schema).empty_table()
 
 
 def checked_keying(
@@ -114,7 +115,7 @@ def stream(df: DataFrame) -> Iterator[pa.Table]:
 
 def collect(df: DataFrame) -> pa.Table:
     tables = list(map(_read, _serialised(df).collect()))
-    return pa.concat_tables(tables) if tables else to_arrow_schema(df.schema).empty_table()
+    return pa.concat_tables(tables) if tables else empty(df)
 
 
 def _serialised(df: DataFrame) -> DataFrame:

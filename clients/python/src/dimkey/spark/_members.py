@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -10,24 +10,58 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from dimkey import _catalog, _history, _transfer
 from dimkey._connection import Connection
+from dimkey._fields import field_name
 from dimkey._kinds.base import find_column
+from dimkey._observations import Layout
 from dimkey._options import Names, as_list
 from dimkey.dimension import Dimension
-from dimkey.errors import InvalidError
-from dimkey.results import LoadSummary
+from dimkey.errors import InvalidError, NotFoundError
+from dimkey.results import ImportSummary, LoadSummary
 from dimkey.spark import _frames
 from dimkey.spark._frames import Batches
+from dimkey.v1 import catalog_pb2
 
 
 def load(
     df: DataFrame, connection: Connection, name: str, options: Mapping[str, Any]
 ) -> LoadSummary:
     """One load through the driver, a partition at a time, so that the server checks it whole."""
-    dimension = _catalog.describe(connection, name)
-    layout = _history.layout_of(connection, dimension, df.columns, options)
-    needed = _frames.select(df, layout.columns)
     _frames.refuse_stream(df, "a load")
+    try:
+        dimension = _catalog.describe(connection, name)
+    except NotFoundError:
+        if not options.get("create"):
+            raise
+        dimension, layout = _draft(df, name, options)
+    else:
+        layout = _history.layout_of(connection, dimension, df.columns, options)
+    needed = _frames.select(df, layout.columns)
     return _history.load(connection, dimension, layout, lambda: _frames.stream(needed), options)
+
+
+def _draft(
+    df: DataFrame, name: str, options: Mapping[str, Any]
+) -> tuple[catalog_pb2.Dimension, Layout]:
+    """A dimension with an attribute for each column that has no other use."""
+    if "key" not in options:
+        raise InvalidError(f"to create {name}, name the columns of its key with key=")
+    layout = Layout(as_list(options["key"]), options)
+    others = [] if options.get("ignore_others") else layout.left_over(df.columns)
+    layout.match_by_name(df.columns, list(map(field_name, others)))
+    shape = _frames.empty(_frames.select(df, layout.columns))
+    spec = _catalog.spec_after(name, shape, layout.key, layout.attributes, options)
+    return catalog_pb2.Dimension(spec=_catalog.keeping_history_if_timed(spec, options)), layout
+
+
+def import_(
+    df: DataFrame, connection: Connection, name: str, key: Names, options: Mapping[str, Any]
+) -> ImportSummary:
+    _frames.refuse_stream(df, "an import")
+
+    def pieces(columns: Sequence[str]) -> Iterator[Any]:
+        return _frames.stream(_frames.select(df, columns))
+
+    return _transfer.import_frame(connection, name, _frames.empty(df), key, options, pieces)
 
 
 def keys_on_driver(df: DataFrame, dimension: Dimension, *keys: Names) -> list[Any]:

@@ -1,7 +1,7 @@
-/* Entries lie end to end in chunks: a varint of the key's size and of whether the id is wide, the
- * key, and an id of four or eight bytes. Each of eight shards is a table with linear probing, whose
- * slots hold 29 bits of the hash and an entry's position. Those bits alone say where a slot
- * belongs, in the same order at any capacity, so a shard grows in one sequential pass. */
+/* Entries lie end to end in chunks: a varint of the key's size and the id's form, the key, and the
+ * id. Each of eight shards is a table with linear probing, whose slots hold 29 bits of the hash and
+ * an entry's position. Those bits alone say where a slot belongs, in the same order at any
+ * capacity, so a shard grows in one sequential pass. */
 #include "keystore/dimension/index.h"
 
 #define XXH_INLINE_ALL
@@ -14,6 +14,7 @@
 #define CHUNK_BYTES DK_HUGE_PAGE
 /* Just too small for a huge page, so that a small dimension stays small. */
 #define FIRST_CHUNK_BYTES (CHUNK_BYTES - 64 * DK_KIB)
+#define STRETCH_BYTES (64 * DK_KIB)
 #define SMALL_TABLE_BYTES (64 * DK_KIB)
 /* Keys whose memory is fetched together. */
 #define GROUP 64
@@ -25,11 +26,24 @@ typedef struct {
   size_t capacity;
 } table;
 
+/* Entries mostly come in order of id, so most ids are near the first of their stretch. */
+typedef enum {
+  ID_NEAR,   /* two bytes, counted from that */
+  ID_NARROW, /* four bytes */
+  ID_WIDE,   /* eight */
+  ID_FORMS,
+} id_form;
+
+typedef struct {
+  uint8_t *memory;
+  uint64_t first_ids[CHUNK_BYTES / STRETCH_BYTES];
+} entry_chunk;
+
 struct dk_index {
   pthread_rwlock_t lock; /* held to read, and to replace `chunks` or a table */
   uint64_t seed;
   table tables[SHARDS];
-  uint8_t **chunks;
+  entry_chunk *chunks;
   _Atomic uint64_t published;
   atomic_size_t bytes;
   atomic_size_t *account;
@@ -38,6 +52,7 @@ struct dk_index {
   size_t chunk_count;
   uint64_t position;
   uint64_t chunk_end;
+  uint64_t stretch_end;
 };
 
 static void add_bytes(dk_index *index, size_t difference) {
@@ -93,7 +108,7 @@ void dk_index_free(dk_index *index) {
     free_table(index, index->tables[shard]);
   }
   for (size_t chunk = 0; chunk < index->chunk_count; chunk++) {
-    dk_unmap_pages(index->chunks[chunk], chunk_bytes(chunk));
+    dk_unmap_pages(index->chunks[chunk].memory, chunk_bytes(chunk));
   }
   add_bytes(index, -atomic_load(&index->bytes));
   free(index->chunks);
@@ -123,7 +138,12 @@ static inline size_t following(const table *shard, size_t place) {
 
 static inline const uint8_t *entry_of(const dk_index *index, uint64_t content) {
   const uint64_t position = content & POSITION_MASK;
-  return index->chunks[position / CHUNK_BYTES] + position % CHUNK_BYTES;
+  return index->chunks[position / CHUNK_BYTES].memory + position % CHUNK_BYTES;
+}
+
+static inline uint64_t *first_id_of(const dk_index *index, uint64_t content) {
+  const uint64_t position = content & POSITION_MASK;
+  return &index->chunks[position / CHUNK_BYTES].first_ids[position % CHUNK_BYTES / STRETCH_BYTES];
 }
 
 /* Moves `*place` on to the first slot that is empty or agrees with the hash, and returns that. */
@@ -157,15 +177,22 @@ static inline bool same_bytes(const uint8_t *a, const uint8_t *b, size_t size) {
 }
 
 /* The entry's id if it holds `key`, else DK_NO_ID. */
-static inline int64_t match(const uint8_t *entry, dk_bytes key) {
+static inline int64_t match(const dk_index *index, uint64_t content, dk_bytes key) {
+  const uint8_t *entry = entry_of(index, content);
   size_t header = *entry & 0x7f;
   for (unsigned shift = 7; *entry++ >= 0x80; shift += 7) {
     header |= (size_t)(*entry & 0x7f) << shift;
   }
-  if (header / 2 != key.size || !same_bytes(entry, key.data, key.size)) {
+  const size_t form = header - key.size * ID_FORMS;
+  if (form >= ID_FORMS || !same_bytes(entry, key.data, key.size)) {
     return DK_NO_ID;
   }
-  if (header % 2 == 0) {
+  if (form == ID_NEAR) {
+    uint16_t distance;
+    memcpy(&distance, entry + key.size, sizeof distance);
+    return (int64_t)(*first_id_of(index, content) + distance);
+  }
+  if (form == ID_NARROW) {
     uint32_t narrow;
     memcpy(&narrow, entry + key.size, sizeof narrow);
     return narrow;
@@ -180,7 +207,7 @@ static inline int64_t probe(const dk_index *index, dk_bytes key, uint64_t hash, 
                             uint64_t *content) {
   const table *shard = &index->tables[shard_of(hash)];
   for (; (*content = next_candidate(shard, hash, place)) != 0; *place = following(shard, *place)) {
-    const int64_t id = match(entry_of(index, *content), key);
+    const int64_t id = match(index, *content, key);
     if (id != DK_NO_ID) {
       return id;
     }
@@ -210,7 +237,8 @@ static size_t find_group(const dk_index *index, const dk_bytes *keys, size_t cou
     const uint64_t content = next_candidate(shard, hashes[i], &places[i]);
     if (content != 0) {
       __builtin_prefetch(entry_of(index, content));
-      __builtin_prefetch(entry_of(index, content) + keys[i].size + sizeof(uint32_t));
+      __builtin_prefetch(entry_of(index, content) + keys[i].size + sizeof(uint16_t));
+      __builtin_prefetch(first_id_of(index, content));
     }
   }
   size_t found = 0;
@@ -268,7 +296,7 @@ static void add_chunk(dk_index *index) {
   index->chunk_end = chunk * CHUNK_BYTES + chunk_bytes(chunk);
   DK_WRITE_LOCK(&index->lock);
   index->chunks = dk_reallocate(index->chunks, index->chunk_count * sizeof *index->chunks);
-  index->chunks[chunk] = memory;
+  index->chunks[chunk].memory = memory;
 }
 
 /* Returns the new entry's position. */
@@ -276,13 +304,22 @@ static inline uint64_t append_entry(dk_index *index, dk_bytes key, int64_t id) {
   if (index->position + DK_VARINT_MAX_BYTES + key.size + sizeof id > index->chunk_end) {
     add_chunk(index);
   }
-  const bool wide = (uint64_t)id > UINT32_MAX;
   const uint64_t position = index->position;
+  uint64_t *first_id = first_id_of(index, position);
+  if (position >= index->stretch_end) {
+    *first_id = (uint64_t)id;
+    index->stretch_end = position - position % STRETCH_BYTES + STRETCH_BYTES;
+  }
+  const uint64_t distance = (uint64_t)id - *first_id;
+  const id_form form = distance <= UINT16_MAX       ? ID_NEAR
+                       : (uint64_t)id <= UINT32_MAX ? ID_NARROW
+                                                    : ID_WIDE;
+  const uint64_t stored = form == ID_NEAR ? distance : (uint64_t)id;
   uint8_t *start = (uint8_t *)entry_of(index, position);
-  uint8_t *out = dk_write_varint(start, key.size * 2 + wide);
+  uint8_t *out = dk_write_varint(start, key.size * ID_FORMS + form);
   memcpy(out, key.data, key.size);
-  memcpy(out + key.size, &id, sizeof id);
-  index->position += (size_t)(out - start) + key.size + (wide ? sizeof id : sizeof(uint32_t));
+  memcpy(out + key.size, &stored, sizeof stored);
+  index->position += (size_t)(out - start) + key.size + (sizeof(uint16_t) << form);
   return position;
 }
 

@@ -35,3 +35,11 @@ static inline int64_t dk_groups_id(const dk_groups *groups, size_t place) {
 
 /* The ids of the known members, each once. */
 int64_t *dk_groups_known_ids(const dk_groups *groups, dk_arena *arena, size_t *count);
+
+/* Whether a group is that member's. Ask in rising order of id, with `*place` 0 at first. */
+static inline bool dk_groups_have(const dk_groups *groups, int64_t id, size_t *place) {
+  while (*place < groups->known_rows && dk_groups_id(groups, *place) < id) {
+    ++*place;
+  }
+  return *place < groups->known_rows && dk_groups_id(groups, *place) == id;
+}

@@ -83,7 +83,6 @@ typedef struct {
   dk_keystore *keystore;
   dk_load_terms terms;
   dk_load_parts parts;
-  uint64_t live;  /* members, at the time of a full load; 0 if they were not counted */
   uint64_t draws; /* that a rehearsal found */
   dk_error *error;
 } finishing;
@@ -100,17 +99,17 @@ static dk_status check_full(finishing *work) {
                    "the full load is empty, and would close every member: if that is meant, say "
                    "--allow-shrink");
   }
-  if (load->dimension != NULL &&
-      (load->dry_run || 2 * members < dk_counter_get(load->dimension).members)) {
-    DK_TRY(dk_snapshot_count_live(work->keystore, load->dimension, work->terms.time, &work->live,
+  uint64_t live = 0;
+  if (load->dimension != NULL && 2 * members < dk_counter_get(load->dimension).members) {
+    DK_TRY(dk_snapshot_count_live(work->keystore, load->dimension, work->terms.time, &live,
                                   work->error));
   }
-  if (2 * members < work->live && !load->allow_shrink) {
+  if (2 * members < live && !load->allow_shrink) {
     return dk_fail(work->error, DK_INVALID,
                    "the full load has %zu of the %" PRIu64
                    " members that are live, and would close "
                    "the rest: if it was not cut short, say --allow-shrink",
-                   members, work->live);
+                   members, live);
   }
   return DK_OK;
 }
@@ -133,16 +132,18 @@ static dk_status cannot_fail(const finishing *work, bool *safe) {
   return DK_OK;
 }
 
-static dk_status foresee_closed(finishing *work, uint64_t live_in_input) {
+static dk_status foresee_closed(finishing *work) {
   dk_load *load = work->load;
-  DK_AUTO_BUFFER spared = {0};
-  if (work->live > live_in_input && !load->correct) {
-    DK_TRY(dk_omitted_find(work->keystore, load->dimension, work->terms.time, &work->parts.groups,
-                           &spared, work->error));
-  }
-  load->counts.closed =
-      work->live - DK_MIN(live_in_input + DK_BUFFER_COUNT(&spared, int64_t), work->live);
-  return DK_OK;
+  const int64_t time = work->terms.time;
+  const dk_groups *loaded = &work->parts.groups;
+  DK_AUTO_BUFFER omitted = {0};
+  DK_TRY(load->correct
+             ? dk_omitted_find(work->keystore, load->dimension, time, loaded, &omitted, work->error)
+             : DK_OK);
+  DK_TRY(dk_omitted_rehearse(work->keystore, load->dimension, time, &omitted, &load->counts,
+                             work->error));
+  return dk_snapshot_rehearse(work->keystore, load->dimension, time, loaded, &load->counts,
+                              work->error);
 }
 
 static dk_status check_whole(finishing *work) {
@@ -163,7 +164,7 @@ static dk_status check_whole(finishing *work) {
     return DK_OK;
   }
   load->counts = counts;
-  return foresee_closed(work, counts.live);
+  return load->full && load->dimension != NULL ? foresee_closed(work) : DK_OK;
 }
 
 static dk_status begin(finishing *work) {

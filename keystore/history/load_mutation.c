@@ -74,7 +74,6 @@ static dk_status merge_group(loading *work, dk_merge *merge, size_t first, size_
   }
   const dk_member *member = &merge->member;
   const bool was_inferred = !merge->is_new && member->live_count == 0;
-  work->counts.live += dk_member_is_live_at(member, work->terms->time);
   DK_TRY(dk_revision_merge(&work->revision, merge, first_row));
   work->counts.created += merge->is_new;
   work->counts.changed += merge->changed_rows;
@@ -143,7 +142,6 @@ static void add_counts(dk_load_counts *sum, const dk_load_counts *counts) {
   sum->filled += counts->filled;
   sum->versions += counts->versions;
   sum->unknown += counts->unknown;
-  sum->live += counts->live;
 }
 
 dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,

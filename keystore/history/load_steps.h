@@ -11,7 +11,6 @@ typedef struct {
   uint64_t closed;
   uint64_t versions;
   uint64_t unknown;
-  uint64_t live; /* members among the rows that were live at the load's time */
 } dk_load_counts;
 
 /* What holds for all rows of a load. */
@@ -53,6 +52,10 @@ DK_MUST_CHECK dk_status dk_load_begin(dk_keystore *keystore, const dk_entry *dim
  * That may take several commits. */
 DK_MUST_CHECK dk_status dk_snapshot_submit(dk_keystore *keystore, const dk_entry *dimension,
                                            int64_t time, dk_load_counts *counts, dk_error *error);
+/* Counts likewise before the rows of `loaded` are applied, and changes nothing. */
+DK_MUST_CHECK dk_status dk_snapshot_rehearse(dk_keystore *keystore, dk_entry *dimension,
+                                             int64_t time, const dk_groups *loaded,
+                                             dk_load_counts *counts, dk_error *error);
 DK_MUST_CHECK dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimension,
                                                int64_t time, uint64_t *live, dk_error *error);
 
@@ -64,3 +67,6 @@ DK_MUST_CHECK dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *d
 DK_MUST_CHECK dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension,
                                           int64_t time, const dk_buffer *ids,
                                           dk_load_counts *counts, dk_error *error);
+DK_MUST_CHECK dk_status dk_omitted_rehearse(dk_keystore *keystore, dk_entry *dimension,
+                                            int64_t time, const dk_buffer *ids,
+                                            dk_load_counts *counts, dk_error *error);

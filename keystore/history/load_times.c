@@ -77,10 +77,9 @@ int64_t dk_broad_load_before(const dk_load_times *times, int64_t time) {
              : DK_BEGINNING;
 }
 
-void dk_load_times_add_full(dk_load_times *times, dk_mutation *mutation, uint32_t entry_number,
-                            int64_t time) {
+bool dk_load_times_note_full(dk_load_times *times, int64_t time) {
   if (dk_full_load_after(times, time - 1) == time) {
-    return;
+    return false;
   }
   const size_t position = count_up_to(&times->full, time);
   const size_t later = count_of(&times->full) - position;
@@ -88,7 +87,14 @@ void dk_load_times_add_full(dk_load_times *times, dk_mutation *mutation, uint32_
   int64_t *all = DK_BUFFER_ITEMS(&times->full, int64_t);
   memmove(all + position + 1, all + position, later * sizeof time);
   all[position] = time;
-  put_record(times, mutation, entry_number);
+  return true;
+}
+
+void dk_load_times_add_full(dk_load_times *times, dk_mutation *mutation, uint32_t entry_number,
+                            int64_t time) {
+  if (dk_load_times_note_full(times, time)) {
+    put_record(times, mutation, entry_number);
+  }
 }
 
 void dk_load_times_add_broad(dk_load_times *times, dk_mutation *mutation, uint32_t entry_number,

@@ -16,6 +16,8 @@ DK_MUST_CHECK dk_status dk_load_times_read(dk_load_times *times, dk_cursor *curs
                                            uint32_t entry_number, dk_error *error);
 void dk_load_times_free(dk_load_times *times);
 
+/* Adds `time` in memory alone, and says whether it is new. */
+bool dk_load_times_note_full(dk_load_times *times, int64_t time);
 /* Each adds and writes `time`, unless it is there or, for a broad one, comes too late. */
 void dk_load_times_add_full(dk_load_times *times, dk_mutation *mutation, uint32_t entry_number,
                             int64_t time);

@@ -23,12 +23,8 @@ dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *dimension, int6
   dk_page_walk walk = {&cursor, dimension->number, DK_SERIES_OBSERVATIONS};
   DK_TRY(dk_page_walk_seek(&walk, DK_LOWEST_ID, error));
   for (size_t place = 0; walk.valid;) {
-    while (place < loaded->known_rows && dk_groups_id(loaded, place) < walk.entry.id) {
-      place++;
-    }
-    const bool is_loaded =
-        place < loaded->known_rows && dk_groups_id(loaded, place) == walk.entry.id;
-    if (!is_loaded && was_present_at(walk.entry.bytes, &times, time)) {
+    if (!dk_groups_have(loaded, walk.entry.id, &place) &&
+        was_present_at(walk.entry.bytes, &times, time)) {
       *DK_BUFFER_PUSH(ids, int64_t) = walk.entry.id;
     }
     DK_TRY(dk_page_walk_next(&walk, error));
@@ -94,6 +90,20 @@ dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension, in
     dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
     counts->closed += dk_read_varint(&reader);
     counts->versions += dk_read_varint(&reader);
+  }
+  return DK_OK;
+}
+
+dk_status dk_omitted_rehearse(dk_keystore *keystore, dk_entry *dimension, int64_t time,
+                              const dk_buffer *ids, dk_load_counts *counts, dk_error *error) {
+  const size_t total = DK_BUFFER_COUNT(ids, int64_t);
+  for (size_t first = 0; first < total; first += STEP_MEMBERS) {
+    DK_AUTO_ARENA arena = {0};
+    DK_AUTO_REVISION revision = {0};
+    DK_TRY(dk_revision_rehearse(&revision, keystore, dimension, NULL, &arena, error));
+    DK_TRY(delete_all(&revision, DK_BUFFER_ITEMS(ids, int64_t) + first,
+                      DK_MIN(total - first, STEP_MEMBERS), time, &counts->closed));
+    counts->versions += dk_revision_draws(&revision);
   }
   return DK_OK;
 }

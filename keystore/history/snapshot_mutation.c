@@ -80,6 +80,30 @@ dk_status dk_snapshot_submit(dk_keystore *keystore, const dk_entry *dimension, i
   return DK_OK;
 }
 
+dk_status dk_snapshot_rehearse(dk_keystore *keystore, dk_entry *dimension, int64_t time,
+                               const dk_groups *loaded, dk_load_counts *counts, dk_error *error) {
+  size_t place = 0;
+  for (int64_t next_id = DK_LOWEST_ID; next_id != DK_NO_ID;) {
+    DK_AUTO_ARENA arena = {0};
+    DK_AUTO_REVISION revision = {0};
+    DK_TRY(dk_revision_rehearse(&revision, keystore, dimension, NULL, &arena, error));
+    dk_load_times_note_full(&revision.times, time);
+    dk_page_walk walk = {&revision.cursor, dimension->number, DK_SERIES_OBSERVATIONS};
+    DK_AUTO_BUFFER absent = {0};
+    DK_TRY(dk_page_walk_seek(&walk, next_id, error));
+    while (walk.valid && DK_BUFFER_COUNT(&absent, int64_t) < STEP_ABSENT) {
+      if (!dk_groups_have(loaded, walk.entry.id, &place)) {
+        *DK_BUFFER_PUSH(&absent, int64_t) = walk.entry.id;
+      }
+      DK_TRY(dk_page_walk_next(&walk, error));
+    }
+    next_id = walk.valid ? walk.entry.id : DK_NO_ID;
+    DK_TRY(close_absent(&revision, &absent, time, &counts->closed));
+    counts->versions += dk_revision_draws(&revision);
+  }
+  return DK_OK;
+}
+
 dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
                                  uint64_t *live, dk_error *error) {
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);

@@ -49,7 +49,8 @@ static void load_twice(trial *run, const dk_model_load *load) {
   EXPECT_OK(dk_test_load(&run->store, load, false, &counts));
   EXPECT_EQUAL(counts.created, foreseen.created);
   EXPECT_EQUAL(counts.changed, foreseen.changed);
-  EXPECT(run->model.kept == 0 || counts.closed == foreseen.closed);
+  EXPECT_EQUAL(counts.closed, foreseen.closed);
+  EXPECT_EQUAL(counts.versions, foreseen.versions);
   EXPECT(counts.created + counts.changed <= load->count);
   EXPECT_EQUAL(counts.created + counts.versions,
                dk_counter_get(run->store.dimension).last_id - last_id);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/column.h"
 #include "base/error.h"
 
 #include <popt.h>
@@ -90,6 +91,13 @@ DK_MUST_CHECK dk_status dk_option_duration(dk_invocation *invocation, const char
 /* The index of `text` among `choices`, which are written "empty|unknown|fail". */
 DK_MUST_CHECK dk_status dk_option_choice(dk_invocation *invocation, const char *what,
                                          const char *text, const char *choices, int *out);
+
+static inline bool dk_is_blank(const char *text) {
+  return text[strspn(text, " ")] == '\0';
+}
+
+/* Adds a value from the command line. As in a file, a blank one is NULL. */
+void dk_column_add_argument(dk_column_builder *column, const char *text);
 
 /* The length of a list option. */
 size_t dk_list_count(const char *const *list);

@@ -133,6 +133,14 @@ dk_status dk_option_choice(dk_invocation *invocation, const char *what, const ch
   return refuse(invocation, what, text, choices);
 }
 
+void dk_column_add_argument(dk_column_builder *column, const char *text) {
+  if (dk_is_blank(text)) {
+    dk_column_add_null(column);
+  } else {
+    dk_column_add_bytes(column, dk_bytes_of_string(text));
+  }
+}
+
 size_t dk_list_count(const char *const *list) {
   size_t count = 0;
   while (list != NULL && list[count] != NULL) {

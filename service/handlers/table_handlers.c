@@ -1,8 +1,7 @@
 #include "keystore/table/indexer.h"
-#include "keystore/table/load.h"
 #include "keystore/table/writes.h"
 #include "service/handlers/entries.h"
-#include "service/handlers/inputs.h"
+#include "service/handlers/table_load.h"
 #include "service/handlers/table_reads.h"
 #include "service/handlers/table_specs.h"
 
@@ -90,80 +89,19 @@ static dk_status open_write(dk_call *call, const char *table, Dimkey__V1__Column
   return dk_table_input_from_wire(call, columns, count, &write->input);
 }
 
-static dk_status name_columns(dk_call *call, char *const *names, size_t count,
-                              dk_table_input *input) {
-  if (count > 0 && count != input->count) {
-    return dk_fail(call->error, DK_INVALID, "there are %zu names for %zu columns", count,
-                   input->count);
-  }
-  input->names = count == 0 ? NULL : (const char *const *)names;
-  return DK_OK;
-}
-
 static dk_status put(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__PutRequest *request = message;
   Dimkey__V1__PutReply *reply = reply_message;
   write_request write;
   DK_TRY(open_write(call, request->table, request->columns, request->n_columns, request->request_id,
                     &write));
-  DK_TRY(name_columns(call, request->names, request->n_names, &write.input));
+  DK_TRY(dk_table_input_name(call, request->names, request->n_names, &write.input));
   write.text = dk_text_options_from_wire(request->text_options);
   reply->rows = dk_table_input_rows(&write.input);
   return dk_blame_entry(call, write.entry,
                         dk_table_put(call->keystore, write.entry, &write.input,
                                      request->count_replaced ? &reply->replaced : NULL,
                                      call->error));
-}
-
-typedef struct {
-  const Dimkey__V1__LoadTableOptions *options;
-  dk_table_load *load;
-} loading;
-
-static dk_status add_rows(dk_call *call, void *context, const void *message, bool *last) {
-  const Dimkey__V1__LoadTableRequest *request = message;
-  const loading *job = context;
-  *last = request->last;
-  if (request->n_columns == 0) {
-    return DK_OK;
-  }
-  const dk_text_options text = dk_text_options_from_wire(job->options->text_options);
-  dk_table_input input = {.text = &text};
-  if (dk_table_input_from_wire(call, request->columns, request->n_columns, &input) != DK_OK) {
-    return dk_call_blame_input(call, job->load->rows);
-  }
-  DK_TRY(name_columns(call, job->options->names, job->options->n_names, &input));
-  return dk_table_load_add(job->load, &input, call->error);
-}
-
-static dk_status send_load_summary(dk_call *call, const dk_table_load *load) {
-  Dimkey__V1__LoadTableReply reply = DIMKEY__V1__LOAD_TABLE_REPLY__INIT;
-  reply.n_rejects = dk_reject_list_count(&load->rejects);
-  reply.rejects = dk_rejects_to_wire(DK_BUFFER_ITEMS(&load->rejects.items, dk_reject),
-                                     reply.n_rejects, call->arena);
-  reply.rows = load->rows - reply.n_rejects;
-  reply.replaced = load->replaced;
-  return dk_call_send(call, &reply);
-}
-
-static dk_status load_table(dk_call *call, const void *message, void *reply) {
-  (void)reply;
-  DK_AUTO_ARENA arena = {0};
-  const Dimkey__V1__LoadTableOptions *options =
-      dk_message_copy(((const Dimkey__V1__LoadTableRequest *)message)->options, &arena);
-  if (options == NULL) {
-    return dk_fail(call->error, DK_INVALID, "the first message needs `options`");
-  }
-  dk_entry *entry = NULL;
-  DK_TRY(dk_call_find(call, &dk_table_kind, options->table, DK_RIGHT_WRITE, &entry));
-  DK_AUTO_TABLE_LOAD load = dk_table_load_start(call->keystore, entry);
-  load.dry_run = options->dry_run;
-  load.rejects.allowed = options->rejects;
-  if (dk_call_read_input(call, message, add_rows, &(loading){options, &load}) != DK_OK ||
-      dk_table_load_finish(&load, dk_bytes_from_wire(options->request_id), call->error) != DK_OK) {
-    return dk_blame_entry(call, entry, call->error->status);
-  }
-  return send_load_summary(call, &load);
 }
 
 static dk_status delete_rows(dk_call *call, const void *message, void *reply) {
@@ -214,7 +152,7 @@ static const dk_method methods[] = {
     {"ListTables", DK_CALL_UNARY, list},
     {"CreateIndex", DK_CALL_SERVER_STREAM, create_index},
     {"Put", DK_CALL_UNARY, put, DK_LOCAL},
-    {"LoadTable", DK_CALL_CLIENT_STREAM, load_table},
+    {"LoadTable", DK_CALL_CLIENT_STREAM, dk_handle_table_load},
     {"Delete", DK_CALL_UNARY, delete_rows, DK_LOCAL},
     {"Increment", DK_CALL_UNARY, increment, DK_LOCAL},
     {"CheckAndPut", DK_CALL_UNARY, check_and_put, DK_LOCAL},

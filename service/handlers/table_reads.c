@@ -24,6 +24,16 @@ dk_status dk_table_input_from_wire(dk_call *call, Dimkey__V1__Column *const *col
                        DK_MESSAGE_MAX_KEYS);
 }
 
+dk_status dk_table_input_name(dk_call *call, char *const *names, size_t count,
+                              dk_table_input *input) {
+  if (count > 0 && count != input->count) {
+    return dk_fail(call->error, DK_INVALID, "there are %zu names for %zu columns", count,
+                   input->count);
+  }
+  input->names = count == 0 ? NULL : (const char *const *)names;
+  return DK_OK;
+}
+
 static dk_read_spec read_spec_from_wire(const Dimkey__V1__ReadOptions *options) {
   if (options == NULL) {
     return (dk_read_spec){0};

@@ -5,6 +5,10 @@
 
 #include "keystore/table/input.h"
 
+/* Names those columns, unless `count` is 0. */
+DK_MUST_CHECK dk_status dk_table_input_name(dk_call *call, char *const *names, size_t count,
+                                            dk_table_input *input);
+
 dk_handler dk_handle_table_get;
 dk_handler dk_handle_table_scan;
 dk_handler dk_handle_table_split;

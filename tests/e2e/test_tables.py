@@ -64,6 +64,7 @@ def test_conditions(dimkey: Command, conditions: list[str], totals: list[str]) -
     where = [f"--where={condition}" for condition in conditions]
     scanned = dimkey("table", "scan", "sales", *where, "--select", "total")
     assert scanned.out.splitlines() == ["total", *totals]
+    assert dimkey("table", "scan", "sales", *where, "--count").out == f"{len(totals)}\n"
 
 
 def test_mistakes_are_named(dimkey: Command) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -85,6 +86,13 @@ def test_a_slow_reader_is_held_back_then_dropped_while_others_are_served(serve):
         list(unread)
 
 
+def is_overload(failure):
+    """Our own refusal, or the reset with which gRPC keeps to its quota."""
+    is_ours = "dimkey-error-bin" in dict(failure.trailing_metadata() or ())
+    is_reset = failure.code() == Code.RESOURCE_EXHAUSTED and not is_ours
+    return failure.code() == Code.UNAVAILABLE or is_reset
+
+
 def test_256_clients_are_served_within_the_budget(serve):
     server = serve("--memory", "256M")
     server.client().create("order", "TYPE_INT64")
@@ -96,15 +104,15 @@ def test_256_clients_are_served_within_the_budget(serve):
 
     def load(client):
         together.wait(60)
-        left = rounds
-        for _ in range(30):
+        left, deadline = rounds, time.monotonic() + 120
+        while time.monotonic() < deadline:
             try:
                 for answer in client.start("Keys/AssignStream", [message] * left):
                     assert all(reply.results[0].ids.data == expected for reply in answer.replies)
                     left -= len(answer.replies)
                 return left
             except grpc.RpcError as failure:
-                assert failure.code() == Code.UNAVAILABLE, failure
+                assert is_overload(failure), failure
         return left
 
     with ThreadPoolExecutor(256) as pool:

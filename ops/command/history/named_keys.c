@@ -13,16 +13,10 @@ const struct poptOption dk_named_key_options[] = {
     DK_OPTION_LIST("key", &flags.key, "COL,...", "with --file: the key's columns"),
     DK_OPTIONS_FOR_INPUT, POPT_TABLEEND};
 
-/* As in a file, text that is empty or all spaces is NULL. */
 static void read_arguments(dk_named_keys *named, const dk_invocation *invocation) {
   for (size_t i = 1; i < invocation->argument_count; i++) {
-    const char *text = invocation->arguments[i];
     dk_rows_builder_add_column(&named->builders, DK_TEXT);
-    if (text[strspn(text, " ")] == '\0') {
-      dk_column_add_null(&named->builders.columns[i - 1]);
-    } else {
-      dk_column_add_bytes(&named->builders.columns[i - 1], dk_bytes_of_string(text));
-    }
+    dk_column_add_argument(&named->builders.columns[i - 1], invocation->arguments[i]);
   }
 }
 

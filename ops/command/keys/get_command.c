@@ -13,14 +13,9 @@ static const struct poptOption options[] = {
     DK_OPTION_VALUE("at", &at_flag, "TIME|now", "the version valid then (default: the latest)"),
     DK_OPTION_JSON, DK_OPTIONS_FOR_VALUES, POPT_TABLEEND};
 
-/* As in a file, text that is empty or all spaces is NULL. */
 static dk_column column_of(const char *text, dk_arena *arena) {
   DK_AUTO_COLUMN_BUILDER builder = {0};
-  if (text[strspn(text, " ")] == '\0') {
-    dk_column_add_null(&builder);
-  } else {
-    dk_column_add_bytes(&builder, dk_bytes_of_string(text));
-  }
+  dk_column_add_argument(&builder, text);
   return dk_column_builder_copy(&builder, arena);
 }
 

@@ -56,7 +56,7 @@ static dk_status parse_key(dk_invocation *invocation, const char *text, dk_plann
   bool is_complete = rest != NULL;
   for (; rest != NULL; key->request.part_count++) {
     const char *column = strsep(&rest, ",");
-    is_complete &= column[strspn(column, " ")] != '\0';
+    is_complete &= !dk_is_blank(column);
     *DK_BUFFER_PUSH(columns, const char *) = column;
   }
   if (!is_complete) {

@@ -14,7 +14,8 @@ static struct {
   char *prefix;
   char *limit;
   char *split;
-  char *count;
+  char *split_count;
+  int count;
   int cells;
   int explain;
   int no_pushdown;
@@ -39,6 +40,7 @@ static const struct poptOption scan_options[] = {
     DK_OPTION_VALUE("limit", &flags.limit, "N", "at most this many rows"),
     DK_OPTION_VALUE("split", &flags.split, "SPLIT", "only this part, from `table splits`"),
     DK_OPTION_FLAG("cells", &flags.cells, "show the cells that hold a table's columns"),
+    DK_OPTION_FLAG("count", &flags.count, "instead of the rows, show how many there are"),
     DK_OPTION_FLAG("explain", &flags.explain,
                    "instead of the rows, show the ranges, the index, and rows read and returned"),
     DK_OPTION_FLAG("no-pushdown", &flags.no_pushdown, "use neither key ranges nor indexes"),
@@ -46,7 +48,8 @@ static const struct poptOption scan_options[] = {
     POPT_TABLEEND};
 
 static const struct poptOption splits_options[] = {
-    DK_OPTION_VALUE("count", &flags.count, "N", "at most this many (default: one for each 64 MiB)"),
+    DK_OPTION_VALUE("count", &flags.split_count, "N",
+                    "at most this many (default: one for each 64 MiB)"),
     DK_OPTION_GROUP(where_options, NULL), DK_OPTIONS_FOR_VALUES, POPT_TABLEEND};
 
 typedef struct {
@@ -155,11 +158,13 @@ static void print_explanation(const dk_explanation *plan) {
 static dk_status explain(dk_invocation *invocation, dk_client *client,
                          const dk_table_query *query) {
   if (dk_output_path != NULL) {
-    return dk_fail_usage(invocation, "--explain writes no rows, so it takes no -o");
+    return dk_fail_usage(invocation, "--count and --explain write no rows, so they take no -o");
   }
   dk_explanation *plan = NULL;
   DK_TRY(dk_client_table_explain(client, query, &plan, invocation->error));
-  if (dk_wants_json) {
+  if (!flags.explain) {
+    printf("%" PRIu64 "\n", plan->rows_returned);
+  } else if (dk_wants_json) {
     dk_report_json(json_pack(
         "{ss? so sI sI sI}", "index", plan->index[0] ? plan->index : NULL, "ranges",
         dk_names_to_json(plan->ranges), "range_count", (json_int_t)plan->range_count, "rows_read",
@@ -175,7 +180,7 @@ static dk_status scan(dk_invocation *invocation) {
   DK_AUTO_TABLE_HANDLE table = {0};
   dk_table_query query;
   DK_TRY(read_query(invocation, &table, &query));
-  if (flags.explain) {
+  if (flags.explain || flags.count) {
     return explain(invocation, table.client, &query);
   }
   DK_CLEANUP(close_result) result_file result = {0};
@@ -195,7 +200,7 @@ static void print_hex(dk_bytes bytes, char end) {
 
 static dk_status splits(dk_invocation *invocation) {
   int64_t count = 0;
-  DK_TRY(dk_option_integer(invocation, "--count", flags.count, 1, &count));
+  DK_TRY(dk_option_integer(invocation, "--count", flags.split_count, 1, &count));
   DK_AUTO_TABLE_HANDLE table = {0};
   dk_table_query query;
   DK_TRY(read_query(invocation, &table, &query));

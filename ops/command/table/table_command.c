@@ -41,7 +41,7 @@ dk_table_rows dk_table_row_of(const dk_table_handle *table, const char *const *v
   dk_column *columns = DK_ARENA_NEW(arena, dk_column, count);
   for (size_t i = 0; i < count; i++) {
     /* As in a file, an empty field is NULL. A cell has no NULL. */
-    const bool is_blank = values[i] != NULL && values[i][strspn(values[i], " ")] == '\0';
+    const bool is_blank = values[i] != NULL && dk_is_blank(values[i]);
     const char *value = is_blank && table->info->form == DK_TABLE_OF_COLUMNS ? NULL : values[i];
     columns[i] = dk_column_of_texts(&value, 1, arena);
   }

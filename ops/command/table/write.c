@@ -113,7 +113,7 @@ static dk_status put_cells(dk_invocation *invocation, const dk_table_handle *tab
 /* A blank time would be NULL, which means the newest version, or all. */
 static dk_status open_table(dk_table_handle *table, dk_invocation *invocation) {
   DK_TRY(dk_table_handle_open_table(table, invocation));
-  return flags.timestamp == NULL || flags.timestamp[strspn(flags.timestamp, " ")] != '\0'
+  return flags.timestamp == NULL || !dk_is_blank(flags.timestamp)
              ? DK_OK
              : dk_fail_usage(invocation, "--timestamp is blank");
 }

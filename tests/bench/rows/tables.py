@@ -90,7 +90,7 @@ def load(bench: Bench) -> Outcome:
         columns = ["--column=key", "--column=number:int64", "--column=text"]
         ours.run("table", "create", "loaded", *columns, "--row-key=key")
         rates = {"dimkey": rows / timed(lambda: ours.run("table", "load", "loaded", file))}
-        counts = {ours.run("table", "scan", "loaded", "--select=number").count("\n") - 1}
+        counts = {int(ours.run("table", "scan", "loaded", "--count"))}
     with Postgres(bench) as theirs:
         rates["postgres"] = rows / timed(lambda: theirs.sql(COPY.format(file=file)))
         counts.add(int(theirs.sql("SELECT count(*) FROM loaded")))

@@ -266,9 +266,7 @@ size_t dk_index_find(dk_index *index, const dk_bytes *keys, size_t count, dk_vie
 static void grow(dk_index *index, size_t shard) {
   const table old = index->tables[shard];
   /* Fast while memory is cheap, then in steps that waste little. */
-  const size_t step = old.capacity < DK_MIB / 16 ? old.capacity
-                      : old.capacity < DK_MIB    ? old.capacity / 2
-                                                 : old.capacity / 4;
+  const size_t step = old.capacity < DK_MIB ? old.capacity : old.capacity / 4;
   const table larger = new_table(index, old.capacity + step);
   for (size_t from = 0; from < old.capacity; from++) {
     const uint64_t content = atomic_load_explicit(&old.slots[from], memory_order_relaxed);

@@ -13,6 +13,7 @@ import pyarrow as pa
 import redis
 
 DIMENSION = "bench0"
+KEYS = [f"id:{DIMENSION}=key"]
 PIPELINE_DEPTH = 32
 
 
@@ -25,14 +26,27 @@ def through_dimkey(client, keys, batch):
     dimension = client.dimension(DIMENSION)
     if not batch:
         return lambda: [dimension.lookup(keys)]
-    as_frame = dict if isinstance(keys, list) else pa.record_batch
-    frames = [as_frame({"key": piece}) for piece in cut(keys, batch)]
-    return lambda: [frame["id"] for frame in client.lookup_batches(frames, [f"id:{DIMENSION}=key"])]
+    frames = [{"key": piece} for piece in cut(keys, batch)]
+    return lambda: [frame["id"] for frame in client.lookup_batches(frames, KEYS)]
+
+
+def through_record_batches(client, keys, batch, expected):
+    """As the C client's driver does, it checks each answer on the clock and then drops it."""
+    frames = [pa.record_batch({"key": piece}) for piece in cut(keys, batch)]
+    pieces = cut(expected, batch)
+
+    def checked():
+        for frame, piece in zip(client.lookup_batches(frames, KEYS), pieces, strict=True):
+            if not frame.column(1).equals(piece):
+                sys.exit("arrow: wrong ids")
+            yield piece
+
+    return lambda: list(checked())
 
 
 def row_by_row(client, keys):
     rows = ({"key": key} for key in keys)
-    return lambda: [[row["id"] for row in client.lookup_rows(rows, [f"id:{DIMENSION}=key"])]]
+    return lambda: [[row["id"] for row in client.lookup_rows(rows, KEYS)]]
 
 
 def through_redis(address, keys, batch):
@@ -58,6 +72,8 @@ def main(form, count, batch, address, peer=None):
         keys = keys if form == "arrow" else keys.to_pylist()
         if form == "redis":
             work = through_redis(peer, keys, int(batch))
+        elif form == "arrow" and int(batch):
+            work = through_record_batches(client, keys, int(batch), expected)
         elif form == "rows":
             work = row_by_row(client, keys)
         else:

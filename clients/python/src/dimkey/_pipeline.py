@@ -19,7 +19,8 @@ _Tag = TypeVar("_Tag")
 
 # Small requests share a message, which costs gRPC far more than a request does.
 _MESSAGE_REQUESTS = 32
-_MESSAGES_IN_FLIGHT = 8
+_MESSAGE_ROWS = 3 * MOST_ROWS
+_MESSAGES_IN_FLIGHT = 4
 
 
 class Request(NamedTuple, Generic[_Tag]):
@@ -52,7 +53,7 @@ def pipeline(
 
 
 def _share_of_message(request: Request[_Tag]) -> float:
-    by_size = max(request.rows / MOST_ROWS, len(request.payload) / TARGET_BYTES)
+    by_size = max(request.rows / _MESSAGE_ROWS, len(request.payload) / TARGET_BYTES)
     return max(by_size, 1 / _MESSAGE_REQUESTS)
 
 

@@ -69,7 +69,8 @@ def _have_one_schema(first: pa.RecordBatch, other: pa.RecordBatch) -> bool:
 def _batches_of(keyed: pa.Table, given_columns: int) -> Sequence[pa.RecordBatch]:
     """A table is cut wherever a chunk ends, so the added columns must each be one chunk."""
     for index in range(given_columns, keyed.num_columns):
-        keyed = keyed.set_column(index, keyed.field(index), keyed[index].combine_chunks())
+        if keyed[index].num_chunks > 1:
+            keyed = keyed.set_column(index, keyed.field(index), keyed[index].combine_chunks())
     batches: Sequence[pa.RecordBatch] = keyed.to_batches()
     return batches
 

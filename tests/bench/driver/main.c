@@ -39,7 +39,7 @@ static void run_flat_out(void *connection, size_t first) {
   const int64_t end = started + (int64_t)(options.seconds * DK_SECOND);
   const size_t window = options.depth * options.clients;
   for (size_t sent = first, answered = first;; answered += options.clients) {
-    const bool time_left = dk_steady_micros() < end;
+    const bool time_left = sent == first || dk_steady_micros() < end;
     for (; sent - answered < window && (is_lookup ? time_left : sent < load.count);
          sent += options.clients) {
       side->submit(connection, &load.batches[sent % load.count]);

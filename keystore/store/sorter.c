@@ -3,6 +3,8 @@
 #include "base/reader.h"
 #include "base/sort.h"
 
+#include <xxhash.h>
+
 #define WRITE_BYTES (256 * DK_KIB)
 #define PREFETCH_RECORDS 16
 
@@ -21,6 +23,11 @@ static dk_status walk_memory(dk_sorter *sorter, dk_record_visitor *visit, void *
   return DK_OK;
 }
 
+/* Follows each record in the spool: a byte that the disk changed could become a wrong id. */
+static uint32_t checksum_of(dk_bytes key, dk_bytes value) {
+  return (uint32_t)XXH3_64bits_withSeed(value.data, value.size, XXH3_64bits(key.data, key.size));
+}
+
 typedef struct {
   dk_spool *spool;
   dk_buffer unwritten;
@@ -34,6 +41,7 @@ static dk_status spill_record(void *context, dk_bytes key, dk_bytes value, dk_er
   }
   dk_buffer_put_sized(&run->unwritten, key);
   dk_buffer_put_sized(&run->unwritten, value);
+  dk_buffer_put_uint32(&run->unwritten, checksum_of(key, value));
   return DK_OK;
 }
 
@@ -93,7 +101,12 @@ static dk_status merge_runs(const dk_sorter *sorter, dk_record_visitor *visit, v
     sift_down(heap, count, i);
   }
   while (count > 0) {
-    DK_TRY(visit(context, heap->key, dk_read_sized(&heap->rest), error));
+    const dk_bytes value = dk_read_sized(&heap->rest);
+    if (dk_read_uint32(&heap->rest) != checksum_of(heap->key, value)) {
+      return dk_fail(error, DK_IO, "a temporary file in %s did not read back as it was written",
+                     sorter->spool.folder->path);
+    }
+    DK_TRY(visit(context, heap->key, value, error));
     if (heap->rest.rest.size > 0) {
       heap->key = dk_read_sized(&heap->rest);
     } else {

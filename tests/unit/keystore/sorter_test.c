@@ -2,6 +2,8 @@
 #include "keystore/store/sorter.h"
 #include "tests/support/unit.h"
 
+#include <unistd.h>
+
 #define KEYS 500
 
 typedef struct {
@@ -62,4 +64,33 @@ static void any_memory_gives_one_stable_order(void) {
   dk_folder_close(&folder);
 }
 
-DK_TEST_MAIN(DK_TEST(any_memory_gives_one_stable_order))
+static dk_status expect_key_as_value(void *context, dk_bytes key, dk_bytes value, dk_error *error) {
+  (void)context;
+  (void)error;
+  EXPECT(key.size == 3 && dk_bytes_equal(key, value));
+  return DK_OK;
+}
+
+static void a_changed_byte_on_disk_is_never_visited(void) {
+  static const char *const words[] = {"oak", "elm", "ash", "yew"};
+  dk_folder folder;
+  EXPECT_OK(dk_folder_open(&folder, dk_test_folder(), true, &dk_test_error));
+  for (off_t place = 0; place < 36; place++) {
+    DK_CLEANUP(dk_sorter_free) dk_sorter sorter = {1, {&folder}};
+    for (size_t i = 0; i < DK_LENGTH(words); i++) {
+      const dk_bytes word = dk_bytes_of_string(words[i]);
+      EXPECT_OK(dk_sorter_add(&sorter, word, word, &dk_test_error));
+    }
+    EXPECT_EQUAL(fflush(sorter.spool.file), 0);
+    uint8_t byte = 0;
+    EXPECT_EQUAL(pread(fileno(sorter.spool.file), &byte, 1, place), 1);
+    byte ^= 0x81;
+    EXPECT_EQUAL(pwrite(fileno(sorter.spool.file), &byte, 1, place), 1);
+    EXPECT_ERROR(dk_sorter_walk(&sorter, expect_key_as_value, NULL, &dk_test_error), DK_IO,
+                 "did not read back");
+  }
+  dk_folder_close(&folder);
+}
+
+DK_TEST_MAIN(DK_TEST(any_memory_gives_one_stable_order),
+             DK_TEST(a_changed_byte_on_disk_is_never_visited))

@@ -87,19 +87,26 @@ def test_power_loss_while_recovering_from_one(tmp_path, seed, tally):
             tally("power losses during recovery")
 
 
-@pytest.mark.parametrize("omitted", ["logs", "folders"])
-def test_power_loss_is_noticed_when_syncs_are_taken_out(tmp_path, omitted):
+def lose_power_in_new_logs(folder, omitted, seed):
     loads = [Keys()]
-    machine = make_machine(tmp_path, loads, 0)
+    folder.mkdir()
+    machine = make_machine(folder, loads, seed)
     machine.omit = omitted
     with Supervised(machine) as running:
-        drive(running.server.address, loads, 0, steps=120, clients=1)
+        drive(running.server.address, loads, seed, steps=120, clients=1)
     answers = sorted(call.moment for call in loads[0].calls)
     new_logs = [e.end for e in machine.events() if e.kind == "create" and e.path.endswith(".log")]
     first_in_log = [next((a for a in answers if a > start), answers[-1]) for start in new_logs]
+    for moment, tree in machine.power_losses(sorted(first_in_log * 10)):
+        check_store(write_tree(folder / "image", tree) / "store", loads, moment)
+
+
+@pytest.mark.parametrize("omitted", ["logs", "folders"])
+def test_power_loss_is_noticed_when_syncs_are_taken_out(tmp_path, omitted):
+    """LevelDB syncs the folder too, soon after a new log, so a run may have no answer at risk."""
     with pytest.raises((AssertionError, Refusal), match="was shown, and is lost|is damaged"):
-        for moment, tree in machine.power_losses(sorted(first_in_log * 10)):
-            check_store(write_tree(tmp_path / "image", tree) / "store", loads, moment)
+        for seed in range(12):
+            lose_power_in_new_logs(tmp_path / str(seed), omitted, seed)
 
 
 @pytest.mark.seeds(1, 25)

@@ -84,15 +84,29 @@ static dk_status prepare(const dk_db *db, const dk_db_options *options, dk_error
   return status == DK_OK ? DK_OK : dk_fail(error, status, "%s", cause.message);
 }
 
-static dk_status open_files(dk_db *db, const dk_db_options *options, bool remains,
-                            dk_error *error) {
-  DK_TRY(remains ? DK_OK : prepare(db, options, error));
+/* LevelDB's repair drops a log that it fails to write out as a table, and tells only its diary. */
+static dk_status repair(const dk_db *db, const dk_db_options *options, dk_error *error) {
+  static const char sign[] = "ignoring conversion error: ";
   leveldb_options_t *settings = settings_of(db, options);
   char *message = NULL;
-  if (remains) {
-    leveldb_repair_db(settings, db->path, &message);
-  }
-  db->handle = message == NULL ? leveldb_open(settings, db->path, &message) : NULL;
+  leveldb_repair_db(settings, db->path, &message);
+  leveldb_options_destroy(settings);
+  DK_TRY(convert(db, message, error));
+  DK_AUTO_FREE char *path = dk_format("%s/LOG", db->path);
+  DK_AUTO_BUFFER diary = {0};
+  DK_TRY(dk_file_read(path, false, &diary, error));
+  const char *found = strstr(dk_buffer_string(&diary), sign);
+  const char *cause = found == NULL ? NULL : found + strlen(sign);
+  return cause == NULL ? DK_OK
+                       : convert(db, dk_format("%.*s", (int)strcspn(cause, "\n"), cause), error);
+}
+
+static dk_status open_files(dk_db *db, const dk_db_options *options, bool remains,
+                            dk_error *error) {
+  DK_TRY(remains ? repair(db, options, error) : prepare(db, options, error));
+  leveldb_options_t *settings = settings_of(db, options);
+  char *message = NULL;
+  db->handle = leveldb_open(settings, db->path, &message);
   leveldb_options_destroy(settings);
   DK_TRY(convert(db, message, error));
   db->folder = open(db->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -105,7 +105,8 @@ def test_power_loss_at_every_step(tmp_path, starts, name, seed, long, tally):
 
 def failures(call, name, chance, long):
     """Which calls to fail: in the long set each, but of allocations only those of `assign`."""
-    stride = 1 if long else 30
+    # LevelDB's repair passes over a failed sync, which would lose a whole log.
+    stride = 1 if long or (name, call) == ("repair", "sync") else 30
     if call == "allocation":
         stride = (1 if name == "assign" else 40) if long else 600
     return itertools.accumulate(chance.randint(1, stride) for _ in itertools.count())

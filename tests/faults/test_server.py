@@ -67,8 +67,8 @@ def test_power_loss_in_a_dimension_past_memory(tmp_path, seed, long, tally):
     loads = [Keys(key_bytes=4000, rows=100)]
     machine = make_machine(tmp_path, loads, seed)
     with Supervised(machine) as running:
-        drive(running.server.address, loads, seed, steps=30)
-    assert "index_spilled" in running.server.log.read_text()
+        log = running.server.log
+        drive_until(lambda: "index_spilled" in log.read_text(), running.server.address, loads, seed)
     loads[0].check_history()
     check_power_losses(machine, loads, 12 if long else 3, tally)
 

@@ -12,8 +12,6 @@ from tests.cluster.conftest import eventually
 
 CLIENTS = 4
 LIMIT_SECONDS = 420
-# A leader that is cut off can slow failover past a minute: see docs/cluster.md.
-PROGRESS_SECONDS = 120
 
 
 class History:
@@ -38,7 +36,7 @@ class History:
 def run_client(group, history, number):
     chance = random.Random(number)
     deadline = time.monotonic() + LIMIT_SECONDS
-    with dimkey.connect(group.address, timeout=PROGRESS_SECONDS) as client:
+    with dimkey.connect(group.address, timeout=60) as client:
         items = client.dimension("item", create=True)
         while not history.ending and time.monotonic() < deadline:
             frontier = len(history.ids)
@@ -110,7 +108,7 @@ def await_progress(history, work):
             assert not task.done(), task.result()
         return all(map(int.__ge__, history.rounds, wanted))
 
-    eventually(progressed, PROGRESS_SECONDS)
+    eventually(progressed, 120)
 
 
 def test_no_id_is_lost_or_issued_twice(group):

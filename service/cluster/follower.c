@@ -7,8 +7,8 @@
 
 #define READ_WAIT (100 * DK_MILLISECOND)
 #define RETRY_AFTER (200 * DK_MILLISECOND)
-/* How long the record that must come first may take. */
-#define FIRST_RECORD_PATIENCE (10 * DK_SECOND)
+/* How long a record that is known to be in the log may take. */
+#define RECORD_PATIENCE (10 * DK_SECOND)
 /* Of records that share one sync. */
 #define ROUND_BYTES (4 * DK_MIB)
 #define ROUND_RECORDS 1024
@@ -164,15 +164,19 @@ static dk_status run_round(following *log, rd_kafka_message_t *message, dk_error
 
 static dk_status read_until_fault(following *log, dk_error *error) {
   dk_cluster *cluster = log->cluster;
-  const int64_t deadline = dk_steady_micros() + FIRST_RECORD_PATIENCE;
+  int64_t waiting_since = dk_steady_micros();
   while (!cluster->leaving) {
     rd_kafka_message_t *message = NULL;
     DK_TRY(dk_kafka_read(&cluster->kafka, READ_WAIT, &message, error));
+    const bool overdue =
+        message == NULL && (!log->checked || log->read_offset <= cluster->kafka.stored_offset);
     DK_TRY(message == NULL ? DK_OK : run_round(log, message, error));
     if (atomic_exchange(&cluster->check_topic, false)) {
       return dk_kafka_unavailable(&cluster->kafka, "a record was not stored", error);
     }
-    if (!log->checked && dk_steady_micros() > deadline) {
+    if (!overdue) {
+      waiting_since = dk_steady_micros();
+    } else if (dk_steady_micros() - waiting_since > RECORD_PATIENCE) {
       return dk_kafka_unavailable(&cluster->kafka, "no record comes", error);
     }
   }
@@ -224,6 +228,11 @@ void *dk_follow_log(void *argument) {
       break;
     }
     dk_sleep_micros(RETRY_AFTER);
+    /* The broker that it asked may be out of date. */
+    if ((conflict || error.status == DK_UNAVAILABLE) &&
+        dk_kafka_renew_consumer(&cluster->kafka, &error) != DK_OK) {
+      dk_log(DK_LOG_WARNING, "kafka_reconnecting", "%s", error.message);
+    }
   }
   return NULL;
 }

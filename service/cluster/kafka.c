@@ -48,6 +48,7 @@ static void report_delivery(rd_kafka_t *handle, const rd_kafka_message_t *messag
   (void)handle;
   dk_kafka *kafka = opaque;
   if (!message->err) {
+    kafka->stored_offset = message->offset;
     DK_LOCK(&kafka->mutex);
     kafka->last_complaint[0] = '\0';
   }
@@ -116,9 +117,14 @@ static dk_status configure(rd_kafka_conf_t *conf, const dk_kafka_settings *setti
   return set_all(conf, fixed, DK_LENGTH(fixed), error);
 }
 
-static dk_status open_handle(const dk_kafka *kafka, rd_kafka_type_t type, rd_kafka_t **handle,
+static rd_kafka_conf_t *copy_configuration(dk_kafka *kafka) {
+  DK_LOCK(&kafka->mutex);
+  return rd_kafka_conf_dup(kafka->configuration);
+}
+
+static dk_status open_handle(dk_kafka *kafka, rd_kafka_type_t type, rd_kafka_t **handle,
                              dk_error *error) {
-  rd_kafka_conf_t *conf = rd_kafka_conf_dup(kafka->configuration);
+  rd_kafka_conf_t *conf = copy_configuration(kafka);
   char complaint[400];
   *handle = rd_kafka_new(type, conf, complaint, sizeof complaint);
   if (*handle == NULL) {
@@ -128,13 +134,29 @@ static dk_status open_handle(const dk_kafka *kafka, rd_kafka_type_t type, rd_kaf
   return DK_OK;
 }
 
+dk_status dk_kafka_remember_brokers(dk_kafka *kafka, const rd_kafka_metadata_t *metadata,
+                                    dk_error *error) {
+  DK_AUTO_BUFFER all = {0};
+  dk_buffer_printf(&all, "%s", kafka->given_brokers);
+  for (int i = 0; i < metadata->broker_cnt; i++) {
+    const rd_kafka_metadata_broker_t *broker = &metadata->brokers[i];
+    dk_buffer_printf(&all, strchr(broker->host, ':') == NULL ? ",%s:%d" : ",[%s]:%d", broker->host,
+                     broker->port);
+  }
+  DK_LOCK(&kafka->mutex);
+  return set(kafka->configuration, "bootstrap.servers", dk_buffer_string(&all), error);
+}
+
 dk_status dk_kafka_open(dk_kafka *kafka, const dk_kafka_settings *settings,
                         dk_delivery_listener *listener, void *context, dk_error *error) {
   *kafka = (dk_kafka){.topic_name = dk_format("dimkey.%s", settings->group),
+                      .given_brokers = dk_copy_string(settings->brokers),
                       .replicas = settings->replicas,
                       .configuration = rd_kafka_conf_new(),
                       .listener = listener,
-                      .context = context};
+                      .context = context,
+                      .stored_offset = -1};
+  dk_rwlock_init(&kafka->consuming);
   pthread_mutex_init(&kafka->sending, NULL);
   pthread_mutex_init(&kafka->mutex, NULL);
   rd_kafka_conf_set_opaque(kafka->configuration, kafka);
@@ -145,11 +167,16 @@ dk_status dk_kafka_open(dk_kafka *kafka, const dk_kafka_settings *settings,
   return open_handle(kafka, RD_KAFKA_CONSUMER, &kafka->consumer, error);
 }
 
-void dk_kafka_close(dk_kafka *kafka) {
+static void release_topic(dk_kafka *kafka) {
   if (kafka->reading != NULL) {
     rd_kafka_queue_destroy(kafka->arrivals);
     rd_kafka_topic_destroy(kafka->reading);
+    kafka->reading = NULL;
   }
+}
+
+void dk_kafka_close(dk_kafka *kafka) {
+  release_topic(kafka);
   if (kafka->producer != NULL) {
     rd_kafka_destroy(kafka->producer);
   }
@@ -157,6 +184,7 @@ void dk_kafka_close(dk_kafka *kafka) {
     rd_kafka_destroy(kafka->consumer);
   }
   rd_kafka_conf_destroy(kafka->configuration);
+  free(kafka->given_brokers);
   free(kafka->topic_name);
 }
 
@@ -198,8 +226,24 @@ static dk_status renew_producer(dk_kafka *kafka, dk_error *error) {
   return DK_OK;
 }
 
+dk_status dk_kafka_renew_consumer(dk_kafka *kafka, dk_error *error) {
+  rd_kafka_t *old = kafka->consumer;
+  rd_kafka_t *fresh = NULL;
+  DK_TRY(open_handle(kafka, RD_KAFKA_CONSUMER, &fresh, error));
+  {
+    DK_WRITE_LOCK(&kafka->consuming);
+    kafka->consumer = fresh;
+  }
+  release_topic(kafka);
+  rd_kafka_destroy(old);
+  return DK_OK;
+}
+
 dk_status dk_kafka_poll(dk_kafka *kafka, int64_t micros, dk_error *error) {
-  rd_kafka_poll(kafka->consumer, 0);
+  {
+    DK_READ_LOCK(&kafka->consuming);
+    rd_kafka_poll(kafka->consumer, 0);
+  }
   rd_kafka_poll(kafka->producer, (int)(micros / DK_MILLISECOND));
   char complaint[400];
   if (!rd_kafka_fatal_error(kafka->producer, complaint, sizeof complaint)) {
@@ -242,6 +286,7 @@ dk_status dk_kafka_read(dk_kafka *kafka, int64_t micros, rd_kafka_message_t **me
 int64_t dk_kafka_known_end(dk_kafka *kafka) {
   int64_t first = 0;
   int64_t end = -1;
+  DK_READ_LOCK(&kafka->consuming);
   rd_kafka_get_watermark_offsets(kafka->consumer, kafka->topic_name, 0, &first, &end);
   return end;
 }

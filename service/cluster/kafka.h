@@ -22,8 +22,10 @@ typedef void dk_delivery_listener(void *context, uint64_t ticket, const char *fa
 
 typedef struct {
   char *topic_name;
+  char *given_brokers;
   int replicas;
-  rd_kafka_conf_t *configuration;
+  /* Shared to use the consumer, but not by the thread that reads and renews it. */
+  pthread_rwlock_t consuming;
   rd_kafka_t *consumer; /* also makes administrative calls */
   rd_kafka_topic_t *reading;
   rd_kafka_queue_t *arrivals;
@@ -32,8 +34,10 @@ typedef struct {
   rd_kafka_t *producer;
   dk_delivery_listener *listener;
   void *context;
-  pthread_mutex_t mutex;
+  _Atomic int64_t stored_offset; /* of the last record sent that the brokers have stored */
+  pthread_mutex_t mutex;         /* guards the rest */
   char last_complaint[400];
+  rd_kafka_conf_t *configuration;
 } dk_kafka;
 
 /* Does not wait for the brokers. Close it even if this fails. It must not be moved. */
@@ -50,6 +54,14 @@ DK_MUST_CHECK dk_status dk_kafka_send(dk_kafka *kafka, dk_buffer *record, uint64
                                       dk_error *error);
 /* Calls the listener, from one thread. Fails once nothing more can be sent. */
 DK_MUST_CHECK dk_status dk_kafka_poll(dk_kafka *kafka, int64_t micros, dk_error *error);
+
+/* For later connections, since the brokers in the settings may be gone or cut off by then. */
+DK_MUST_CHECK dk_status dk_kafka_remember_brokers(dk_kafka *kafka,
+                                                  const rd_kafka_metadata_t *metadata,
+                                                  dk_error *error);
+/* librdkafka asks the broker that it last used who leads, so a reader never leaves a leader that
+ * was replaced unawares. A new one asks a broker at random. Not while reading. */
+DK_MUST_CHECK dk_status dk_kafka_renew_consumer(dk_kafka *kafka, dk_error *error);
 
 DK_MUST_CHECK dk_status dk_kafka_start_reading(dk_kafka *kafka, int64_t offset, dk_error *error);
 void dk_kafka_stop_reading(dk_kafka *kafka);

@@ -40,14 +40,15 @@ static dk_status read_position(dk_cluster *cluster, dk_log_position *position, u
 }
 
 static dk_status check_extent(dk_cluster *cluster, const dk_topic_extent *extent,
-                              int64_t next_offset, dk_error *error) {
+                              int64_t next_offset, int64_t stored_end, dk_error *error) {
   if (!extent->exists) {
     return dk_log_fail_replaced(cluster, "it is missing", DK_CONFLICT_PATIENCE, error);
   }
-  if (extent->end_offset < next_offset) {
+  const int64_t reached = DK_MAX(next_offset, stored_end);
+  if (extent->end_offset < reached) {
     char sign[100];
     snprintf(sign, sizeof sign, "it ends at offset %" PRId64 ", and this node has reached %" PRId64,
-             extent->end_offset, next_offset);
+             extent->end_offset, reached);
     return dk_log_fail_replaced(cluster, sign, SHORT_LOG_PATIENCE, error);
   }
   if (extent->first_offset > DK_MAX(next_offset - 1, 0)) {
@@ -86,11 +87,12 @@ static dk_status found_group(dk_cluster *cluster, const dk_topic_extent *extent,
 dk_status dk_log_start(dk_cluster *cluster, dk_log_position *position, dk_error *error) {
   uint64_t commit = 0;
   DK_TRY(read_position(cluster, position, &commit, error));
+  const int64_t stored_end = cluster->kafka.stored_offset + 1; /* before the brokers are asked */
   dk_topic_extent extent;
   DK_TRY(dk_topic_inspect(&cluster->kafka, &extent, error));
   if (position->next_offset == 0 && extent.end_offset == 0) {
     return found_group(cluster, &extent, commit, error);
   }
-  DK_TRY(check_extent(cluster, &extent, position->next_offset, error));
+  DK_TRY(check_extent(cluster, &extent, position->next_offset, stored_end, error));
   return dk_kafka_start_reading(&cluster->kafka, DK_MAX(position->next_offset - 1, 0), error);
 }

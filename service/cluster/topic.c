@@ -157,8 +157,8 @@ static dk_status find_topic(dk_kafka *kafka, bool *exists, dk_error *error) {
   DK_TRY(check(kafka,
                rd_kafka_metadata(kafka->consumer, true, NULL, &metadata, PATIENCE_MILLISECONDS),
                NULL, error));
-  dk_status status = DK_OK;
-  for (int i = 0; i < metadata->topic_cnt; i++) {
+  dk_status status = dk_kafka_remember_brokers(kafka, metadata, error);
+  for (int i = 0; status == DK_OK && i < metadata->topic_cnt; i++) {
     if (strcmp(metadata->topics[i].topic, kafka->topic_name) == 0) {
       *exists = true;
       status = check_partitions(kafka, &metadata->topics[i], error);
@@ -196,6 +196,7 @@ dk_status dk_topic_trim(dk_kafka *kafka, int64_t offset, dk_error *error) {
   rd_kafka_topic_partition_list_add(before, kafka->topic_name, 0)->offset = offset;
   rd_kafka_DeleteRecords_t *records = rd_kafka_DeleteRecords_new(before);
   rd_kafka_topic_partition_list_destroy(before);
+  DK_READ_LOCK(&kafka->consuming);
   AUTO_ADMIN_CALL call = begin_call(kafka);
   rd_kafka_DeleteRecords(kafka->consumer, &records, 1, call.options, call.queue);
   rd_kafka_DeleteRecords_destroy(records);

@@ -141,3 +141,18 @@ def test_no_id_is_lost_or_issued_twice(group):
     for node in nodes:
         assert node.stop() == 0
         assert "checksums_differ" not in node.log.read_text()
+
+
+def test_every_node_leaves_a_leader_that_was_replaced_unawares(group):
+    """That broker goes on answering readers, with a log that never grows."""
+    group.start(0)
+    leader = eventually(lambda: len((now := group.partition()).isrs) == 3 and now, 120).leader
+    only_the_leader = group.kafka.address("ROUTE1").split(",")[leader]
+    group.start(1, "--kafka", only_the_leader)
+    group.start(2)
+    group.kafka.cut_broker(leader)
+    for number, node in group.nodes.items():
+        with dimkey.connect(node.address, timeout=150) as client:
+            assert client.dimension("item", create=True).get_or_create([f"k{number}"]) == [
+                number + 1
+            ]

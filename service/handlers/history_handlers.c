@@ -35,9 +35,7 @@ static void take_options(dk_load *load, const Dimkey__V1__LoadOptions *options) 
 
 static dk_status send_summary(dk_call *call, const dk_load *load) {
   Dimkey__V1__LoadReply reply = DIMKEY__V1__LOAD_REPLY__INIT;
-  reply.n_rejects = dk_reject_list_count(&load->rejects);
-  reply.rejects = dk_rejects_to_wire(DK_BUFFER_ITEMS(&load->rejects.items, dk_reject),
-                                     reply.n_rejects, call->arena);
+  reply.rejects = dk_reject_list_to_wire(&load->rejects, &reply.n_rejects, call->arena);
   reply.rows = load->rows - reply.n_rejects;
   reply.created = load->counts.created;
   reply.changed = load->counts.changed;

@@ -75,3 +75,9 @@ Dimkey__V1__Error **dk_rejects_to_wire(const dk_reject *rejects, size_t count, d
   }
   return messages;
 }
+
+Dimkey__V1__Error **dk_reject_list_to_wire(const dk_reject_list *list, size_t *count,
+                                           dk_arena *arena) {
+  *count = dk_reject_list_count(list);
+  return dk_rejects_to_wire(DK_BUFFER_ITEMS(&list->items, dk_reject), *count, arena);
+}

@@ -1,4 +1,4 @@
-/* What the calls that stream one input share: Import and Load. */
+/* What the calls that stream one input share: Import, Load and LoadTable. */
 #pragma once
 
 #include "dimkey/v1/history.pb-c.h"
@@ -40,3 +40,5 @@ DK_MUST_CHECK dk_status dk_call_read_input(dk_call *call, const void *message,
 
 /* They borrow their messages. Rows are counted from 1. */
 Dimkey__V1__Error **dk_rejects_to_wire(const dk_reject *rejects, size_t count, dk_arena *arena);
+Dimkey__V1__Error **dk_reject_list_to_wire(const dk_reject_list *list, size_t *count,
+                                           dk_arena *arena);

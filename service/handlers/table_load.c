@@ -29,9 +29,7 @@ static dk_status add_rows(dk_call *call, void *context, const void *message, boo
 
 static dk_status send_load_summary(dk_call *call, const dk_table_load *load) {
   Dimkey__V1__LoadTableReply reply = DIMKEY__V1__LOAD_TABLE_REPLY__INIT;
-  reply.n_rejects = dk_reject_list_count(&load->rejects);
-  reply.rejects = dk_rejects_to_wire(DK_BUFFER_ITEMS(&load->rejects.items, dk_reject),
-                                     reply.n_rejects, call->arena);
+  reply.rejects = dk_reject_list_to_wire(&load->rejects, &reply.n_rejects, call->arena);
   reply.rows = load->rows - reply.n_rejects;
   reply.replaced = load->replaced;
   return dk_call_send(call, &reply);

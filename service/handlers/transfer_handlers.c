@@ -28,9 +28,7 @@ static dk_status add_rows(dk_call *call, void *context, const void *message, boo
 
 static dk_status send_summary(dk_call *call, const dk_import *import) {
   Dimkey__V1__ImportReply reply = DIMKEY__V1__IMPORT_REPLY__INIT;
-  reply.n_rejects = dk_reject_list_count(&import->rejects);
-  reply.rejects = dk_rejects_to_wire(DK_BUFFER_ITEMS(&import->rejects.items, dk_reject),
-                                     reply.n_rejects, call->arena);
+  reply.rejects = dk_reject_list_to_wire(&import->rejects, &reply.n_rejects, call->arena);
   reply.rows = import->rows;
   reply.imported = import->imported;
   reply.unchanged = import->rows - import->imported - reply.n_rejects;

@@ -50,6 +50,10 @@ class Layout:
         used = [find_column(names, name) for name in self.columns]
         return [name for name in names if name not in used and fold(name) not in self._ignored]
 
+    def new_attributes(self, names: Sequence[Any]) -> list[str]:
+        """What a dimension that is made from these columns needs for those left over."""
+        return [] if self._ignores_others else list(map(field_name, self.left_over(names)))
+
     def match_by_name(self, names: Sequence[Any], attributes: Sequence[str]) -> None:
         """Takes each further column as the attribute of its name, so none is dropped unseen."""
         taken = set(map(fold, self.attributes))

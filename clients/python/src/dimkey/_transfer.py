@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from dimkey import _catalog
 from dimkey._connection import Connection
-from dimkey._fields import field_name
 from dimkey._kinds import kind_of
 from dimkey._kinds.base import fold
 from dimkey._observations import Layout
@@ -29,24 +28,33 @@ _EXPORTED = {
 }
 
 
+class Input(NamedTuple):
+    """The names of its columns, and for those in use a frame of their types, and their rows."""
+
+    names: Sequence[Any]
+    shape: Callable[[Sequence[Any]], Any]
+    pieces: Callable[[Sequence[Any]], Iterable[Any]]
+
+
 def import_frame(
-    connection: Connection,
-    name: str,
-    frame: Any,
-    key: Names,
-    options: Mapping[str, Any],
-    pieces: Callable[[Sequence[Any]], Iterable[Any]] | None = None,
+    connection: Connection, name: str, frame: Any, key: Names, options: Mapping[str, Any]
 ) -> ImportSummary:
-    """With `pieces`, which gives the rows of some columns, `frame` only shows names and types."""
-    names = kind_of(frame).frame_names(frame)
+    whole = Input(kind_of(frame).frame_names(frame), lambda _: frame, lambda _: [frame])
+    return import_input(connection, name, whole, key, options)
+
+
+def import_input(
+    connection: Connection, name: str, source: Input, key: Names, options: Mapping[str, Any]
+) -> ImportSummary:
+    names = source.names
     attributes = _attribute_names(connection, name, options)
     layout = Layout(as_list(key), options)
     if names and (attributes or (attributes is None and _holds_attributes(names, options))):
         options = _with_exported_columns(name, layout.left_over(names), options)
         layout = Layout(as_list(key), options)
-        if attributes is None and not options.get("ignore_others"):
-            attributes = list(map(field_name, layout.left_over(names)))
-        layout.match_by_name(names, attributes or ())
+        layout.match_by_name(
+            names, layout.new_attributes(names) if attributes is None else attributes
+        )
     first = transfer_pb2.ImportRequest(
         options=transfer_pb2.ImportOptions(
             dimension=name,
@@ -59,12 +67,13 @@ def import_frame(
         )
     )
     if options.get("create"):
-        spec = _catalog.spec_after(name, frame, layout.key, layout.attributes, options)
+        shape = source.shape(layout.columns)
+        spec = _catalog.spec_after(name, shape, layout.key, layout.attributes, options)
         first.options.create.CopyFrom(_catalog.keeping_history_if_timed(spec, options))
     reply = upload(
         connection,
         "Transfer/Import",
-        lambda: layout.requests(first, pieces(layout.columns) if pieces else [frame]),
+        lambda: layout.requests(first, source.pieces(layout.columns)),
         transfer_pb2.ImportReply,
     )
     return from_wire(ImportSummary, reply, rejects=[from_wire(Reject, r) for r in reply.rejects])

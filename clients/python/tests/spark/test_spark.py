@@ -234,6 +234,13 @@ def test_an_import_and_a_load_make_their_dimensions(spark, client):
     assert client.dimension("site").attributes == ["city:text:history"]
 
 
+@pytest.mark.parametrize("leaving_out", [{"ignore": "lease"}, {"ignore_others": True}])
+def test_an_import_leaves_out_a_column_that_arrow_cannot_hold(spark, client, leaving_out):
+    shops = spark.sql("SELECT 'a' AS code, 7 AS sk, INTERVAL '1-6' YEAR TO MONTH AS lease")
+    dimkey.spark.import_(shops, client, "shop", key="code", id="sk", create=True, **leaving_out)
+    assert client.dimension("shop").lookup(["a"]) == [7]
+
+
 def test_members_are_deleted_renamed_erased_and_exported(spark, client):
     client.dimension("shop", create=True, key="code", attr=["city"]).get_or_create(["a", "b", "c"])
     row = spark.sql("SELECT 'a' AS gone, 'b' AS was, 'B' AS now, 'c' AS secret")

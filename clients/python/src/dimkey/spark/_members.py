@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -10,7 +10,6 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from dimkey import _catalog, _history, _transfer
 from dimkey._connection import Connection
-from dimkey._fields import field_name
 from dimkey._kinds.base import find_column
 from dimkey._observations import Layout
 from dimkey._options import Names, as_list
@@ -46,8 +45,7 @@ def _draft(
     if "key" not in options:
         raise InvalidError(f"to create {name}, name the columns of its key with key=")
     layout = Layout(as_list(options["key"]), options)
-    others = [] if options.get("ignore_others") else layout.left_over(df.columns)
-    layout.match_by_name(df.columns, list(map(field_name, others)))
+    layout.match_by_name(df.columns, layout.new_attributes(df.columns))
     shape = _frames.empty(_frames.select(df, layout.columns))
     spec = _catalog.spec_after(name, shape, layout.key, layout.attributes, options)
     return catalog_pb2.Dimension(spec=_catalog.keeping_history_if_timed(spec, options)), layout
@@ -57,11 +55,12 @@ def import_(
     df: DataFrame, connection: Connection, name: str, key: Names, options: Mapping[str, Any]
 ) -> ImportSummary:
     _frames.refuse_stream(df, "an import")
-
-    def pieces(columns: Sequence[str]) -> Iterator[Any]:
-        return _frames.stream(_frames.select(df, columns))
-
-    return _transfer.import_frame(connection, name, _frames.empty(df), key, options, pieces)
+    source = _transfer.Input(
+        df.columns,
+        lambda used: _frames.empty(_frames.select(df, used)),
+        lambda used: _frames.stream(_frames.select(df, used)),
+    )
+    return _transfer.import_input(connection, name, source, key, options)
 
 
 def keys_on_driver(df: DataFrame, dimension: Dimension, *keys: Names) -> list[Any]:

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(dimkey VERSION 0.1.0 DESCRIPTION "Dense integer ids for natural keys" LANGUAGES C)
 
 include(cmake/Compiler.cmake)

@@ -3,10 +3,10 @@
 #include "base/error.h"
 
 #include <sanitizer/asan_interface.h>
-#include <stdalign.h>
+#include <stdckdint.h>
 
-#define FIRST_CHUNK_BYTES (4 * DK_KIB)
-#define KEPT_BYTES (4 * DK_MIB)
+constexpr size_t FIRST_CHUNK_BYTES = 4 * DK_KIB;
+constexpr size_t KEPT_BYTES = 4 * DK_MIB;
 
 struct dk_arena_chunk {
   struct dk_arena_chunk *next;
@@ -16,7 +16,7 @@ struct dk_arena_chunk {
 };
 
 static void add_chunk(dk_arena *arena, size_t capacity) {
-  struct dk_arena_chunk *chunk = dk_reallocate(NULL, sizeof *chunk + capacity);
+  struct dk_arena_chunk *chunk = dk_reallocate(nullptr, sizeof *chunk + capacity);
   *chunk = (struct dk_arena_chunk){.next = arena->chunks, .capacity = capacity};
   ASAN_POISON_MEMORY_REGION(chunk->memory, capacity);
   arena->chunks = chunk;
@@ -24,7 +24,7 @@ static void add_chunk(dk_arena *arena, size_t capacity) {
 
 void *dk_arena_take(dk_arena *arena, size_t size) {
   const size_t padded = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-  if (arena->chunks == NULL || arena->chunks->capacity - arena->chunks->used < padded) {
+  if (arena->chunks == nullptr || arena->chunks->capacity - arena->chunks->used < padded) {
     const size_t growth = DK_MIN(arena->used_bytes, KEPT_BYTES) + FIRST_CHUNK_BYTES;
     add_chunk(arena, DK_MAX(padded, growth));
   }
@@ -37,7 +37,7 @@ void *dk_arena_take(dk_arena *arena, size_t size) {
 
 void *dk_arena_allocate(dk_arena *arena, size_t count, size_t size) {
   size_t total = 0;
-  DK_ASSERT(!__builtin_mul_overflow(count, size, &total));
+  DK_ASSERT(!ckd_mul(&total, count, size));
   return memset(dk_arena_take(arena, total), 0, total);
 }
 
@@ -56,10 +56,10 @@ char *dk_arena_copy_string(dk_arena *arena, const char *text) {
 
 void dk_arena_reset(dk_arena *arena) {
   struct dk_arena_chunk *chunk = arena->chunks;
-  if (chunk == NULL) {
+  if (chunk == nullptr) {
     return;
   }
-  if (chunk->next == NULL && chunk->capacity <= KEPT_BYTES) {
+  if (chunk->next == nullptr && chunk->capacity <= KEPT_BYTES) {
     ASAN_POISON_MEMORY_REGION(chunk->memory, chunk->used);
     chunk->used = 0;
     arena->used_bytes = 0;
@@ -72,7 +72,7 @@ void dk_arena_reset(dk_arena *arena) {
 }
 
 void dk_arena_free(dk_arena *arena) {
-  while (arena->chunks != NULL) {
+  while (arena->chunks != nullptr) {
     struct dk_arena_chunk *next = arena->chunks->next;
     free(arena->chunks);
     arena->chunks = next;

@@ -5,7 +5,7 @@
 
 void dk_buffer_free(dk_buffer *buffer) {
   free(buffer->data);
-  *buffer = (dk_buffer){0};
+  *buffer = (dk_buffer){};
 }
 
 void dk_buffer_grow(dk_buffer *buffer, size_t more) {

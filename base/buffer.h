@@ -8,9 +8,9 @@
 
 #include <endian.h>
 
-_Static_assert(__BYTE_ORDER == __LITTLE_ENDIAN, "columns are little-endian on the wire");
+static_assert(__BYTE_ORDER == __LITTLE_ENDIAN, "columns are little-endian on the wire");
 
-#define DK_VARINT_MAX_BYTES 10
+constexpr int DK_VARINT_MAX_BYTES = 10;
 
 typedef struct {
   uint8_t *data;
@@ -56,7 +56,7 @@ static inline const char *dk_buffer_string(dk_buffer *buffer) {
 
 static inline void dk_buffer_put(dk_buffer *buffer, dk_bytes bytes) {
   if (bytes.size > 0) {
-    DK_ASSERT(bytes.data != NULL);
+    DK_ASSERT(bytes.data != nullptr);
     memcpy(dk_buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
   }
 }

@@ -8,6 +8,8 @@ static inline dk_bytes dk_bytes_of(const void *data, size_t size) {
   return (dk_bytes){data, size};
 }
 
+#define DK_BYTES_OF_ARRAY(array) dk_bytes_of(array, sizeof(array))
+
 static inline dk_bytes dk_bytes_of_string(const char *text) {
   return dk_bytes_of(text, strlen(text));
 }

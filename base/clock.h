@@ -4,8 +4,8 @@
 #include <stdint.h>
 #include <time.h>
 
-#define DK_MILLISECOND ((int64_t)1000)
-#define DK_SECOND (1000 * DK_MILLISECOND)
+constexpr int64_t DK_MILLISECOND = 1000;
+constexpr int64_t DK_SECOND = 1000 * DK_MILLISECOND;
 
 static inline int64_t dk_clock_read(clockid_t clock) {
   struct timespec now;
@@ -29,5 +29,5 @@ static inline struct timespec dk_timespec(int64_t micros) {
 
 static inline void dk_sleep_micros(int64_t micros) {
   const struct timespec duration = dk_timespec(micros);
-  nanosleep(&duration, NULL);
+  nanosleep(&duration, nullptr);
 }

@@ -11,7 +11,7 @@ void dk_column_add_null(dk_column_builder *builder) {
 
 static const uint8_t *presence(dk_column_builder *builder) {
   if (builder->nulls.size == 0) {
-    return NULL;
+    return nullptr;
   }
   const size_t size = dk_bitmap_bytes(builder->rows);
   uint8_t *bitmap = memset(dk_buffer_reserve(&builder->present, size), 0xff, size);
@@ -22,7 +22,7 @@ static const uint8_t *presence(dk_column_builder *builder) {
 }
 
 dk_column dk_column_builder_view(dk_column_builder *builder) {
-  static const uint32_t no_rows[] = {0};
+  static const uint32_t no_rows[] = {};
   DK_ASSERT(builder->data.size <= UINT32_MAX);
   dk_buffer_reserve(&builder->data, 0); /* so that `data` is never NULL */
   dk_column column = {.type = dk_column_type(builder->type),
@@ -36,7 +36,7 @@ dk_column dk_column_builder_view(dk_column_builder *builder) {
 }
 
 static const void *copy_or_null(dk_arena *arena, const void *data, size_t size) {
-  return data == NULL ? NULL : dk_arena_copy(arena, dk_bytes_of(data, size)).data;
+  return data == nullptr ? nullptr : dk_arena_copy(arena, dk_bytes_of(data, size)).data;
 }
 
 dk_column dk_column_builder_copy(dk_column_builder *builder, dk_arena *arena) {
@@ -96,5 +96,5 @@ void dk_rows_builder_free(dk_rows_builder *builder) {
     dk_column_builder_free(&builder->columns[i]);
   }
   free(builder->columns);
-  *builder = (dk_rows_builder){0};
+  *builder = (dk_rows_builder){};
 }

@@ -29,11 +29,11 @@ static inline void dk_bit_set(uint8_t *bitmap, size_t index) {
 }
 
 static inline void dk_bit_clear(uint8_t *bitmap, size_t index) {
-  bitmap[index / 8] &= (uint8_t) ~(1 << (index % 8));
+  bitmap[index / 8] &= (uint8_t)~(1 << (index % 8));
 }
 
 static inline bool dk_column_is_null(const dk_column *column, size_t row) {
-  return column->present != NULL && !dk_bit_get(column->present, row);
+  return column->present != nullptr && !dk_bit_get(column->present, row);
 }
 
 static inline dk_bytes dk_column_bytes(const dk_column *column, size_t row) {

@@ -27,7 +27,7 @@ dk_status dk_fail_errno(dk_error *error, int number, const char *format, ...) DK
 dk_status dk_error_wrap(dk_error *error, const char *format, ...) DK_PRINTF(2);
 
 void dk_error_set(dk_error *error, dk_status status, const char *format, ...) DK_PRINTF(3);
-_Noreturn void dk_bug(const char *file, int line, const char *condition);
+[[noreturn]] void dk_bug(const char *file, int line, const char *condition);
 
 /* A user's bytes made fit for a message: in double quotes, shortened, in printable ASCII or valid
  * UTF-8. Pass `dk_quote(bytes).text` straight to a format. */

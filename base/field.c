@@ -43,7 +43,7 @@ static bool within_edits(const char *a, const char *b, int edits) {
 
 bool dk_name_is_near(const char *typed, const char *name) {
   const size_t shorter = DK_MIN(strlen(typed), strlen(name));
-  if (shorter >= 4 && (strcasestr(name, typed) != NULL || strcasestr(typed, name) != NULL)) {
+  if (shorter >= 4 && (strcasestr(name, typed) != nullptr || strcasestr(typed, name) != nullptr)) {
     return true;
   }
   return within_edits(typed, name, shorter > 4 ? 2 : 1);
@@ -58,8 +58,8 @@ dk_status dk_field_parse_type(dk_field *field, const char *text, dk_error *error
   char scale[3] = "";
   int end = 0;
   sscanf(text, "%*1[dD]%*6[ecimalECIMAL] ( %2[0-9] , %2[0-9] )%n", precision, scale, &end);
-  field->precision = (uint8_t)strtoul(precision, NULL, 10);
-  field->scale = (uint8_t)strtoul(scale, NULL, 10);
+  field->precision = (uint8_t)strtoul(precision, nullptr, 10);
+  field->scale = (uint8_t)strtoul(scale, nullptr, 10);
   if (end > 0 && text[end] == '\0' && strncasecmp(text, "decimal", 7) == 0) {
     field->type = DK_DECIMAL;
     return dk_field_check_type(field, error);

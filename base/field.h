@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 #include "base/reader.h"
 
-#define DK_NAME_MAX 128
-#define DK_DECIMAL_MAX_DIGITS 38
+constexpr int DK_NAME_MAX = 128;
+constexpr int DK_DECIMAL_MAX_DIGITS = 38;
 
 typedef struct {
   char name[DK_NAME_MAX + 1];
@@ -25,8 +25,8 @@ typedef struct {
 } dk_text_options;
 
 /* Copies a valid name into `out`, or refuses it. `what` is "dimension", "key part" and so on. */
-DK_MUST_CHECK dk_status dk_name_copy(char out[DK_NAME_MAX + 1], const char *name, const char *what,
-                                     dk_error *error);
+dk_status dk_name_copy(char out[DK_NAME_MAX + 1], const char *name, const char *what,
+                       dk_error *error);
 bool dk_name_equal(const char *a, const char *b);
 /* Whether someone who typed `typed` may have meant `name`. */
 bool dk_name_is_near(const char *typed, const char *name);
@@ -34,10 +34,10 @@ bool dk_name_is_near(const char *typed, const char *name);
 /* "text", "int32" and so on. */
 const char *dk_type_name(dk_type type);
 /* Parses a type's name, or "decimal(P,S)", into `field`. */
-DK_MUST_CHECK dk_status dk_field_parse_type(dk_field *field, const char *text, dk_error *error);
+dk_status dk_field_parse_type(dk_field *field, const char *text, dk_error *error);
 void dk_field_format_type(const dk_field *field, dk_buffer *out);
 /* Refuses an unknown type, and a decimal's impossible precision or scale. */
-DK_MUST_CHECK dk_status dk_field_check_type(const dk_field *field, dk_error *error);
+dk_status dk_field_check_type(const dk_field *field, dk_error *error);
 bool dk_field_equal(const dk_field *a, const dk_field *b);
 
 void dk_field_encode(const dk_field *field, dk_buffer *out);

@@ -10,7 +10,7 @@ void dk_log_set_sink(dk_log_sink *sink) {
 }
 
 void dk_log(dk_log_level level, const char *event, const char *format, ...) {
-  if (current_sink == NULL) {
+  if (current_sink == nullptr) {
     return;
   }
   char message[2048];

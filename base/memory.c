@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 static void *checked(void *memory) {
-  if (memory == NULL || memory == MAP_FAILED) {
+  if (memory == nullptr || memory == MAP_FAILED) {
     fputs("dimkey: out of memory\n", stderr);
     abort();
   }
@@ -27,16 +27,16 @@ char *dk_copy_string(const char *text) {
 }
 
 char *dk_format(const char *format, ...) {
-  char *text = NULL;
+  char *text = nullptr;
   va_list arguments;
   va_start(arguments, format);
   const int size = vasprintf(&text, format, arguments);
   va_end(arguments);
-  return checked(size < 0 ? NULL : text);
+  return checked(size < 0 ? nullptr : text);
 }
 
 static uint8_t *map(size_t size) {
-  return checked(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  return checked(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
 void *dk_map_pages(size_t size) {

@@ -8,8 +8,8 @@
 #define DK_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define DK_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define DK_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define DK_KIB ((size_t)1 << 10)
-#define DK_MIB ((size_t)1 << 20)
+constexpr size_t DK_KIB = (size_t)1 << 10;
+constexpr size_t DK_MIB = (size_t)1 << 20;
 
 /* Calls `function(&variable)` when the variable leaves its scope. */
 #define DK_CLEANUP(function) __attribute__((cleanup(function), unused))
@@ -24,7 +24,7 @@ char *dk_format(const char *format, ...) __attribute__((format(printf, 1, 2), re
 
 /* Zeroed memory straight from the kernel, to which it returns when unmapped. From DK_HUGE_PAGE up
  * it is backed by huge pages, which make random access several times faster. */
-#define DK_HUGE_PAGE (2 * DK_MIB)
+constexpr size_t DK_HUGE_PAGE = 2 * DK_MIB;
 void *dk_map_pages(size_t size) __attribute__((returns_nonnull));
 void dk_unmap_pages(void *memory, size_t size);
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <uuid/uuid.h>
 
-#define TIME_BYTES 6
+constexpr int TIME_BYTES = 6;
 
 void dk_random_fill(void *out, size_t size) {
   DK_ASSERT(getentropy(out, size) == 0);
@@ -21,7 +21,7 @@ dk_uuid dk_uuid_new(void) {
 }
 
 dk_request_id dk_request_id_first_at(int64_t wall_micros) {
-  dk_request_id id = {0};
+  dk_request_id id = {};
   const uint64_t millis = htobe64((uint64_t)(wall_micros / DK_MILLISECOND) << 16);
   memcpy(id.bytes, &millis, TIME_BYTES);
   return id;

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/reader.h"
 
-#define SHORT_RUN 24
-#define MAX_DIGIT_BITS 11
+constexpr int SHORT_RUN = 24;
+constexpr int MAX_DIGIT_BITS = 11;
 
 static void insertion_sort(dk_sort_item *items, size_t count) {
   for (size_t i = 1; i < count; i++) {
@@ -61,7 +61,7 @@ static void radix_sort(dk_sort_item *items, size_t count, dk_sort_item *scratch)
 }
 
 void dk_sort(dk_sort_item *items, size_t count) {
-  DK_AUTO_FREE dk_sort_item *scratch = dk_reallocate(NULL, count * sizeof *items);
+  DK_AUTO_FREE dk_sort_item *scratch = dk_reallocate(nullptr, count * sizeof *items);
   radix_sort(items, count, scratch);
 }
 
@@ -101,6 +101,6 @@ static void sort_from(dk_sort_item *items, size_t count, dk_bytes heap, size_t d
 }
 
 void dk_sort_strings(dk_sort_item *items, size_t count, dk_bytes heap) {
-  DK_AUTO_FREE dk_sort_item *scratch = dk_reallocate(NULL, count * sizeof *items);
+  DK_AUTO_FREE dk_sort_item *scratch = dk_reallocate(nullptr, count * sizeof *items);
   sort_from(items, count, heap, 0, scratch);
 }

@@ -32,8 +32,8 @@ pthread_t dk_thread_start(const char *name, void *(*run)(void *), void *argument
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t thread;
-  const int failure = pthread_create(&thread, NULL, run, argument);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  const int failure = pthread_create(&thread, nullptr, run, argument);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (failure != 0) {
     fprintf(stderr, "dimkey: cannot start the %s thread: %s\n", name, strerror(failure));
     abort();

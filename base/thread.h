@@ -5,7 +5,6 @@
 #include "base/memory.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 
 #define DK_JOIN_TOKENS(a, b) a##b
 #define DK_GUARD_NAME(line) DK_JOIN_TOKENS(guard_, line)

@@ -2,8 +2,8 @@
 
 #include <xxhash.h>
 
-#define DAY (DK_SECOND * 24 * 3600)
-#define SWEEP_RECORDS 1024
+constexpr int64_t DAY = DK_SECOND * 24 * 3600;
+constexpr int SWEEP_RECORDS = 1024;
 
 typedef struct {
   uint8_t space;

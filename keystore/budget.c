@@ -8,12 +8,12 @@
 
 void dk_budget_init(dk_budget *budget, size_t total_bytes) {
   budget->total_bytes = total_bytes;
-  pthread_mutex_init(&budget->mutex, NULL);
+  pthread_mutex_init(&budget->mutex, nullptr);
   dk_condition_init(&budget->released);
 }
 
 /* A call has a thread to itself, and claims for its message and for its input apart. */
-static _Thread_local size_t held;
+static thread_local size_t held;
 
 dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size, dk_error *error) {
   dk_budget *budget = &keystore->budget;
@@ -63,11 +63,11 @@ static size_t read_limit(const char *root, const char *group, const char *name) 
   DK_AUTO_FREE char *path = dk_format("%s%s/%s", root, group, name);
   char text[32] = "";
   FILE *file = fopen(path, "re");
-  if (file != NULL) {
+  if (file != nullptr) {
     text[fread(text, 1, sizeof text - 1, file)] = '\0';
     fclose(file);
   }
-  const size_t limit = strtoull(text, NULL, 10);
+  const size_t limit = strtoull(text, nullptr, 10);
   return limit == 0 ? SIZE_MAX : limit;
 }
 
@@ -87,12 +87,12 @@ static size_t group_limit(char *group) {
 static size_t cgroup_limit(void) {
   size_t limit = SIZE_MAX;
   FILE *groups = fopen("/proc/self/cgroup", "re");
-  if (groups == NULL) {
+  if (groups == nullptr) {
     return limit;
   }
-  for (char line[4096]; fgets(line, sizeof line, groups) != NULL;) {
+  for (char line[4096]; fgets(line, sizeof line, groups) != nullptr;) {
     line[strcspn(line, "\n")] = '\0';
-    if (strstr(line, "::/") != NULL || strstr(line, ":memory:/") != NULL) {
+    if (strstr(line, "::/") != nullptr || strstr(line, ":memory:/") != nullptr) {
       const size_t found = group_limit(strchr(line, '/'));
       limit = DK_MIN(limit, found);
     }

@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-#define DK_MEMORY_MIN_BYTES (32 * DK_MIB)
+constexpr size_t DK_MEMORY_MIN_BYTES = 32 * DK_MIB;
 
 typedef struct {
   size_t total_bytes;
@@ -43,5 +43,5 @@ typedef struct {
 } dk_claim;
 
 /* Raises the claim to `bytes` in all. */
-DK_MUST_CHECK dk_status dk_claim_raise(dk_claim *claim, size_t bytes, dk_error *error);
+dk_status dk_claim_raise(dk_claim *claim, size_t bytes, dk_error *error);
 void dk_claim_release(dk_claim *claim);

@@ -28,7 +28,7 @@ const dk_kind *dk_kind_named(dk_bytes name) {
       return kinds[i];
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 /* Where the name is, or would go. */
@@ -51,10 +51,10 @@ dk_entry *dk_catalog_find(dk_keystore *keystore, const char *name) {
   DK_READ_LOCK(&catalog->lock);
   const size_t position = position_of(catalog, name);
   if (position == DK_BUFFER_COUNT(&catalog->by_name, dk_entry *)) {
-    return NULL;
+    return nullptr;
   }
   dk_entry *entry = DK_BUFFER_ITEMS(&catalog->by_name, dk_entry *)[position];
-  return dk_name_equal(entry->name, name) ? entry : NULL;
+  return dk_name_equal(entry->name, name) ? entry : nullptr;
 }
 
 dk_entry *dk_catalog_find_number(dk_keystore *keystore, uint32_t number) {
@@ -62,7 +62,7 @@ dk_entry *dk_catalog_find_number(dk_keystore *keystore, uint32_t number) {
   DK_READ_LOCK(&catalog->lock);
   return number < DK_BUFFER_COUNT(&catalog->by_number, dk_entry *)
              ? DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[number]
-             : NULL;
+             : nullptr;
 }
 
 void dk_catalog_list(dk_keystore *keystore, dk_buffer *entries) {
@@ -73,9 +73,9 @@ void dk_catalog_list(dk_keystore *keystore, dk_buffer *entries) {
 dk_status dk_catalog_resolve(const dk_mutation *mutation, uint32_t number, const dk_kind *kind,
                              dk_entry **entry) {
   *entry = dk_catalog_find_number(mutation->keystore, number);
-  if (*entry == NULL || (kind != NULL && (*entry)->kind != kind)) {
+  if (*entry == nullptr || (kind != nullptr && (*entry)->kind != kind)) {
     return dk_fail(mutation->error, DK_NOT_FOUND, "the %s was dropped meanwhile",
-                   kind == NULL ? "counter" : kind->name);
+                   kind == nullptr ? "counter" : kind->name);
   }
   return DK_OK;
 }
@@ -97,7 +97,7 @@ static void show_entry(const void *argument) {
   memmove(place + 1, place, after);
   *place = change->entry;
   while (DK_BUFFER_COUNT(&catalog->by_number, dk_entry *) <= change->entry->number) {
-    *DK_BUFFER_PUSH(&catalog->by_number, dk_entry *) = NULL;
+    *DK_BUFFER_PUSH(&catalog->by_number, dk_entry *) = nullptr;
   }
   DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[change->entry->number] = change->entry;
 }
@@ -110,7 +110,7 @@ static void hide_entry(const void *argument) {
   dk_entry **place = DK_BUFFER_ITEMS(&catalog->by_name, dk_entry *) + position;
   catalog->by_name.size -= sizeof(dk_entry *);
   memmove(place, place + 1, catalog->by_name.size - position * sizeof(dk_entry *));
-  DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[change->entry->number] = NULL;
+  DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[change->entry->number] = nullptr;
   *DK_BUFFER_PUSH(&catalog->removed, dk_entry *) = change->entry;
 }
 
@@ -128,8 +128,8 @@ static void encode_entry(const dk_kind *kind, const char *name, const dk_uuid *i
 }
 
 static const void *decode_definition(dk_arena *arena, const dk_kind *kind, dk_reader *reader) {
-  if (kind->decode == NULL) {
-    return NULL;
+  if (kind->decode == nullptr) {
+    return nullptr;
   }
   /* A copy, so that the definition may borrow from it. */
   reader->rest = dk_arena_copy(arena, reader->rest);
@@ -143,31 +143,31 @@ dk_entry *dk_entry_decode(uint32_t number, dk_bytes record, dk_arena *arena) {
   entry->kind = dk_kind_named(dk_read_sized(&reader));
   dk_read_string(&reader, entry->name, sizeof entry->name);
   dk_read_string(&reader, entry->id.text, sizeof entry->id.text);
-  if (entry->kind == NULL) {
-    return NULL;
+  if (entry->kind == nullptr) {
+    return nullptr;
   }
   entry->definition = decode_definition(arena, entry->kind, &reader);
-  return dk_reader_finished(&reader) ? entry : NULL;
+  return dk_reader_finished(&reader) ? entry : nullptr;
 }
 
 /* NULL if the record cannot be read. */
 static dk_entry *open_entry(dk_keystore *keystore, uint32_t number, dk_bytes record) {
   struct dk_catalog *catalog = keystore->catalog;
   dk_entry *entry = dk_entry_decode(number, record, &catalog->arena);
-  if (entry == NULL) {
-    return NULL;
+  if (entry == nullptr) {
+    return nullptr;
   }
-  pthread_mutex_init(&entry->counter.mutex, NULL);
-  entry->state = entry->kind->open == NULL ? NULL : entry->kind->open(keystore, entry);
+  pthread_mutex_init(&entry->counter.mutex, nullptr);
+  entry->state = entry->kind->open == nullptr ? nullptr : entry->kind->open(keystore, entry);
   *DK_BUFFER_PUSH(&catalog->opened, dk_entry *) = entry;
   return entry;
 }
 
 static void close_entry(dk_entry *entry) {
-  if (entry->state != NULL && entry->kind->close != NULL) {
+  if (entry->state != nullptr && entry->kind->close != nullptr) {
     entry->kind->close(entry->state);
   }
-  entry->state = NULL;
+  entry->state = nullptr;
 }
 
 dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
@@ -178,9 +178,10 @@ dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
   DK_AUTO_CURSOR counters = dk_cursor_open(keystore->db);
   for (dk_cursor_seek(&cursor, dk_record_bytes(&first), 1); cursor.valid; dk_cursor_next(&cursor)) {
     const uint32_t number = dk_record_owner(cursor.key);
-    dk_entry *entry =
-        number <= keystore->state.entries_made ? open_entry(keystore, number, cursor.value) : NULL;
-    if (entry == NULL) {
+    dk_entry *entry = number <= keystore->state.entries_made
+                          ? open_entry(keystore, number, cursor.value)
+                          : nullptr;
+    if (entry == nullptr) {
       return dk_db_damaged(keystore->db, "the catalog cannot be read", error);
     }
     if (entry->kind->has_counter) {
@@ -194,7 +195,7 @@ dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
 
 void dk_catalog_close(dk_keystore *keystore) {
   struct dk_catalog *catalog = keystore->catalog;
-  if (catalog == NULL) {
+  if (catalog == nullptr) {
     return;
   }
   for (size_t i = 0; i < DK_BUFFER_COUNT(&catalog->opened, dk_entry *); i++) {
@@ -206,7 +207,7 @@ void dk_catalog_close(dk_keystore *keystore) {
   dk_buffer_free(&catalog->opened);
   dk_arena_free(&catalog->arena);
   free(catalog);
-  keystore->catalog = NULL;
+  keystore->catalog = nullptr;
 }
 
 dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan) {
@@ -217,10 +218,10 @@ dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan) {
                    DK_CATALOG_MAX_ENTRIES);
   }
   dk_store_state state = dk_state_get(keystore);
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   encode_entry(plan->kind, plan->name, &plan->id, plan->definition, &record);
   dk_entry *entry = open_entry(keystore, ++state.entries_made, dk_buffer_bytes(&record));
-  if (entry == NULL) {
+  if (entry == nullptr) {
     return dk_fail(mutation->error, DK_DAMAGED, "the definition of %s cannot be read", plan->name);
   }
   dk_transaction *transaction = &mutation->transaction;
@@ -243,7 +244,7 @@ void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes defini
   const entry_change change = {catalog, entry,
                                decode_definition(&catalog->arena, entry->kind, &reader)};
   DK_ASSERT(dk_reader_finished(&reader));
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   encode_entry(entry->kind, entry->name, &entry->id, definition, &record);
   const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
   dk_batch_put(&mutation->transaction.batch, dk_record_bytes(&key), dk_buffer_bytes(&record));

@@ -8,7 +8,7 @@
 #include "keystore/counter.h"
 #include "keystore/mutation.h"
 
-#define DK_CATALOG_MAX_ENTRIES 100000
+constexpr int DK_CATALOG_MAX_ENTRIES = 100000;
 
 typedef struct dk_entry dk_entry;
 
@@ -35,7 +35,7 @@ struct dk_entry {
   void *state;
 };
 
-DK_MUST_CHECK dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error);
+dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error);
 void dk_catalog_close(dk_keystore *keystore);
 
 /* Each gives NULL if there is none. */
@@ -45,8 +45,8 @@ dk_entry *dk_catalog_find_number(dk_keystore *keystore, uint32_t number);
 void dk_catalog_list(dk_keystore *keystore, dk_buffer *entries);
 
 /* For `apply`: the entry that a payload names by number, unless it was dropped since. */
-DK_MUST_CHECK dk_status dk_catalog_resolve(const dk_mutation *mutation, uint32_t number,
-                                           const dk_kind *kind, dk_entry **entry);
+dk_status dk_catalog_resolve(const dk_mutation *mutation, uint32_t number, const dk_kind *kind,
+                             dk_entry **entry);
 
 /* What a new entry is made from. Its submitter draws the id. */
 typedef struct {
@@ -59,11 +59,11 @@ typedef struct {
 } dk_entry_plan;
 
 /* Makes the entry unless one of that name exists, and gives whichever then has the name. */
-DK_MUST_CHECK dk_status dk_catalog_create(dk_keystore *keystore, const dk_entry_plan *plan,
-                                          dk_entry **entry, dk_error *error);
+dk_status dk_catalog_create(dk_keystore *keystore, const dk_entry_plan *plan, dk_entry **entry,
+                            dk_error *error);
 
 /* The next three are for mutations that run alone, and take effect on commit. */
-DK_MUST_CHECK dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan);
+dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan);
 void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes definition);
 /* Deletes its counter too, and leaves its other records. */
 void dk_catalog_remove(dk_mutation *mutation, dk_entry *entry);

@@ -10,7 +10,7 @@ dk_counter_value dk_counter_get(dk_entry *entry) {
 }
 
 void dk_counter_put(dk_batch *batch, uint32_t entry_number, const dk_counter_value *value) {
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   dk_buffer_put_signed(&record, value->last_id);
   dk_buffer_put_signed(&record, value->max_id);
   dk_buffer_put_varint(&record, value->members);
@@ -34,7 +34,7 @@ dk_status dk_counter_read(dk_cursor *cursor, uint32_t entry_number, dk_counter_v
                           dk_error *error) {
   const dk_record_key key = dk_record_of(DK_SPACE_COUNTER, entry_number);
   DK_TRY(dk_cursor_find(cursor, dk_record_bytes(&key), error));
-  dk_reader reader = dk_reader_of(cursor->valid ? cursor->value : (dk_bytes){0});
+  dk_reader reader = dk_reader_of(cursor->valid ? cursor->value : (dk_bytes){});
   value->last_id = dk_read_signed(&reader);
   value->max_id = dk_read_signed(&reader);
   value->members = dk_read_varint(&reader);

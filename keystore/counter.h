@@ -4,8 +4,8 @@
 #include "keystore/mutation.h"
 
 /* In an array of ids: there is none. No id is below DK_LOWEST_ID. */
-#define DK_NO_ID INT64_MIN
-#define DK_LOWEST_ID (INT64_MIN + 2)
+constexpr int64_t DK_NO_ID = INT64_MIN;
+constexpr int64_t DK_LOWEST_ID = INT64_MIN + 2;
 
 typedef struct {
   int64_t last_id;
@@ -30,11 +30,11 @@ struct dk_entry;
 dk_counter_value dk_counter_get(struct dk_entry *entry);
 /* As of the cursor's view. DK_NOT_FOUND if the entry was dropped; if not, the view has all of it.
  */
-DK_MUST_CHECK dk_status dk_counter_read(dk_cursor *cursor, uint32_t entry_number,
-                                        dk_counter_value *value, dk_error *error);
+dk_status dk_counter_read(dk_cursor *cursor, uint32_t entry_number, dk_counter_value *value,
+                          dk_error *error);
 void dk_counter_put(dk_batch *batch, uint32_t entry_number, const dk_counter_value *value);
 
-DK_MUST_CHECK dk_status dk_counter_check_range(int64_t start, int64_t max_id, dk_error *error);
+dk_status dk_counter_check_range(int64_t start, int64_t max_id, dk_error *error);
 
 static inline uint64_t dk_counter_headroom(const dk_counter_value *value) {
   return (uint64_t)value->max_id - (uint64_t)value->last_id;
@@ -44,10 +44,10 @@ static inline uint64_t dk_counter_headroom(const dk_counter_value *value) {
 void dk_counter_skip(dk_counter_value *value, uint64_t count);
 
 /* Refuses unless `count` more ids may be issued now: names the fence or the limit. */
-DK_MUST_CHECK dk_status dk_counter_check_issue(const dk_mutation *mutation,
-                                               const struct dk_entry *entry, uint64_t count);
+dk_status dk_counter_check_issue(const dk_mutation *mutation, const struct dk_entry *entry,
+                                 uint64_t count);
 /* Writes the pending value with the mutation. */
 void dk_counter_commit(dk_mutation *mutation, struct dk_entry *entry);
 
-DK_MUST_CHECK dk_status dk_counter_set_max_id(dk_keystore *keystore, struct dk_entry *entry,
-                                              int64_t max_id, dk_error *error);
+dk_status dk_counter_set_max_id(dk_keystore *keystore, struct dk_entry *entry, int64_t max_id,
+                                dk_error *error);

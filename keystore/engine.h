@@ -33,4 +33,4 @@ struct dk_keystore {
 
 /* Closes the databases and reads everything again from disk, if the gate can be had within a
  * second. For the upkeep thread. */
-DK_MUST_CHECK dk_status dk_keystore_reopen(dk_keystore *keystore, dk_error *error);
+dk_status dk_keystore_reopen(dk_keystore *keystore, dk_error *error);

@@ -53,11 +53,11 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_found_mutation = {"found", apply, .alone = true};
+const dk_mutation_type dk_found_mutation = {.name = "found", .apply = apply, .alone = true};
 
 void dk_replica_encode_founding(dk_keystore *keystore, const char *backup_name, dk_buffer *out) {
   const dk_store_state state = dk_state_get(keystore);
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_sized(&payload, dk_bytes_of_string(state.identity.id.text));
   dk_buffer_put_sized(&payload, dk_bytes_of_string(state.identity.epoch.text));
   dk_buffer_put_byte(&payload, state.fenced);

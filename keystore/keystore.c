@@ -11,7 +11,7 @@
 
 static dk_status write_first_records(dk_db *db, void *context, dk_error *error) {
   (void)context;
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   dk_state_put(&batch, &(dk_store_state){.identity = {dk_uuid_new(), dk_uuid_new()}});
   dk_head_put(&batch, 0);
   return dk_db_write(db, &batch, true, error);
@@ -28,9 +28,9 @@ static void set_committer(dk_keystore *keystore, dk_committer *committer,
 static void close_databases(dk_keystore *keystore) {
   dk_catalog_close(keystore);
   dk_rows_close(keystore);
-  set_committer(keystore, NULL, &keystore->state);
+  set_committer(keystore, nullptr, &keystore->state);
   dk_db_close(keystore->db);
-  keystore->db = NULL;
+  keystore->db = nullptr;
   dk_buffer_free(&keystore->unwritten_answers);
 }
 
@@ -44,7 +44,7 @@ static dk_status open_databases(dk_keystore *keystore, dk_error *error) {
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   dk_store_state state;
   DK_TRY(dk_state_read(&cursor, &state, error));
-  dk_committer *committer = NULL;
+  dk_committer *committer = nullptr;
   DK_TRY(dk_committer_open(&keystore->folder, keystore->db, &committer, error));
   set_committer(keystore, committer, &state);
   dk_rows_open(keystore);
@@ -57,7 +57,7 @@ static dk_status open_folder(dk_keystore *keystore, const dk_keystore_options *o
   const bool may_create = options->mode != DK_OPEN_EXISTING;
   DK_TRY(dk_folder_open(&keystore->folder, options->path, may_create, error));
   if (may_create && !dk_folder_has_store(&keystore->folder)) {
-    return dk_folder_create_store(&keystore->folder, write_first_records, NULL, error);
+    return dk_folder_create_store(&keystore->folder, write_first_records, nullptr, error);
   }
   return options->mode == DK_OPEN_NEW
              ? dk_fail(error, DK_EXISTS, "there is already a store at %s", options->path)
@@ -74,7 +74,7 @@ dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **key
   dk_keystore *keystore = dk_allocate(1, sizeof *keystore);
   keystore->build_when_idle = options->build_when_idle;
   dk_budget_init(&keystore->budget, memory);
-  pthread_mutex_init(&keystore->mutex, NULL);
+  pthread_mutex_init(&keystore->mutex, nullptr);
   dk_rwlock_init(&keystore->gate);
   if (open_folder(keystore, options, error) != DK_OK || open_databases(keystore, error) != DK_OK) {
     dk_keystore_close(keystore);
@@ -86,7 +86,7 @@ dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **key
 }
 
 void dk_keystore_close(dk_keystore *keystore) {
-  if (keystore != NULL) {
+  if (keystore != nullptr) {
     dk_upkeep_stop(keystore);
     dk_drop_release(keystore);
     close_databases(keystore);
@@ -116,7 +116,7 @@ dk_status dk_keystore_reopen(dk_keystore *keystore, dk_error *error) {
 
 dk_status dk_keystore_enter(dk_keystore *keystore, dk_error *error) {
   pthread_rwlock_rdlock(&keystore->gate);
-  if (keystore->db != NULL) {
+  if (keystore->db != nullptr) {
     return DK_OK;
   }
   const dk_error *cause = &keystore->reopen_error;
@@ -136,7 +136,7 @@ dk_store_identity dk_keystore_identity(dk_keystore *keystore) {
 
 dk_status dk_store_check_id(const dk_store_identity *identity, const char *pinned,
                             dk_error *error) {
-  return pinned == NULL || strcasecmp(pinned, identity->id.text) == 0
+  return pinned == nullptr || strcasecmp(pinned, identity->id.text) == 0
              ? DK_OK
              : dk_fail(error, DK_WRONG_IDENTITY, "this is store %s, not the pinned store %s",
                        identity->id.text, dk_quote(dk_bytes_of_string(pinned)).text);
@@ -150,7 +150,7 @@ dk_keystore_health dk_keystore_read_health(dk_keystore *keystore) {
                                .index_bytes = atomic_load(&keystore->budget.index_bytes)};
   DK_LOCK(&keystore->mutex);
   health.fenced = keystore->state.fenced;
-  if (keystore->committer != NULL) {
+  if (keystore->committer != nullptr) {
     health.writable = has_room && !dk_committer_failed(keystore->committer);
     health.commits = dk_committer_durable(keystore->committer);
   }

@@ -33,14 +33,14 @@ typedef struct {
   uint64_t index_bytes;
 } dk_keystore_health;
 
-DK_MUST_CHECK dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **keystore,
-                                         dk_error *error);
+dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **keystore,
+                           dk_error *error);
 /* After all its users have left. Takes NULL. */
 void dk_keystore_close(dk_keystore *keystore);
 
 /* Every use of the engine lies between these two, not nested, so that the store can be reopened
  * after a write error. Leave while waiting for a client's next request. */
-DK_MUST_CHECK dk_status dk_keystore_enter(dk_keystore *keystore, dk_error *error);
+dk_status dk_keystore_enter(dk_keystore *keystore, dk_error *error);
 void dk_keystore_leave(dk_keystore *keystore);
 
 /* The next four need no dk_keystore_enter. */
@@ -48,15 +48,13 @@ dk_store_identity dk_keystore_identity(dk_keystore *keystore);
 dk_keystore_health dk_keystore_read_health(dk_keystore *keystore);
 
 /* Refuses a store whose id is not `pinned`, unless that is NULL. */
-DK_MUST_CHECK dk_status dk_store_check_id(const dk_store_identity *identity, const char *pinned,
-                                          dk_error *error);
+dk_status dk_store_check_id(const dk_store_identity *identity, const char *pinned, dk_error *error);
 
 /* Claims memory for a request in flight, or for the input that a call collects. Together these
  * may hold a quarter of the budget. Fails with DK_TOO_LARGE if this thread's claims alone pass
  * that, and with DK_UNAVAILABLE if others do not make room within a second. The same thread
  * releases it. */
-DK_MUST_CHECK dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size,
-                                                 dk_error *error);
+dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size, dk_error *error);
 void dk_keystore_release_memory(dk_keystore *keystore, size_t size);
 
 /* Half of what the machine has, or three quarters of the cgroup's limit if that is less. */

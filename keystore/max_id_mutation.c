@@ -7,8 +7,8 @@ static dk_status apply(dk_mutation *mutation) {
   const uint32_t number = (uint32_t)dk_read_varint(&mutation->payload);
   const int64_t max_id = dk_read_signed(&mutation->payload);
   DK_TRY(dk_mutation_check_payload(mutation));
-  dk_entry *entry = NULL;
-  DK_TRY(dk_catalog_resolve(mutation, number, NULL, &entry));
+  dk_entry *entry = nullptr;
+  DK_TRY(dk_catalog_resolve(mutation, number, nullptr, &entry));
   dk_counter_value *value = &entry->counter.pending;
   if (max_id < value->last_id) {
     return dk_fail(mutation->error, DK_INVALID,
@@ -20,13 +20,13 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_max_id_mutation = {"max_id", apply};
+const dk_mutation_type dk_max_id_mutation = {.name = "max_id", .apply = apply};
 
 dk_status dk_counter_set_max_id(dk_keystore *keystore, dk_entry *entry, int64_t max_id,
                                 dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, entry->number);
   dk_buffer_put_signed(&payload, max_id);
   return dk_mutation_submit(keystore, &dk_max_id_mutation, dk_buffer_bytes(&payload),
-                            DK_NO_REQUEST_ID, NULL, error);
+                            DK_NO_REQUEST_ID, nullptr, error);
 }

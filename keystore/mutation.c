@@ -5,7 +5,7 @@
 #include "keystore/replica.h"
 #include "keystore/upkeep.h"
 
-#define ENCODING_VERSION 1
+constexpr int ENCODING_VERSION = 1;
 
 #define DK_ENTRY(type) extern const dk_mutation_type type;
 #include "mutations.inc"
@@ -79,7 +79,7 @@ static dk_status apply_in_turn(dk_mutation *mutation, const envelope *contents,
     dk_batch_free(&mutation->transaction.batch);
     dk_buffer_free(&mutation->transaction.hooks);
   }
-  return ending == NULL ? status : ending->run(mutation, status, ending->context);
+  return ending == nullptr ? status : ending->run(mutation, status, ending->context);
 }
 
 dk_status dk_mutation_apply(dk_keystore *keystore, dk_bytes encoded,
@@ -87,7 +87,7 @@ dk_status dk_mutation_apply(dk_keystore *keystore, dk_bytes encoded,
                             dk_error *error) {
   envelope contents;
   DK_TRY(decode(encoded, &contents, error));
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_mutation mutation = {.keystore = keystore,
                           .time_micros = contents.time_micros,
                           .payload = dk_reader_of(contents.payload),
@@ -112,7 +112,7 @@ static dk_status commit_alone(dk_keystore *keystore, dk_bytes encoded, dk_buffer
                               dk_error *error) {
   DK_TRY(dk_replica_check_single(keystore, error));
   uint64_t commit = 0;
-  const dk_status status = dk_mutation_apply(keystore, encoded, NULL, answer, &commit, error);
+  const dk_status status = dk_mutation_apply(keystore, encoded, nullptr, answer, &commit, error);
   DK_TRY(dk_committer_wait(keystore->committer, commit, error));
   return status;
 }
@@ -125,11 +125,11 @@ dk_status dk_mutation_submit(dk_keystore *keystore, const dk_mutation_type *type
   }
   DK_TRY(request_id.size == 0 ? DK_OK : dk_answers_check_id(request_id, error));
   DK_TRY(dk_mutation_admit(keystore, payload.size, error));
-  DK_AUTO_BUFFER encoded = {0};
+  DK_AUTO_BUFFER encoded = {};
   dk_mutation_encode(type, payload, request_id, &encoded);
-  DK_AUTO_BUFFER unwanted = {0};
-  answer = answer != NULL ? answer : &unwanted;
+  DK_AUTO_BUFFER unwanted = {};
+  answer = answer != nullptr ? answer : &unwanted;
   dk_order *order = keystore->order;
-  return order != NULL ? order->submit(order, dk_buffer_bytes(&encoded), answer, error)
-                       : commit_alone(keystore, dk_buffer_bytes(&encoded), answer, error);
+  return order != nullptr ? order->submit(order, dk_buffer_bytes(&encoded), answer, error)
+                          : commit_alone(keystore, dk_buffer_bytes(&encoded), answer, error);
 }

@@ -9,7 +9,7 @@
 #include "keystore/store/record.h"
 
 /* So that a mutation always fits a record of a shared log. */
-#define DK_MUTATION_MAX_BYTES (48 * DK_MIB)
+constexpr size_t DK_MUTATION_MAX_BYTES = 48 * DK_MIB;
 
 typedef struct {
   dk_keystore *keystore;
@@ -34,13 +34,12 @@ typedef struct {
 /* Puts a mutation in order, and returns once it is on disk. Its answer replaces the contents of
  * `answer`, which may be NULL. `request_id` is empty, or a dk_request_id's bytes: a repeat then
  * gets the first answer, and is not applied. */
-DK_MUST_CHECK dk_status dk_mutation_submit(dk_keystore *keystore, const dk_mutation_type *type,
-                                           dk_bytes payload, dk_bytes request_id, dk_buffer *answer,
-                                           dk_error *error);
-#define DK_NO_REQUEST_ID ((dk_bytes){0})
+dk_status dk_mutation_submit(dk_keystore *keystore, const dk_mutation_type *type, dk_bytes payload,
+                             dk_bytes request_id, dk_buffer *answer, dk_error *error);
+#define DK_NO_REQUEST_ID ((dk_bytes){})
 
 /* For `apply`, once it has read its whole payload. */
-DK_MUST_CHECK dk_status dk_mutation_check_payload(const dk_mutation *mutation);
+dk_status dk_mutation_check_payload(const dk_mutation *mutation);
 
 /* The rest are the steps of dk_mutation_submit, for keystore/replica.h. */
 
@@ -48,7 +47,7 @@ DK_MUST_CHECK dk_status dk_mutation_check_payload(const dk_mutation *mutation);
 void dk_mutation_encode(const dk_mutation_type *type, dk_bytes payload, dk_bytes request_id,
                         dk_buffer *out);
 /* Refuses or delays a mutation of that size for what differs from machine to machine. */
-DK_MUST_CHECK dk_status dk_mutation_admit(dk_keystore *keystore, size_t size, dk_error *error);
+dk_status dk_mutation_admit(dk_keystore *keystore, size_t size, dk_error *error);
 
 /* Runs last in the turn, given the status so far, and returns the final one. */
 typedef struct {
@@ -58,6 +57,6 @@ typedef struct {
 
 /* `ending` may be NULL. Even a refusal may rest on earlier mutations, so it too must wait for
  * `*commit`. */
-DK_MUST_CHECK dk_status dk_mutation_apply(dk_keystore *keystore, dk_bytes encoded,
-                                          const dk_mutation_ending *ending, dk_buffer *answer,
-                                          uint64_t *commit, dk_error *error);
+dk_status dk_mutation_apply(dk_keystore *keystore, dk_bytes encoded,
+                            const dk_mutation_ending *ending, dk_buffer *answer, uint64_t *commit,
+                            dk_error *error);

@@ -30,5 +30,4 @@ dk_order *dk_keystore_order(dk_keystore *keystore);
 
 /* Waits until reads are that recent; a single store's always are. Call it having entered, holding
  * no other lock. What was looked up before it must be looked up again. */
-DK_MUST_CHECK dk_status dk_keystore_catch_up(dk_keystore *keystore, dk_freshness freshness,
-                                             dk_error *error);
+dk_status dk_keystore_catch_up(dk_keystore *keystore, dk_freshness freshness, dk_error *error);

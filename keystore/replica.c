@@ -20,7 +20,7 @@ dk_status dk_log_position_decode(dk_bytes record, dk_log_position *position, dk_
 }
 
 static void put_position(dk_batch *batch, const dk_log_position *position) {
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   dk_buffer_put_sized(&record, dk_bytes_of_string(position->group));
   dk_buffer_put_signed(&record, position->next_offset);
   dk_buffer_put_uint64(&record, position->lineage);
@@ -30,7 +30,7 @@ static void put_position(dk_batch *batch, const dk_log_position *position) {
 }
 
 dk_status dk_log_position_read(dk_keystore *keystore, dk_log_position *position, dk_error *error) {
-  *position = (dk_log_position){0};
+  *position = (dk_log_position){};
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   DK_TRY(dk_cursor_find(&cursor, dk_bytes_of(position_key, sizeof position_key), error));
   return cursor.valid ? dk_log_position_decode(cursor.value, position, error) : DK_OK;
@@ -62,7 +62,7 @@ dk_order *dk_keystore_order(dk_keystore *keystore) {
 }
 
 dk_status dk_keystore_catch_up(dk_keystore *keystore, dk_freshness freshness, dk_error *error) {
-  if (keystore->order != NULL) {
+  if (keystore->order != nullptr) {
     return keystore->order->catch_up(keystore->order, freshness, error);
   }
   return freshness == DK_FRESH ? dk_replica_check_single(keystore, error) : DK_OK;

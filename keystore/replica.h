@@ -14,15 +14,13 @@ typedef struct {
   uint64_t checksum;    /* of all mutations so far, and of what they wrote */
 } dk_log_position;
 
-DK_MUST_CHECK dk_status dk_log_position_decode(dk_bytes record, dk_log_position *position,
-                                               dk_error *error);
+dk_status dk_log_position_decode(dk_bytes record, dk_log_position *position, dk_error *error);
 /* As of the last commit. */
-DK_MUST_CHECK dk_status dk_log_position_read(dk_keystore *keystore, dk_log_position *position,
-                                             dk_error *error);
+dk_status dk_log_position_read(dk_keystore *keystore, dk_log_position *position, dk_error *error);
 
 /* Refuses a store that belongs to a group but was opened without it: it would issue ids that the
  * others issue too. */
-DK_MUST_CHECK dk_status dk_replica_check_single(dk_keystore *keystore, dk_error *error);
+dk_status dk_replica_check_single(dk_keystore *keystore, dk_error *error);
 
 /* What came of a mutation, the same on every node. Show none of it before `commit` is on disk. */
 typedef struct {
@@ -34,9 +32,8 @@ typedef struct {
 /* Applies the record just before `position`, and updates the checksum there. It fails only for what
  * is this node's own fault, or for a first record that does not suit the store; nothing of the
  * record is then written. */
-DK_MUST_CHECK dk_status dk_replica_apply(dk_keystore *keystore, dk_bytes mutation,
-                                         dk_log_position *position, dk_outcome *outcome,
-                                         dk_error *error);
+dk_status dk_replica_apply(dk_keystore *keystore, dk_bytes mutation, dk_log_position *position,
+                           dk_outcome *outcome, dk_error *error);
 
 /* Encodes a group's first mutation: it says that every node starts from a store like this one. That
  * is an empty store, or the backup of the given name. */

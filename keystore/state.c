@@ -8,7 +8,7 @@
 static const uint8_t state_key[] = {DK_SPACE_STATE};
 
 void dk_state_put(dk_batch *batch, const dk_store_state *state) {
-  DK_AUTO_BUFFER value = {0};
+  DK_AUTO_BUFFER value = {};
   dk_buffer_put_varint(&value, DK_FORMAT_VERSION);
   dk_buffer_put_sized(&value, dk_bytes_of_string(state->identity.id.text));
   dk_buffer_put_sized(&value, dk_bytes_of_string(state->identity.epoch.text));
@@ -39,7 +39,7 @@ dk_status dk_state_decode(dk_bytes record, dk_store_state *state, dk_error *erro
 dk_status dk_state_read(dk_cursor *cursor, dk_store_state *state, dk_error *error) {
   DK_TRY(dk_cursor_find(cursor, dk_bytes_of(state_key, sizeof state_key), error));
   const dk_status status =
-      dk_state_decode(cursor->valid ? cursor->value : (dk_bytes){0}, state, error);
+      dk_state_decode(cursor->valid ? cursor->value : (dk_bytes){}, state, error);
   return status == DK_DAMAGED ? dk_db_damaged(cursor->db, "its identity is missing", error)
                               : status;
 }

@@ -4,7 +4,7 @@
 #include "keystore/keystore.h"
 #include "keystore/store/committer.h"
 
-#define DK_FORMAT_VERSION 1
+constexpr int DK_FORMAT_VERSION = 1;
 
 typedef struct {
   dk_store_identity identity;
@@ -15,8 +15,8 @@ typedef struct {
 
 void dk_state_put(dk_batch *batch, const dk_store_state *state);
 /* Refuses a format from a later release. */
-DK_MUST_CHECK dk_status dk_state_decode(dk_bytes record, dk_store_state *state, dk_error *error);
-DK_MUST_CHECK dk_status dk_state_read(dk_cursor *cursor, dk_store_state *state, dk_error *error);
+dk_status dk_state_decode(dk_bytes record, dk_store_state *state, dk_error *error);
+dk_status dk_state_read(dk_cursor *cursor, dk_store_state *state, dk_error *error);
 
 /* As of the last commit. */
 dk_store_state dk_state_get(dk_keystore *keystore);

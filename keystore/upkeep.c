@@ -8,15 +8,15 @@
 
 #include <malloc.h>
 
-#define TICK (100 * DK_MILLISECOND)
-#define IDLE_AFTER (300 * DK_MILLISECOND)
-#define RETRY_AFTER DK_SECOND
-#define THROTTLE_PATIENCE (10 * DK_SECOND)
+constexpr int64_t TICK = 100 * DK_MILLISECOND;
+constexpr int64_t IDLE_AFTER = 300 * DK_MILLISECOND;
+constexpr int64_t RETRY_AFTER = DK_SECOND;
+constexpr int64_t THROTTLE_PATIENCE = 10 * DK_SECOND;
 /* Of the indexes' share of memory. */
-#define SPILL_FROM_PERCENT 85
-#define SPILL_TO_PERCENT 70
+constexpr int SPILL_FROM_PERCENT = 85;
+constexpr int SPILL_TO_PERCENT = 70;
 /* At the limit, a writer is slowed to about a quarter of the speed at which rows are built. */
-#define THROTTLED_BYTES_PER_MICRO 8
+constexpr int THROTTLED_BYTES_PER_MICRO = 8;
 
 struct dk_upkeep {
   dk_keystore *keystore;
@@ -52,7 +52,7 @@ static int by_falling_memory(const void *a, const void *b) {
 }
 
 static dk_status free_memory(dk_keystore *keystore, dk_error *error) {
-  DK_AUTO_BUFFER listed = {0};
+  DK_AUTO_BUFFER listed = {};
   list_dimensions(keystore, &listed);
   dk_entry **dimensions = DK_BUFFER_ITEMS(&listed, dk_entry *);
   const size_t count = DK_BUFFER_COUNT(&listed, dk_entry *);
@@ -83,7 +83,7 @@ static dk_status build_while_idle(struct dk_upkeep *upkeep, dk_error *error) {
   if (!keystore->build_when_idle || commit == upkeep->built_commit) {
     return DK_OK;
   }
-  DK_AUTO_BUFFER dimensions = {0};
+  DK_AUTO_BUFFER dimensions = {};
   list_dimensions(keystore, &dimensions);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&dimensions, dk_entry *); i++) {
     if (!is_idle(keystore)) {
@@ -102,7 +102,8 @@ static dk_status build_while_idle(struct dk_upkeep *upkeep, dk_error *error) {
 /* Only this thread reopens the store, so it need not enter. */
 static dk_status work(struct dk_upkeep *upkeep, dk_error *error) {
   dk_keystore *keystore = upkeep->keystore;
-  if (keystore->db == NULL || dk_committer_failed(keystore->committer) || keystore->rows->failed) {
+  if (keystore->db == nullptr || dk_committer_failed(keystore->committer) ||
+      keystore->rows->failed) {
     DK_TRY(dk_folder_check_room(&keystore->folder, error));
     return dk_keystore_reopen(keystore, error);
   }
@@ -142,13 +143,13 @@ static void *run(void *argument) {
       next_attempt = dk_steady_micros() + RETRY_AFTER;
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 void dk_upkeep_start(dk_keystore *keystore) {
   struct dk_upkeep *upkeep = dk_allocate(1, sizeof *upkeep);
   upkeep->keystore = keystore;
-  pthread_mutex_init(&upkeep->mutex, NULL);
+  pthread_mutex_init(&upkeep->mutex, nullptr);
   dk_condition_init(&upkeep->wake);
   keystore->upkeep = upkeep;
   upkeep->thread = dk_thread_start("dimkey-upkeep", run, upkeep);
@@ -161,12 +162,12 @@ static void wake(struct dk_upkeep *upkeep) {
 
 void dk_upkeep_stop(dk_keystore *keystore) {
   struct dk_upkeep *upkeep = keystore->upkeep;
-  if (upkeep != NULL) {
+  if (upkeep != nullptr) {
     upkeep->stopping = true;
     wake(upkeep);
-    pthread_join(upkeep->thread, NULL);
+    pthread_join(upkeep->thread, nullptr);
     free(upkeep);
-    keystore->upkeep = NULL;
+    keystore->upkeep = nullptr;
   }
 }
 

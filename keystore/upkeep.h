@@ -14,5 +14,4 @@ bool dk_upkeep_is_stopping(struct dk_upkeep *upkeep);
 
 /* Delays a mutation of that size while memory is short: more as less is left, and at the limit
  * until there is room, or it is refused with DK_UNAVAILABLE. */
-DK_MUST_CHECK dk_status dk_upkeep_throttle(struct dk_upkeep *upkeep, size_t payload_bytes,
-                                           dk_error *error);
+dk_status dk_upkeep_throttle(struct dk_upkeep *upkeep, size_t payload_bytes, dk_error *error);

@@ -1,5 +1,6 @@
 add_executable(dimkey ops/command/main.c)
 target_link_libraries(dimkey PRIVATE dk_ops)
+set_target_properties(dimkey PROPERTIES DK_SHIPS ON)
 
 find_library(XLSXWRITER xlsxwriter REQUIRED)
 target_link_libraries(dk_ops PUBLIC ${XLSXWRITER})

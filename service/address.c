@@ -11,19 +11,20 @@
 
 static bool is_port(const char *text) {
   const size_t digits = strspn(text, "0123456789");
-  return digits > 0 && digits <= 5 && text[digits] == '\0' && strtol(text, NULL, 10) <= UINT16_MAX;
+  return digits > 0 && digits <= 5 && text[digits] == '\0' &&
+         strtol(text, nullptr, 10) <= UINT16_MAX;
 }
 
 static dk_status resolve(const char *host, const char *port, dk_address *address, dk_error *error) {
   const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-  struct addrinfo *found = NULL;
+  struct addrinfo *found = nullptr;
   const int failure = getaddrinfo(host, port, &hints, &found);
   if (failure != 0) {
     return dk_fail(error, DK_INVALID, "cannot resolve %s: %s", host, gai_strerror(failure));
   }
-  DK_ASSERT(found != NULL);
+  DK_ASSERT(found != nullptr);
   const struct addrinfo *chosen = found;
-  for (const struct addrinfo *each = found; each != NULL; each = each->ai_next) {
+  for (const struct addrinfo *each = found; each != nullptr; each = each->ai_next) {
     if (each->ai_family == AF_INET) {
       chosen = each;
       break;
@@ -37,7 +38,7 @@ static dk_status resolve(const char *host, const char *port, dk_address *address
 dk_status dk_address_resolve(const char *text, dk_address *address, dk_error *error) {
   DK_AUTO_FREE char *host = dk_copy_string(text);
   char *colon = strrchr(host, ':');
-  if (colon == NULL || colon == host || !is_port(colon + 1)) {
+  if (colon == nullptr || colon == host || !is_port(colon + 1)) {
     return dk_fail(error, DK_INVALID, "%s is not HOST:PORT, such as 127.0.0.1:7411",
                    dk_quote(dk_bytes_of_string(text)).text);
   }

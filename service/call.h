@@ -46,14 +46,14 @@ typedef struct {
 
 /* Waits while the reader is slow. The message may be freed as soon as it returns. On a
  * bidirectional stream it may not leave until the handler returns or sends again. */
-DK_MUST_CHECK dk_status dk_call_send(dk_call *call, const void *message);
+dk_status dk_call_send(dk_call *call, const void *message);
 /* The same just before the handler returns, so that it leaves in one write with the status. */
-DK_MUST_CHECK dk_status dk_call_send_last(dk_call *call, const void *message);
+dk_status dk_call_send_last(dk_call *call, const void *message);
 /* Resets the arena, then sets `*request_out` to the next message, or to NULL after the last. */
-DK_MUST_CHECK dk_status dk_call_receive(dk_call *call, const void **request_out);
+dk_status dk_call_receive(dk_call *call, const void **request_out);
 
 /* A right on `name`, or with NULL on the whole store. Ask before looking whether `name` exists. */
 bool dk_call_may(dk_call *call, dk_right right, const char *name);
-DK_MUST_CHECK dk_status dk_call_require(dk_call *call, dk_right right, const char *name);
+dk_status dk_call_require(dk_call *call, dk_right right, const char *name);
 /* Logs an administrative act with who did it. */
 void dk_call_audit(dk_call *call, const char *format, ...) DK_PRINTF(2);

@@ -8,8 +8,8 @@
 
 /* A lookup holds a message in one piece, its unpacked form, its canonical keys and their ids. New
  * keys are copied as often again on their way to the disk. */
-#define LEAST_BYTES_PER_BYTE 4
-#define MOST_BYTES_PER_BYTE 8
+constexpr int LEAST_BYTES_PER_BYTE = 4;
+constexpr int MOST_BYTES_PER_BYTE = 8;
 
 typedef struct dk_call_state {
   dk_service *service;
@@ -70,7 +70,7 @@ dk_status dk_call_receive(dk_call *call, const void **request_out) {
   const dk_route *route = call->state->route;
   dk_link *link = call->state->link;
   forget_message(call);
-  *request_out = NULL;
+  *request_out = nullptr;
   size_t size = 0;
   bool ended = false;
   DK_TRY(link->operations->await(link, &size, &ended, call->error));
@@ -124,7 +124,8 @@ dk_status dk_call_require(dk_call *call, dk_right right, const char *name) {
   }
   return dk_fail(call->error, DK_DENIED, "%s needs %s rights on %s", call->state->caller.grant.name,
                  dk_right_name(right),
-                 name == NULL ? "the whole store (`*`)" : dk_quote(dk_bytes_of_string(name)).text);
+                 name == nullptr ? "the whole store (`*`)"
+                                 : dk_quote(dk_bytes_of_string(name)).text);
 }
 
 static void log_caller(const call_state *state, dk_log_level level, const char *event,
@@ -132,8 +133,8 @@ static void log_caller(const call_state *state, dk_log_level level, const char *
   const dk_grant *grant = &state->caller.grant;
   const char *name = state->caller.restricted ? grant->name : state->link->certificate_name;
   const char *kind = state->caller.restricted && !grant->certificate ? "token" : "certificate";
-  const char *peer = state->link->peer != NULL ? state->link->peer : "this process";
-  if (name == NULL) {
+  const char *peer = state->link->peer != nullptr ? state->link->peer : "this process";
+  if (name == nullptr) {
     dk_log(level, event, "anonymous at %s: %s", peer, text);
   } else {
     dk_log(level, event, "%s %s at %s: %s", kind, name, peer, text);
@@ -197,13 +198,13 @@ static dk_status admit_caller(dk_call *call) {
 static dk_status run_call(dk_call *call) {
   DK_TRY(admit_caller(call));
   DK_TRY(dk_service_check_store_id(call->state->service, call->state->link->store_id, call->error));
-  const void *request = NULL;
+  const void *request = nullptr;
   DK_TRY(dk_call_receive(call, &request));
   if (call->state->route->shape != DK_CALL_BIDIRECTIONAL) {
-    return request == NULL ? dk_fail(call->error, DK_INVALID, "the call ended without a request")
-                           : handle(call, request);
+    return request == nullptr ? dk_fail(call->error, DK_INVALID, "the call ended without a request")
+                              : handle(call, request);
   }
-  while (request != NULL) {
+  while (request != nullptr) {
     DK_TRY(handle(call, request));
     DK_TRY(dk_call_receive(call, &request));
   }
@@ -223,8 +224,8 @@ static void record_outcome(const call_state *state, dk_status status) {
 }
 
 dk_status dk_dispatch(dk_service *service, const dk_route *route, dk_link *link, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  dk_tally discarded = {0};
+  DK_AUTO_ARENA arena = {};
+  dk_tally discarded = {};
   call_state state = {.service = service,
                       .route = route,
                       .link = link,

@@ -6,9 +6,8 @@
 #include "service/service.h"
 
 /* Runs one call to its end on this thread. The transport then tells the caller the outcome. */
-DK_MUST_CHECK dk_status dk_dispatch(dk_service *service, const dk_route *route, dk_link *link,
-                                    dk_error *error);
+dk_status dk_dispatch(dk_service *service, const dk_route *route, dk_link *link, dk_error *error);
 
 dk_service *dk_call_service(const dk_call *call);
 /* For a handler that waits for something to change: see `pause` in link.h. */
-DK_MUST_CHECK dk_status dk_call_pause(dk_call *call, int64_t micros);
+dk_status dk_call_pause(dk_call *call, int64_t micros);

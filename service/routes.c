@@ -25,7 +25,7 @@ static void add_route(const ProtobufCServiceDescriptor *service, const dk_method
       .freshness = method->freshness,
       .standard = strncmp(service->name, "grpc.", strlen("grpc.")) == 0,
   };
-  DK_ASSERT(route.descriptor != NULL);
+  DK_ASSERT(route.descriptor != nullptr);
   snprintf(route.path, sizeof route.path, "/%s/%s", service->name, method->name);
   *DK_BUFFER_PUSH(&routes, dk_route) = route;
 }
@@ -53,5 +53,5 @@ const dk_route *dk_route_find(dk_bytes path) {
       return &all[i];
     }
   }
-  return NULL;
+  return nullptr;
 }

@@ -32,7 +32,7 @@ bool dk_service_is_ready(dk_service *service) {
 }
 
 dk_status dk_service_check_store_id(dk_service *service, const char *pinned, dk_error *error) {
-  if (pinned == NULL) {
+  if (pinned == nullptr) {
     return DK_OK;
   }
   const dk_store_identity identity = dk_keystore_identity(service->keystore);

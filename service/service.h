@@ -23,8 +23,7 @@ void dk_service_free(dk_service *service);
  * Not between enter and leave. */
 bool dk_service_is_ready(dk_service *service);
 /* Refuses any store but the pinned one. `pinned` may be NULL. */
-DK_MUST_CHECK dk_status dk_service_check_store_id(dk_service *service, const char *pinned,
-                                                  dk_error *error);
+dk_status dk_service_check_store_id(dk_service *service, const char *pinned, dk_error *error);
 
 /* Whether every open call could hold that much unclaimed memory for the sake of speed. */
 static inline bool dk_service_can_spare(const dk_service *service, size_t bytes) {

@@ -23,7 +23,7 @@ dk_answer *dk_answer_new(const dk_outgoing *batch) {
 }
 
 static void append_presence(dk_answer *answer, dk_column *all, const dk_column *more) {
-  if (all->present == NULL) {
+  if (all->present == nullptr) {
     const size_t size = dk_bitmap_bytes(answer->batch_rows);
     all->present = memset(dk_arena_take(dk_owned_arena(answer), size), 0xff, size);
   }
@@ -45,7 +45,7 @@ static dk_status append_ids(dk_answer *answer, dk_ids *item, const Dimkey__V1__K
     return dk_fail(error, DK_IO, "the server's ids do not match the keys sent");
   }
   memcpy((int64_t *)item->ids.data + item->ids.rows, more.data, more.rows * sizeof(int64_t));
-  if (more.present != NULL) {
+  if (more.present != nullptr) {
     append_presence(answer, &item->ids, &more);
   }
   item->ids.rows += more.rows;
@@ -61,8 +61,8 @@ static dk_status append_ids(dk_answer *answer, dk_ids *item, const Dimkey__V1__K
 
 static dk_status append_attributes(dk_rows_builder *all, const dk_ids *item,
                                    const Dimkey__V1__KeyResult *result, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  dk_column *more = NULL;
+  DK_AUTO_ARENA arena = {};
+  dk_column *more = nullptr;
   DK_TRY(dk_columns_from_wire(result->attributes, result->n_attributes, &arena, &more, error));
   DK_TRY(dk_rows_append(all, more, result->n_attributes, error));
   if (all->count != item->attribute_count || all->columns[0].rows != item->ids.rows) {

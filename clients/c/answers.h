@@ -18,9 +18,8 @@ struct dk_answer {
 /* Freed with dk_release, after dk_answer_finish. It keeps nothing of `batch`. */
 dk_answer *dk_answer_new(const dk_outgoing *batch);
 /* Adds the rows of a reply to `request` after those that it has. */
-DK_MUST_CHECK dk_status dk_answer_add(dk_answer *answer, dk_client *client,
-                                      const Dimkey__V1__KeyReply *reply, dk_row_span request,
-                                      dk_error *error);
+dk_status dk_answer_add(dk_answer *answer, dk_client *client, const Dimkey__V1__KeyReply *reply,
+                        dk_row_span request, dk_error *error);
 /* Completes `result`. No more may be added. */
 void dk_answer_finish(dk_answer *answer);
 

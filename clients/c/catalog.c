@@ -3,8 +3,8 @@
 #include "clients/c/owned.h"
 
 Dimkey__V1__OptionalId *dk_optional_id_to_wire(const int64_t *id, dk_arena *arena) {
-  if (id == NULL) {
-    return NULL;
+  if (id == nullptr) {
+    return nullptr;
   }
   Dimkey__V1__OptionalId *message = DK_MESSAGE_NEW(arena, optional_id);
   message->value = *id;
@@ -12,7 +12,7 @@ Dimkey__V1__OptionalId *dk_optional_id_to_wire(const int64_t *id, dk_arena *aren
 }
 
 static const int64_t *optional_id_from_wire(const Dimkey__V1__OptionalId *message) {
-  return message != NULL ? &message->value : NULL;
+  return message != nullptr ? &message->value : nullptr;
 }
 
 static Dimkey__V1__Attribute **attributes_to_wire(const dk_attribute_definition *attributes,
@@ -95,7 +95,7 @@ static dk_counter_info counter_from_wire(const Dimkey__V1__Counter *counter) {
 
 static dk_status dimension_from_wire(const Dimkey__V1__Dimension *message, dk_arena *arena,
                                      dk_dimension_info *info, dk_error *error) {
-  if (message->spec == NULL || message->counter == NULL) {
+  if (message->spec == nullptr || message->counter == nullptr) {
     return dk_fail(error, DK_IO, "the server described a dimension only in part");
   }
   *info = (dk_dimension_info){definition_from_wire(message->spec, arena), message->id,
@@ -106,7 +106,7 @@ static dk_status dimension_from_wire(const Dimkey__V1__Dimension *message, dk_ar
 static dk_status call_for_dimension(dk_client *client, dk_rpc rpc, const void *request,
                                     dk_dimension_info **info, dk_error *error) {
   dk_dimension_info *made = dk_owned_new(sizeof *made);
-  const Dimkey__V1__Dimension *reply = NULL;
+  const Dimkey__V1__Dimension *reply = nullptr;
   dk_status status = dk_client_call(client, rpc, request, dk_owned_arena(made), &reply, error);
   if (status == DK_OK) {
     status = dimension_from_wire(reply, dk_owned_arena(made), made, error);
@@ -116,7 +116,7 @@ static dk_status call_for_dimension(dk_client *client, dk_rpc rpc, const void *r
 
 dk_status dk_client_create(dk_client *client, const dk_definition *definition, bool if_missing,
                            dk_dimension_info **info, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   Dimkey__V1__CreateRequest request = DIMKEY__V1__CREATE_REQUEST__INIT;
   request.spec = dk_definition_to_wire(definition, &arena);
   request.if_missing = if_missing;
@@ -135,7 +135,7 @@ dk_status dk_client_describe(dk_client *client, const char *name, dk_dimension_i
 static dk_status fetch_dimensions(dk_client *client, dk_dimension_list *list, dk_error *error) {
   dk_arena *arena = dk_owned_arena(list);
   const Dimkey__V1__ListRequest request = DIMKEY__V1__LIST_REQUEST__INIT;
-  const Dimkey__V1__ListReply *reply = NULL;
+  const Dimkey__V1__ListReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(catalog, List), &request, arena, &reply, error));
   dk_dimension_info *items = DK_ARENA_NEW(arena, dk_dimension_info, reply->n_dimensions);
   for (size_t i = 0; i < reply->n_dimensions; i++) {
@@ -151,23 +151,23 @@ dk_status dk_client_list(dk_client *client, dk_dimension_list **list, dk_error *
 }
 
 dk_status dk_client_alter(dk_client *client, const char *name, int64_t max_id, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   Dimkey__V1__AlterRequest request = DIMKEY__V1__ALTER_REQUEST__INIT;
   request.name = (char *)name;
   request.max_id = dk_optional_id_to_wire(&max_id, &arena);
-  const Dimkey__V1__Counter *reply = NULL;
+  const Dimkey__V1__Counter *reply = nullptr;
   return dk_client_call(client, DK_RPC(catalog, Alter), &request, &arena, &reply, error);
 }
 
 dk_status dk_client_add_attributes(dk_client *client, const char *dimension,
                                    const dk_attribute_definition *attributes, size_t count,
                                    dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   Dimkey__V1__AlterRequest request = DIMKEY__V1__ALTER_REQUEST__INIT;
   request.name = (char *)dimension;
   request.n_add_attributes = count;
   request.add_attributes = attributes_to_wire(attributes, count, &arena);
-  const Dimkey__V1__Counter *reply = NULL;
+  const Dimkey__V1__Counter *reply = nullptr;
   return dk_client_call(client, DK_RPC(catalog, Alter), &request, &arena, &reply, error);
 }
 
@@ -176,7 +176,7 @@ static dk_status fetch_counters(dk_client *client, const char *name, dk_counter_
   dk_arena *arena = dk_owned_arena(list);
   Dimkey__V1__CountersRequest request = DIMKEY__V1__COUNTERS_REQUEST__INIT;
   request.name = (char *)name;
-  const Dimkey__V1__CountersReply *reply = NULL;
+  const Dimkey__V1__CountersReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(catalog, Counters), &request, arena, &reply, error));
   dk_counter_info *items = DK_ARENA_NEW(arena, dk_counter_info, reply->n_counters);
   for (size_t i = 0; i < reply->n_counters; i++) {
@@ -197,18 +197,18 @@ dk_status dk_client_next(dk_client *client, const char *sequence, uint64_t count
   if (count == 0) {
     return dk_fail(error, DK_INVALID, "the count of numbers to reserve must be at least 1");
   }
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const dk_request_id id = dk_request_id_new();
   Dimkey__V1__NextRequest request = DIMKEY__V1__NEXT_REQUEST__INIT;
   request.sequence = (char *)sequence;
   request.count = count;
   request.request_id = dk_bytes_to_wire(dk_bytes_of(id.bytes, sizeof id.bytes));
-  if (options != NULL) {
+  if (options != nullptr) {
     request.create = options->create;
     request.start = dk_optional_id_to_wire(options->start, &arena);
     request.max_id = dk_optional_id_to_wire(options->max_id, &arena);
   }
-  const Dimkey__V1__NextReply *reply = NULL;
+  const Dimkey__V1__NextReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(keys, Next), &request, &arena, &reply, error));
   *first = reply->first;
   return DK_OK;

@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <uuid/uuid.h>
 
-#define DEFAULT_TIMEOUT_SECONDS 60
-#define LONGEST_TIMEOUT_SECONDS 1e9
+constexpr int DEFAULT_TIMEOUT_SECONDS = 60;
+constexpr double LONGEST_TIMEOUT_SECONDS = 1e9;
 /* Each holds a thread of the server. */
-#define IDLE_STREAMS_MAX 32
+constexpr int IDLE_STREAMS_MAX = 32;
 
 static const dk_client_options default_options;
 static bool forked;
@@ -19,7 +19,7 @@ static void note_fork(void) {
 }
 
 static void register_fork_handler(void) {
-  pthread_atfork(NULL, NULL, note_fork);
+  pthread_atfork(nullptr, nullptr, note_fork);
 }
 
 void dk_watch_forks(void) {
@@ -48,7 +48,7 @@ static dk_status apply_options(dk_client *client, const dk_client_options *optio
     return dk_fail(error, DK_INVALID, "the timeout must be a positive number of seconds");
   }
   client->timeout_micros = (int64_t)(DK_MIN(seconds, LONGEST_TIMEOUT_SECONDS) * DK_SECOND);
-  if (options->store_id != NULL) {
+  if (options->store_id != nullptr) {
     uuid_t id;
     if (uuid_parse(options->store_id, id) != 0) {
       return dk_fail(error, DK_INVALID, "the store id %s is not a UUID",
@@ -60,8 +60,8 @@ static dk_status apply_options(dk_client *client, const dk_client_options *optio
 }
 
 static dk_status pin_store(dk_client *client, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  const Dimkey__V1__StoreIdentity *store = NULL;
+  DK_AUTO_ARENA arena = {};
+  const Dimkey__V1__StoreIdentity *store = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(catalog, GetStore),
                         DK_MESSAGE_NEW(&arena, get_store_request), &arena, &store, error));
   snprintf(client->store_id.text, sizeof client->store_id.text, "%s", store->id);
@@ -72,14 +72,14 @@ dk_status dk_client_over(dk_transport *transport, const dk_client_options *optio
                          dk_client **client, dk_error *error) {
   dk_client *made = dk_allocate(1, sizeof *made);
   made->transport = transport;
-  pthread_mutex_init(&made->mutex, NULL);
-  dk_status status = apply_options(made, options != NULL ? options : &default_options, error);
+  pthread_mutex_init(&made->mutex, nullptr);
+  dk_status status = apply_options(made, options != nullptr ? options : &default_options, error);
   if (status == DK_OK) {
     status = pin_store(made, error);
   }
   if (status != DK_OK) {
     dk_client_close(made);
-    made = NULL;
+    made = nullptr;
   }
   *client = made;
   return status;
@@ -87,21 +87,21 @@ dk_status dk_client_over(dk_transport *transport, const dk_client_options *optio
 
 dk_status dk_client_connect(const char *servers, const dk_client_options *options,
                             dk_client **client, dk_error *error) {
-  *client = NULL;
+  *client = nullptr;
   DK_TRY(dk_check_fork(error));
   dk_watch_forks();
-  dk_transport *transport = NULL;
-  DK_TRY(dk_grpc_transport_new(servers, options != NULL ? options : &default_options, &transport,
+  dk_transport *transport = nullptr;
+  DK_TRY(dk_grpc_transport_new(servers, options != nullptr ? options : &default_options, &transport,
                                error));
   return dk_client_over(transport, options, client, error);
 }
 
 void dk_client_close(dk_client *client) {
-  if (client == NULL || forked) {
+  if (client == nullptr || forked) {
     return;
   }
   for (dk_pipeline_kind kind = 0; kind < DK_LENGTH(client->idle_streams); kind++) {
-    for (dk_stream *stream; (stream = dk_client_take_idle_stream(client, kind)) != NULL;) {
+    for (dk_stream *stream; (stream = dk_client_take_idle_stream(client, kind)) != nullptr;) {
       stream->methods->close(stream);
     }
     dk_buffer_free(&client->idle_streams[kind]);
@@ -118,7 +118,7 @@ const char *dk_client_store_id(const dk_client *client) {
 
 dk_stream *dk_client_open_stream(dk_client *client, dk_rpc rpc) {
   DK_AUTO_FREE char *path = dk_format("/%s/%s", rpc.service->name, rpc.method);
-  const char *store_id = client->store_id.text[0] != '\0' ? client->store_id.text : NULL;
+  const char *store_id = client->store_id.text[0] != '\0' ? client->store_id.text : nullptr;
   return client->transport->open(client->transport, path, store_id);
 }
 
@@ -126,7 +126,7 @@ dk_stream *dk_client_take_idle_stream(dk_client *client, dk_pipeline_kind kind) 
   DK_LOCK(&client->mutex);
   dk_buffer *idle = &client->idle_streams[kind];
   if (idle->size == 0) {
-    return NULL;
+    return nullptr;
   }
   idle->size -= sizeof(dk_stream *);
   return DK_BUFFER_ITEMS(idle, dk_stream *)[DK_BUFFER_COUNT(idle, dk_stream *)];

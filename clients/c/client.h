@@ -18,7 +18,7 @@ struct dk_client {
 /* gRPC's threads do not survive a fork. From this call on, a forked child fails dk_check_fork. */
 void dk_watch_forks(void);
 bool dk_is_forked(void);
-DK_MUST_CHECK dk_status dk_check_fork(dk_error *error);
+dk_status dk_check_fork(dk_error *error);
 
 dk_stream *dk_client_open_stream(dk_client *client, dk_rpc rpc);
 /* Returns NULL if there is none. */
@@ -29,6 +29,5 @@ void dk_client_keep_idle_stream(dk_client *client, dk_pipeline_kind kind, dk_str
 /* The id that a dimension is pinned to, or an empty text. */
 dk_uuid dk_client_pinned(dk_client *client, const char *dimension);
 /* Pins the dimension if it is not pinned yet, and refuses any other id if it is. */
-DK_MUST_CHECK dk_status dk_client_pin(dk_client *client, const char *dimension, const char *id,
-                                      dk_error *error);
+dk_status dk_client_pin(dk_client *client, const char *dimension, const char *id, dk_error *error);
 void dk_client_unpin(dk_client *client, const char *dimension);

@@ -27,14 +27,14 @@ dk_status dk_column_check(const dk_column *column, dk_error *error) {
   }
   bool has_data = true;
   if (dk_type_has_offsets(column->type)) {
-    if (column->offsets == NULL) {
+    if (column->offsets == nullptr) {
       return dk_fail(error, DK_INVALID, "a column of text or bytes needs offsets");
     }
     DK_TRY(check_offsets(column, error));
     has_data = column->offsets[column->rows] > 0;
   }
-  return has_data && column->data == NULL ? dk_fail(error, DK_INVALID, "the column has no data")
-                                          : DK_OK;
+  return has_data && column->data == nullptr ? dk_fail(error, DK_INVALID, "the column has no data")
+                                             : DK_OK;
 }
 
 size_t dk_column_wire_bytes(const dk_column *column, size_t first, size_t rows) {
@@ -74,7 +74,7 @@ static dk_column slice_column(const dk_column *column, size_t first, size_t rows
   if (rows == 0) {
     return slice;
   }
-  if (column->present != NULL) {
+  if (column->present != nullptr) {
     slice.present = slice_bitmap(column->present, first, rows, arena);
   }
   size_t skipped = first * sizeof(int64_t);
@@ -82,15 +82,15 @@ static dk_column slice_column(const dk_column *column, size_t first, size_t rows
     skipped = column->offsets[first];
     slice.offsets = rebase_offsets(column->offsets + first, rows, arena);
   }
-  if (column->data != NULL) {
+  if (column->data != nullptr) {
     slice.data = (const uint8_t *)column->data + skipped;
   }
   return slice;
 }
 
 Dimkey__V1__Column *dk_slice_to_wire(const dk_column *column, dk_row_span span, dk_arena *arena) {
-  if (column == NULL) {
-    return NULL;
+  if (column == nullptr) {
+    return nullptr;
   }
   const dk_column slice = slice_column(column, span.first, span.rows, arena);
   return dk_column_to_wire(&slice, false, arena);
@@ -141,7 +141,7 @@ dk_status dk_rows_append(dk_rows_builder *rows, const dk_column *columns, size_t
 }
 
 const dk_column *dk_rows_finish(dk_rows_builder *rows, dk_arena *arena) {
-  dk_column *columns = rows->count > 0 ? DK_ARENA_NEW(arena, dk_column, rows->count) : NULL;
+  dk_column *columns = rows->count > 0 ? DK_ARENA_NEW(arena, dk_column, rows->count) : nullptr;
   for (size_t i = 0; i < rows->count; i++) {
     columns[i] = dk_column_builder_copy(&rows->columns[i], arena);
   }

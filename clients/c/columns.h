@@ -9,7 +9,7 @@ typedef struct {
 } dk_row_span;
 
 /* Refuses a column that could not be sliced safely. */
-DK_MUST_CHECK dk_status dk_column_check(const dk_column *column, dk_error *error);
+dk_status dk_column_check(const dk_column *column, dk_error *error);
 /* About how many bytes those rows take in a message. */
 size_t dk_column_wire_bytes(const dk_column *column, size_t first, size_t rows);
 /* Those rows of a column as a message that borrows its data, or NULL for no column. */
@@ -19,7 +19,7 @@ Dimkey__V1__Column **dk_slices_to_wire(const dk_column *columns, size_t count, d
 
 /* Adds a reply's rows. The first call sets the columns' count and types; a later one that differs
  * is refused, and so is a column of more than 4 GiB. */
-DK_MUST_CHECK dk_status dk_rows_append(dk_rows_builder *rows, const dk_column *columns,
-                                       size_t count, dk_error *error);
+dk_status dk_rows_append(dk_rows_builder *rows, const dk_column *columns, size_t count,
+                         dk_error *error);
 /* Frees the builder, and gives its columns in `arena`, or NULL if it had none. */
 const dk_column *dk_rows_finish(dk_rows_builder *rows, dk_arena *arena);

@@ -48,7 +48,7 @@ static void set_load_options(load_call *call, preamble common) {
 static Dimkey__V1__LoadRequest *load_request(load_call *call, dk_row_span span, dk_arena *arena) {
   const dk_observations *input = call->input;
   Dimkey__V1__LoadRequest *request = DK_MESSAGE_NEW(arena, load_request);
-  request->options = span.first == 0 ? &call->options : NULL;
+  request->options = span.first == 0 ? &call->options : nullptr;
   request->last = span.first + span.rows == call->batch.rows;
   request->n_parts = input->part_count;
   request->parts = dk_slices_to_wire(input->parts, input->part_count, span, arena);
@@ -80,28 +80,28 @@ static dk_load_result load_result_from_wire(const Dimkey__V1__LoadReply *reply, 
 
 static dk_status attempt_load(void *context, dk_exchange *exchange, dk_error *error) {
   load_call *call = context;
-  DK_AUTO_ARENA scratch = {0};
-  dk_row_span span = {0};
+  DK_AUTO_ARENA scratch = {};
+  dk_row_span span = {};
   do {
     span = dk_outgoing_fit(&call->batch, span.first + span.rows);
     dk_arena_reset(&scratch);
     DK_TRY(dk_exchange_send(exchange, load_request(call, span, &scratch), error));
   } while (span.first + span.rows < call->batch.rows);
-  const Dimkey__V1__LoadReply *reply = NULL;
+  const Dimkey__V1__LoadReply *reply = nullptr;
   DK_TRY(dk_exchange_finish(exchange, dk_owned_arena(call->result), &reply, error));
   *call->result = load_result_from_wire(reply, dk_owned_arena(call->result));
   return DK_OK;
 }
 
 static void add_columns(dk_buffer *all, const dk_column *columns, size_t count) {
-  dk_buffer_put(all, dk_bytes_of(columns, columns != NULL ? count * sizeof *columns : 0));
+  dk_buffer_put(all, dk_bytes_of(columns, columns != nullptr ? count * sizeof *columns : 0));
 }
 
 static dk_status load(dk_client *client, const dk_observations *input,
                       const dk_key_options *options, dk_load_result *result, dk_error *error) {
   DK_TRY(dk_check_fork(error));
   /* To be checked and cut to size, all the columns pass for the parts of a key. */
-  DK_AUTO_BUFFER columns = {0};
+  DK_AUTO_BUFFER columns = {};
   add_columns(&columns, input->parts, input->part_count);
   add_columns(&columns, input->attributes, input->attribute_count);
   add_columns(&columns, input->times, 1);
@@ -111,7 +111,7 @@ static dk_status load(dk_client *client, const dk_observations *input,
                        DK_BUFFER_ITEMS(&columns, dk_column)};
   load_call call = {.input = input, .result = result};
   DK_TRY(dk_outgoing_init(&call.batch, &all, 1, error));
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   set_load_options(&call, make_preamble(client, input->dimension, options, &arena));
   return dk_client_exchange(client, DK_PATIENT_RPC(history, Load), attempt_load, &call, error);
 }
@@ -134,7 +134,7 @@ static dk_status parts_to_wire(const dk_keys *keys, const dk_column *parts, dk_a
 
 dk_status dk_client_rename(dk_client *client, const dk_keys *old_keys, const dk_column *new_parts,
                            const dk_key_options *options, uint64_t *renamed, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   Dimkey__V1__RenameRequest request = DIMKEY__V1__RENAME_REQUEST__INIT;
   request.n_old_parts = request.n_new_parts = old_keys->part_count;
   DK_TRY(parts_to_wire(old_keys, old_keys->parts, &arena, &request.old_parts, error));
@@ -144,7 +144,7 @@ dk_status dk_client_rename(dk_client *client, const dk_keys *old_keys, const dk_
   request.dimension_id = common.dimension_id;
   request.text_options = common.options->text_options;
   request.request_id = common.request_id;
-  const Dimkey__V1__RenameReply *reply = NULL;
+  const Dimkey__V1__RenameReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_PATIENT_RPC(history, Rename), &request, &arena, &reply, error));
   *renamed = reply->renamed;
   return DK_OK;
@@ -152,7 +152,7 @@ dk_status dk_client_rename(dk_client *client, const dk_keys *old_keys, const dk_
 
 dk_status dk_client_erase(dk_client *client, const dk_keys *keys, const dk_key_options *options,
                           uint64_t *erased, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   Dimkey__V1__EraseRequest request = DIMKEY__V1__ERASE_REQUEST__INIT;
   request.n_parts = keys->part_count;
   DK_TRY(parts_to_wire(keys, keys->parts, &arena, &request.parts, error));
@@ -161,7 +161,7 @@ dk_status dk_client_erase(dk_client *client, const dk_keys *keys, const dk_key_o
   request.dimension_id = common.dimension_id;
   request.text_options = common.options->text_options;
   request.request_id = common.request_id;
-  const Dimkey__V1__EraseReply *reply = NULL;
+  const Dimkey__V1__EraseReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_PATIENT_RPC(history, Erase), &request, &arena, &reply, error));
   *erased = reply->members;
   return DK_OK;

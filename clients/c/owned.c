@@ -1,7 +1,5 @@
 #include "clients/c/owned.h"
 
-#include <stdalign.h>
-
 typedef struct {
   alignas(max_align_t) dk_arena arena;
 } header;
@@ -16,18 +14,18 @@ dk_arena *dk_owned_arena(void *result) {
 }
 
 void dk_release(void *result) {
-  if (result != NULL) {
+  if (result != nullptr) {
     dk_arena_free(dk_owned_arena(result));
     free((header *)result - 1);
   }
 }
 
 dk_status dk_owned_hand_over(dk_status status, void *result, void *result_out) {
-  if (status != DK_OK || result_out == NULL) {
+  if (status != DK_OK || result_out == nullptr) {
     dk_release(result);
-    result = NULL;
+    result = nullptr;
   }
-  if (result_out != NULL) {
+  if (result_out != nullptr) {
     memcpy(result_out, &result, sizeof result);
   }
   return status;

@@ -16,24 +16,24 @@ static int compare_pins(const void *a, const void *b) {
 
 static pin *find_pin(dk_client *client, const char *dimension) {
   pin **node = tfind(&(pin){.name = dimension}, &client->pins, compare_pins);
-  return node != NULL ? *node : NULL;
+  return node != nullptr ? *node : nullptr;
 }
 
 dk_uuid dk_client_pinned(dk_client *client, const char *dimension) {
   DK_LOCK(&client->mutex);
   const pin *found = find_pin(client, dimension);
-  return found != NULL ? found->id : (dk_uuid){""};
+  return found != nullptr ? found->id : (dk_uuid){""};
 }
 
 dk_status dk_client_pin(dk_client *client, const char *dimension, const char *id, dk_error *error) {
   DK_LOCK(&client->mutex);
   const pin *found = find_pin(client, dimension);
-  if (found == NULL) {
+  if (found == nullptr) {
     const size_t name_size = strlen(dimension) + 1;
     pin *made = dk_allocate(1, sizeof *made + name_size);
     made->name = memcpy(made + 1, dimension, name_size);
     snprintf(made->id.text, sizeof made->id.text, "%s", id);
-    DK_ASSERT(tsearch(made, &client->pins, compare_pins) != NULL);
+    DK_ASSERT(tsearch(made, &client->pins, compare_pins) != nullptr);
   } else if (strcmp(found->id.text, id) != 0) {
     return dk_fail(error, DK_WRONG_IDENTITY,
                    "dimension %s was dropped and made again while this client was using it",
@@ -45,7 +45,7 @@ dk_status dk_client_pin(dk_client *client, const char *dimension, const char *id
 void dk_client_unpin(dk_client *client, const char *dimension) {
   DK_LOCK(&client->mutex);
   pin *found = find_pin(client, dimension);
-  if (found != NULL) {
+  if (found != nullptr) {
     tdelete(found, &client->pins, compare_pins);
     free(found);
   }

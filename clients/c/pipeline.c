@@ -11,11 +11,11 @@
 #include "proto/limits.h"
 
 /* Field 1, length-delimited: an element of KeyRequests or of KeyReplies. */
-#define ELEMENT_TAG 0x0a
+constexpr int ELEMENT_TAG = 0x0a;
 /* No more is sent while this much is unanswered. */
-#define WINDOW_BYTES (4 * DK_MESSAGE_TARGET_BYTES)
+constexpr size_t WINDOW_BYTES = 4 * DK_MESSAGE_TARGET_BYTES;
 /* A lone message of up to this size is mostly overhead, which lockstep lowers. */
-#define LOCKSTEP_MAX_BYTES (64 * DK_KIB)
+constexpr size_t LOCKSTEP_MAX_BYTES = 64 * DK_KIB;
 
 typedef struct request {
   struct request *next;
@@ -75,7 +75,7 @@ static request *encode_request(dk_pipeline *pipeline, const dk_outgoing *batch, 
     message.batches[i]->dimension_id = dk_arena_copy_string(&pipeline->scratch, pinned.text);
   }
   const size_t size = protobuf_c_message_get_packed_size(&message.base);
-  request *made = dk_reallocate(NULL, sizeof *made + 1 + DK_VARINT_MAX_BYTES + size);
+  request *made = dk_reallocate(nullptr, sizeof *made + 1 + DK_VARINT_MAX_BYTES + size);
   *made = (request){.answer = pipeline->newest_answer, .span = span};
   made->size = pack_element(&message, size, made->bytes);
   return made;
@@ -85,9 +85,9 @@ static request *encode_request(dk_pipeline *pipeline, const dk_outgoing *batch, 
 static size_t add_request(dk_pipeline *pipeline, const dk_outgoing *batch, size_t first) {
   const dk_row_span span = dk_outgoing_fit(batch, first);
   request *made = encode_request(pipeline, batch, span);
-  *(pipeline->oldest == NULL ? &pipeline->oldest : &pipeline->newest->next) = made;
+  *(pipeline->oldest == nullptr ? &pipeline->oldest : &pipeline->newest->next) = made;
   pipeline->newest = made;
-  if (pipeline->first_ready == NULL) {
+  if (pipeline->first_ready == nullptr) {
     pipeline->first_ready = made;
   }
   pipeline->ready_bytes += made->size;
@@ -114,22 +114,22 @@ static dk_stream *open_stream(const dk_pipeline *pipeline) {
 }
 
 static void send_message(dk_pipeline *pipeline) {
-  dk_buffer message = {0};
+  dk_buffer message = {};
   dk_buffer_reserve(&message, DK_MIN(pipeline->ready_bytes, DK_MESSAGE_TARGET_BYTES));
   request *next = pipeline->first_ready;
   do {
     dk_buffer_put(&message, dk_bytes_of(next->bytes, next->size));
     next = next->next;
-  } while (next != NULL && message.size + next->size <= DK_MESSAGE_TARGET_BYTES);
+  } while (next != nullptr && message.size + next->size <= DK_MESSAGE_TARGET_BYTES);
   pipeline->first_ready = next;
   pipeline->ready_bytes -= message.size;
   pipeline->sent_bytes += message.size;
   pipeline->ready_batches = 0;
 
-  if (pipeline->stream == NULL) {
+  if (pipeline->stream == nullptr) {
     pipeline->stream = dk_client_take_idle_stream(pipeline->client, pipeline->kind);
   }
-  if (pipeline->stream == NULL) {
+  if (pipeline->stream == nullptr) {
     pipeline->stream = open_stream(pipeline);
   }
   pipeline->stream->lockstep = pipeline->pending == 1 && message.size <= LOCKSTEP_MAX_BYTES;
@@ -140,7 +140,7 @@ static void send_message(dk_pipeline *pipeline) {
  * the pending work. That leaves two messages in flight: the server answers one while the caller
  * makes the other. */
 static bool is_worth_sending(const dk_pipeline *pipeline) {
-  if (pipeline->first_ready == NULL || pipeline->sent_bytes >= WINDOW_BYTES ||
+  if (pipeline->first_ready == nullptr || pipeline->sent_bytes >= WINDOW_BYTES ||
       pipeline->failure.status != DK_OK) {
     return false;
   }
@@ -169,7 +169,7 @@ dk_status dk_pipeline_submit(dk_pipeline *pipeline, const dk_keys *keys, size_t 
 /* ---- Receiving ---- */
 
 static dk_status add_continued_replies(dk_pipeline *pipeline, dk_error *error) {
-  const Dimkey__V1__KeyReplies *held = NULL;
+  const Dimkey__V1__KeyReplies *held = nullptr;
   DK_TRY(dk_message_unpack(&dimkey__v1__key_replies__descriptor,
                            dk_buffer_bytes(&pipeline->continued), &pipeline->scratch, &held,
                            error));
@@ -204,14 +204,14 @@ static dk_status take_reply(dk_pipeline *pipeline, const Dimkey__V1__KeyReply *r
 }
 
 static dk_status receive_message(dk_pipeline *pipeline, dk_error *error) {
-  dk_bytes bytes = {0};
+  dk_bytes bytes = {};
   DK_TRY(pipeline->stream->methods->receive(pipeline->stream, dk_retry_deadline(&pipeline->retry),
                                             &bytes, error));
-  if (bytes.data == NULL) {
+  if (bytes.data == nullptr) {
     return dk_fail(error, DK_UNAVAILABLE, "the server ended the stream before it had answered");
   }
   dk_arena_reset(&pipeline->scratch);
-  const Dimkey__V1__KeyReplies *message = NULL;
+  const Dimkey__V1__KeyReplies *message = nullptr;
   DK_TRY(dk_message_unpack(&dimkey__v1__key_replies__descriptor, bytes, &pipeline->scratch,
                            &message, error));
   for (size_t i = 0; i < message->n_replies; i++) {
@@ -222,7 +222,7 @@ static dk_status receive_message(dk_pipeline *pipeline, dk_error *error) {
 
 static void drop_stream(dk_pipeline *pipeline) {
   pipeline->stream->methods->close(pipeline->stream);
-  pipeline->stream = NULL;
+  pipeline->stream = nullptr;
   pipeline->continued.size = 0;
   pipeline->first_ready = pipeline->oldest;
   pipeline->ready_bytes += pipeline->sent_bytes;
@@ -244,7 +244,7 @@ static void advance(dk_pipeline *pipeline) {
     pipeline->stream = open_stream(pipeline);
     return;
   }
-  if (error.row > 0 && pipeline->oldest != NULL) {
+  if (error.row > 0 && pipeline->oldest != nullptr) {
     error.row += pipeline->oldest->span.first;
   }
   pipeline->failure = error;
@@ -267,14 +267,14 @@ static dk_status give_failure(const dk_pipeline *pipeline, dk_answer *answer, dk
   }
   *result = &answer->result;
   if (pipeline->kind == DK_PIPELINE_ASSIGN) {
-    dk_error_wrap(error, "after the first %zu of %zu rows were committed", answer->result.rows,
-                  answer->batch_rows);
+    (void)dk_error_wrap(error, "after the first %zu of %zu rows were committed",
+                        answer->result.rows, answer->batch_rows);
   }
   return error->status;
 }
 
 dk_status dk_pipeline_receive(dk_pipeline *pipeline, dk_result **result, dk_error *error) {
-  *result = NULL;
+  *result = nullptr;
   DK_TRY(dk_check_fork(error));
   if (pipeline->pending == 0) {
     *error = pipeline->failure;
@@ -294,15 +294,15 @@ dk_status dk_pipeline_receive(dk_pipeline *pipeline, dk_result **result, dk_erro
 }
 
 void dk_pipeline_close(dk_pipeline *pipeline) {
-  if (pipeline == NULL || dk_is_forked()) {
+  if (pipeline == nullptr || dk_is_forked()) {
     return;
   }
-  if (pipeline->stream != NULL && pipeline->sent_bytes == 0) {
+  if (pipeline->stream != nullptr && pipeline->sent_bytes == 0) {
     dk_client_keep_idle_stream(pipeline->client, pipeline->kind, pipeline->stream);
-  } else if (pipeline->stream != NULL) {
+  } else if (pipeline->stream != nullptr) {
     pipeline->stream->methods->close(pipeline->stream);
   }
-  for (request *next; pipeline->oldest != NULL; pipeline->oldest = next) {
+  for (request *next; pipeline->oldest != nullptr; pipeline->oldest = next) {
     next = pipeline->oldest->next;
     free(pipeline->oldest);
   }
@@ -337,7 +337,7 @@ static dk_status run_batch(dk_pipeline *pipeline, const dk_keys *keys, size_t co
 
 static dk_status call(dk_pipeline *pipeline, const dk_keys *keys, size_t count, dk_result **result,
                       dk_error *error) {
-  *result = NULL;
+  *result = nullptr;
   const dk_status status = run_batch(pipeline, keys, count, result, error);
   dk_pipeline_close(pipeline);
   return status;

@@ -2,9 +2,9 @@
 
 #include "proto/limits.h"
 
-#define REQUEST_MAX_KEYS 100000
+constexpr int REQUEST_MAX_KEYS = 100000;
 /* The rest of a message is for names and options. */
-#define ROW_MAX_BYTES (DK_MESSAGE_MAX_BYTES - DK_MIB)
+constexpr size_t ROW_MAX_BYTES = DK_MESSAGE_MAX_BYTES - DK_MIB;
 
 /* The parts, the new attributes and the times; then NULL. */
 static const dk_column *column_of(const dk_keys *keys, size_t index) {
@@ -15,14 +15,14 @@ static const dk_column *column_of(const dk_keys *keys, size_t index) {
   if (index < keys->new_attribute_count) {
     return &keys->new_attributes[index];
   }
-  return index == keys->new_attribute_count ? keys->times : NULL;
+  return index == keys->new_attribute_count ? keys->times : nullptr;
 }
 
 static size_t wire_bytes(const dk_outgoing *batch, size_t first, size_t rows) {
   size_t bytes = 0;
   for (const dk_keys *keys = batch->keys; keys < batch->keys + batch->count; keys++) {
-    const dk_column *column = NULL;
-    for (size_t i = 0; (column = column_of(keys, i)) != NULL; i++) {
+    const dk_column *column = nullptr;
+    for (size_t i = 0; (column = column_of(keys, i)) != nullptr; i++) {
       bytes += dk_column_wire_bytes(column, first, rows);
     }
   }
@@ -46,8 +46,8 @@ static dk_status check_row_sizes(const dk_outgoing *batch, size_t first, size_t 
 }
 
 static dk_status check_keys(const dk_keys *keys, size_t rows, dk_error *error) {
-  const dk_column *column = NULL;
-  for (size_t i = 0; (column = column_of(keys, i)) != NULL; i++) {
+  const dk_column *column = nullptr;
+  for (size_t i = 0; (column = column_of(keys, i)) != nullptr; i++) {
     if (column->rows != rows) {
       return dk_fail(error, DK_INVALID, "column %zu has %zu rows, but the first column has %zu",
                      i + 1, column->rows, rows);
@@ -64,7 +64,7 @@ dk_status dk_outgoing_init(dk_outgoing *batch, const dk_keys *keys, size_t count
     return dk_fail(error, DK_INVALID, "a batch needs the keys of at least one dimension");
   }
   for (size_t i = 0; i < count; i++) {
-    if (keys[i].dimension == NULL || keys[i].part_count == 0) {
+    if (keys[i].dimension == nullptr || keys[i].part_count == 0) {
       return dk_fail(error, DK_INVALID, "keys need a dimension's name and at least one column");
     }
     if (check_keys(&keys[i], keys[0].parts[0].rows, error) != DK_OK) {
@@ -89,7 +89,7 @@ dk_row_span dk_outgoing_fit(const dk_outgoing *batch, size_t first) {
 }
 
 static char *copy_optional_string(dk_arena *arena, const char *text) {
-  return text != NULL ? dk_arena_copy_string(arena, text) : NULL;
+  return text != nullptr ? dk_arena_copy_string(arena, text) : nullptr;
 }
 
 static Dimkey__V1__TextOptions *text_options_to_wire(const dk_key_options *options,
@@ -109,7 +109,7 @@ static Dimkey__V1__TextOptions *text_options_to_wire(const dk_key_options *optio
 
 Dimkey__V1__KeyRequest *dk_key_request_new(const dk_key_options *options, dk_arena *arena) {
   Dimkey__V1__KeyRequest *request = DK_MESSAGE_NEW(arena, key_request);
-  if (options != NULL) {
+  if (options != nullptr) {
     request->on_miss = (Dimkey__V1__OnMiss)options->on_miss;
     request->rejects = options->rejects;
     request->text_options = text_options_to_wire(options, arena);

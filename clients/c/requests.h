@@ -11,8 +11,7 @@ typedef struct {
 } dk_outgoing;
 
 /* Refuses keys that cannot be sent. What they mean is for the server to judge. */
-DK_MUST_CHECK dk_status dk_outgoing_init(dk_outgoing *batch, const dk_keys *keys, size_t count,
-                                         dk_error *error);
+dk_status dk_outgoing_init(dk_outgoing *batch, const dk_keys *keys, size_t count, dk_error *error);
 /* The rows, from `first` on, that make one request. At least one, unless none is left. */
 dk_row_span dk_outgoing_fit(const dk_outgoing *batch, size_t first);
 

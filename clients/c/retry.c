@@ -1,8 +1,8 @@
 #include "clients/c/retry.h"
 
-#define FIRST_BACKOFF (10 * DK_MILLISECOND)
-#define LONGEST_BACKOFF DK_SECOND
-#define LONGEST_FIRST_SILENCE (10 * DK_SECOND)
+constexpr int64_t FIRST_BACKOFF = 10 * DK_MILLISECOND;
+constexpr int64_t LONGEST_BACKOFF = DK_SECOND;
+constexpr int64_t LONGEST_FIRST_SILENCE = 10 * DK_SECOND;
 
 dk_retry dk_retry_start(const dk_client *client) {
   const int64_t servers = (int64_t)client->transport->server_count;

@@ -3,7 +3,7 @@
 #include "clients/c/columns.h"
 #include "clients/c/owned.h"
 
-#define IDS_PER_REQUEST 65536
+constexpr int IDS_PER_REQUEST = 65536;
 
 typedef struct {
   dk_client *client;
@@ -14,17 +14,17 @@ typedef struct {
 } reversal;
 
 static dk_status ask(reversal *work, const dk_column *ids, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_uuid pinned = dk_client_pinned(work->client, work->dimension);
   Dimkey__V1__ReverseRequest request = DIMKEY__V1__REVERSE_REQUEST__INIT;
   request.dimension = (char *)work->dimension;
   request.dimension_id = pinned.text;
   request.ids = dk_column_to_wire(ids, false, &arena);
-  const Dimkey__V1__ReverseReply *reply = NULL;
+  const Dimkey__V1__ReverseReply *reply = nullptr;
   DK_TRY(dk_client_call(work->client, DK_RPC(keys, Reverse), &request, &arena, &reply, error));
   DK_TRY(dk_client_pin(work->client, work->dimension, reply->dimension_id, error));
 
-  dk_column *parts = NULL;
+  dk_column *parts = nullptr;
   DK_TRY(dk_columns_from_wire(reply->parts, reply->n_parts, &arena, &parts, error));
   const size_t rows = reply->states.len;
   DK_TRY(dk_rows_append(&work->parts, parts, reply->n_parts, error));

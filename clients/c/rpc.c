@@ -26,7 +26,7 @@ static int64_t next_deadline(dk_exchange *exchange) {
 
 static dk_status send_request(dk_exchange *exchange, const void *request, bool last,
                               dk_error *error) {
-  DK_AUTO_BUFFER bytes = {0};
+  DK_AUTO_BUFFER bytes = {};
   dk_message_pack(request, &bytes);
   if (bytes.size > DK_MESSAGE_MAX_BYTES) {
     return dk_fail(error, DK_TOO_LARGE, "the request has %zu bytes, and the limit is %zu MiB",
@@ -46,17 +46,17 @@ dk_status dk_exchange_send(dk_exchange *exchange, const void *request, dk_error 
 }
 
 void dk_exchange_end_sending(dk_exchange *exchange) {
-  exchange->stream->methods->send(exchange->stream, NULL, true);
+  exchange->stream->methods->send(exchange->stream, nullptr, true);
 }
 
 dk_status dk_exchange_receive(dk_exchange *exchange, dk_arena *arena, void *reply_out,
                               dk_error *error) {
   memset(reply_out, 0, sizeof(void *));
-  dk_bytes bytes = {0};
+  dk_bytes bytes = {};
   DK_TRY(
       exchange->stream->methods->receive(exchange->stream, next_deadline(exchange), &bytes, error));
   exchange->progressed = true;
-  if (bytes.data == NULL) {
+  if (bytes.data == nullptr) {
     return DK_OK;
   }
   return dk_message_unpack(exchange->reply_type, bytes, arena, reply_out, error);
@@ -65,11 +65,11 @@ dk_status dk_exchange_receive(dk_exchange *exchange, dk_arena *arena, void *repl
 /* The call's status follows its reply, and may still be a failure. */
 static dk_status receive_only_reply(dk_exchange *exchange, dk_arena *arena, void *reply_out,
                                     dk_error *error) {
-  const void *reply = NULL;
-  const void *extra = NULL;
+  const void *reply = nullptr;
+  const void *extra = nullptr;
   DK_TRY(dk_exchange_receive(exchange, arena, &reply, error));
-  DK_TRY(reply == NULL ? DK_OK : dk_exchange_receive(exchange, arena, &extra, error));
-  if (reply == NULL || extra != NULL) {
+  DK_TRY(reply == nullptr ? DK_OK : dk_exchange_receive(exchange, arena, &extra, error));
+  if (reply == nullptr || extra != nullptr) {
     return dk_fail(error, DK_IO, "the server did not answer with exactly one %s",
                    exchange->reply_type->short_name);
   }
@@ -92,7 +92,7 @@ dk_status dk_client_exchange(dk_client *client, dk_rpc rpc, dk_attempt *attempt,
   DK_TRY(dk_check_fork(error));
   const ProtobufCMethodDescriptor *method =
       protobuf_c_service_descriptor_get_method_by_name(rpc.service, rpc.method);
-  DK_ASSERT(method != NULL);
+  DK_ASSERT(method != nullptr);
   dk_retry retry = dk_retry_start(client);
   for (bool first = true;; first = false) {
     dk_exchange exchange = {.stream = dk_client_open_stream(client, rpc),
@@ -142,10 +142,10 @@ static dk_status attempt_reading(void *context, dk_exchange *exchange, dk_error 
   const reading_call *call = context;
   exchange->stream->lockstep = true;
   DK_TRY(send_request(exchange, call->request, true, error));
-  for (DK_AUTO_ARENA arena = {0};; dk_arena_reset(&arena)) {
-    const void *reply = NULL;
+  for (DK_AUTO_ARENA arena = {};; dk_arena_reset(&arena)) {
+    const void *reply = nullptr;
     DK_TRY(dk_exchange_receive(exchange, &arena, &reply, error));
-    if (reply == NULL) {
+    if (reply == nullptr) {
       return DK_OK;
     }
     dk_exchange_forbid_retry(exchange);

@@ -9,8 +9,8 @@
 
 /* As dk_client_connect. It takes the transport, also when it fails, and of the options uses only
  * `timeout_seconds` and `store_id`. */
-DK_MUST_CHECK dk_status dk_client_over(dk_transport *transport, const dk_client_options *options,
-                                       dk_client **client, dk_error *error);
+dk_status dk_client_over(dk_transport *transport, const dk_client_options *options,
+                         dk_client **client, dk_error *error);
 
 typedef struct {
   const ProtobufCServiceDescriptor *service;
@@ -25,15 +25,15 @@ typedef struct {
   ((dk_rpc){&dimkey__v1__##service##__descriptor, #method, true})
 
 /* A unary call, retried with the same bytes. Sets `*reply_out` to a message in `arena`. */
-DK_MUST_CHECK dk_status dk_client_call(dk_client *client, dk_rpc rpc, const void *request,
-                                       dk_arena *arena, void *reply_out, dk_error *error);
+dk_status dk_client_call(dk_client *client, dk_rpc rpc, const void *request, dk_arena *arena,
+                         void *reply_out, dk_error *error);
 
 /* `reply` holds until the function returns. A failure ends the call. */
 typedef dk_status dk_reply_visitor(void *context, const void *reply, dk_error *error);
 
 /* A call whose replies are a stream. It is retried only until the first of them is visited. */
-DK_MUST_CHECK dk_status dk_client_read(dk_client *client, dk_rpc rpc, const void *request,
-                                       dk_reply_visitor *visit, void *context, dk_error *error);
+dk_status dk_client_read(dk_client *client, dk_rpc rpc, const void *request,
+                         dk_reply_visitor *visit, void *context, dk_error *error);
 
 /* ---- Calls whose requests are a stream ---- */
 
@@ -42,14 +42,13 @@ typedef struct dk_exchange dk_exchange;
 
 /* Waits while the server is slow. If the call has already failed, that may show only in
  * dk_exchange_finish or dk_exchange_receive. */
-DK_MUST_CHECK dk_status dk_exchange_send(dk_exchange *exchange, const void *request,
-                                         dk_error *error);
+dk_status dk_exchange_send(dk_exchange *exchange, const void *request, dk_error *error);
 /* Ends the sending, and waits for the call's one reply, which it puts in `arena`. */
-DK_MUST_CHECK dk_status dk_exchange_finish(dk_exchange *exchange, dk_arena *arena, void *reply_out,
-                                           dk_error *error);
+dk_status dk_exchange_finish(dk_exchange *exchange, dk_arena *arena, void *reply_out,
+                             dk_error *error);
 /* For a call with many replies: sets `*reply_out` to the next, or to NULL after the last. */
-DK_MUST_CHECK dk_status dk_exchange_receive(dk_exchange *exchange, dk_arena *arena, void *reply_out,
-                                            dk_error *error);
+dk_status dk_exchange_receive(dk_exchange *exchange, dk_arena *arena, void *reply_out,
+                              dk_error *error);
 /* Ends the sending of a call with many replies. */
 void dk_exchange_end_sending(dk_exchange *exchange);
 /* Says that the attempt has done what cannot be done again, such as reading from a pipe. */
@@ -59,8 +58,8 @@ typedef dk_status dk_attempt(void *context, dk_exchange *exchange, dk_error *err
 
 /* Runs `attempt` on a new exchange, and again from the start for as long as it gives
  * DK_UNAVAILABLE and the timeout allows. */
-DK_MUST_CHECK dk_status dk_client_exchange(dk_client *client, dk_rpc rpc, dk_attempt *attempt,
-                                           void *context, dk_error *error);
+dk_status dk_client_exchange(dk_client *client, dk_rpc rpc, dk_attempt *attempt, void *context,
+                             dk_error *error);
 
 /* ---- Messages from the public types ---- */
 

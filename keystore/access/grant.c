@@ -9,7 +9,7 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define TOKEN_PREFIX "dimkey_"
 /* Too many to guess, so a fast hash without salt is enough. */
-#define SECRET_BYTES 32
+constexpr int SECRET_BYTES = 32;
 
 const char *dk_right_name(dk_right right) {
   static const char *const names[] = {
@@ -52,7 +52,7 @@ dk_status dk_grant_add_rule(dk_grant *grant, dk_right right, const char *pattern
 }
 
 bool dk_grant_permits(const dk_grant *grant, dk_right right, const char *name) {
-  const bool is_name = name != NULL && strnlen(name, DK_NAME_MAX + 1) <= DK_NAME_MAX;
+  const bool is_name = name != nullptr && strnlen(name, DK_NAME_MAX + 1) <= DK_NAME_MAX;
   for (const dk_rule *rule = grant->rules; rule < grant->rules + grant->rule_count; rule++) {
     if (rule->right >= right && (strcmp(rule->pattern, "*") == 0 ||
                                  (is_name && fnmatch(rule->pattern, name, FNM_CASEFOLD) == 0))) {
@@ -99,8 +99,8 @@ void dk_grant_decode(dk_grant *grant, dk_reader *reader) {
 }
 
 bool dk_grant_equal(const dk_grant *a, const dk_grant *b) {
-  DK_AUTO_BUFFER first = {0};
-  DK_AUTO_BUFFER second = {0};
+  DK_AUTO_BUFFER first = {};
+  DK_AUTO_BUFFER second = {};
   dk_grant_encode(a, &first);
   dk_grant_encode(b, &second);
   return dk_bytes_equal(dk_buffer_bytes(&first), dk_buffer_bytes(&second));
@@ -109,7 +109,7 @@ bool dk_grant_equal(const dk_grant *a, const dk_grant *b) {
 char *dk_grant_draw_token(dk_grant *grant) {
   uint8_t secret[SECRET_BYTES];
   dk_random_fill(secret, sizeof secret);
-  DK_AUTO_BUFFER token = {0};
+  DK_AUTO_BUFFER token = {};
   dk_buffer_printf(&token, TOKEN_PREFIX "%s_", grant->name);
   for (size_t i = 0; i < sizeof secret; i++) {
     dk_buffer_printf(&token, "%02x", secret[i]);

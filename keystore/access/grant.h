@@ -3,8 +3,8 @@
 
 #include "base/field.h"
 
-#define DK_GRANT_MAX_RULES 32
-#define DK_TOKEN_HASH_BYTES 32
+constexpr int DK_GRANT_MAX_RULES = 32;
+constexpr int DK_TOKEN_HASH_BYTES = 32;
 
 /* Each includes those before it. The numbers are those of Right in access.proto, and are stored. */
 typedef enum {
@@ -31,10 +31,8 @@ typedef struct {
 const char *dk_right_name(dk_right right);
 
 /* Each refuses what is not valid. A certificate's name may be any printable ASCII. */
-DK_MUST_CHECK dk_status dk_grant_init(dk_grant *grant, const char *name, bool certificate,
-                                      dk_error *error);
-DK_MUST_CHECK dk_status dk_grant_add_rule(dk_grant *grant, dk_right right, const char *pattern,
-                                          dk_error *error);
+dk_status dk_grant_init(dk_grant *grant, const char *name, bool certificate, dk_error *error);
+dk_status dk_grant_add_rule(dk_grant *grant, dk_right right, const char *pattern, dk_error *error);
 
 /* A right on `name`, or with NULL on the whole store. */
 bool dk_grant_permits(const dk_grant *grant, dk_right right, const char *name);

@@ -5,7 +5,7 @@
 #include "keystore/access/grant.h"
 #include "keystore/keystore.h"
 
-#define DK_GRANTS_MAX 1000
+constexpr int DK_GRANTS_MAX = 1000;
 
 /* Zeroed, it is that of an open store. */
 typedef struct {
@@ -22,11 +22,11 @@ dk_grant *dk_grants_find(const dk_grants *grants, dk_bytes name);
 /* Rises whenever the grants may have changed, and is never 0. It needs no dk_keystore_enter. */
 uint64_t dk_grants_revision(dk_keystore *keystore);
 /* `grants` is zeroed. */
-DK_MUST_CHECK dk_status dk_grants_read(dk_keystore *keystore, dk_grants *grants, dk_error *error);
+dk_status dk_grants_read(dk_keystore *keystore, dk_grants *grants, dk_error *error);
 
-DK_MUST_CHECK dk_status dk_grants_put(dk_keystore *keystore, const dk_grant *grant, bool replace,
-                                      dk_error *error);
-DK_MUST_CHECK dk_status dk_grants_revoke(dk_keystore *keystore, const char *name,
-                                         dk_bytes request_id, dk_error *error);
+dk_status dk_grants_put(dk_keystore *keystore, const dk_grant *grant, bool replace,
+                        dk_error *error);
+dk_status dk_grants_revoke(dk_keystore *keystore, const char *name, dk_bytes request_id,
+                           dk_error *error);
 /* Removes them all, and opens the store. */
-DK_MUST_CHECK dk_status dk_grants_disable(dk_keystore *keystore, dk_error *error);
+dk_status dk_grants_disable(dk_keystore *keystore, dk_error *error);

@@ -32,7 +32,7 @@ static int compare_grants(const void *a, const void *b) {
 
 dk_grant *dk_grants_find(const dk_grants *grants, dk_bytes name) {
   const size_t count = DK_BUFFER_COUNT(&grants->list, dk_grant);
-  return count == 0 ? NULL
+  return count == 0 ? nullptr
                     : bsearch(&name, grants->list.data, count, sizeof(dk_grant), compare_name);
 }
 
@@ -41,7 +41,7 @@ uint64_t dk_grants_revision(dk_keystore *keystore) {
 }
 
 dk_status dk_grants_read(dk_keystore *keystore, dk_grants *grants, dk_error *error) {
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   DK_TRY(dk_db_get(keystore->db, record_key(), &record, &grants->guarded, error));
   if (!grants->guarded) {
     return DK_OK;
@@ -56,7 +56,7 @@ dk_status dk_grants_read(dk_keystore *keystore, dk_grants *grants, dk_error *err
 
 static void write_record(dk_batch *batch, const dk_grants *grants) {
   const size_t count = DK_BUFFER_COUNT(&grants->list, dk_grant);
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   dk_buffer_put_varint(&record, count);
   for (size_t i = 0; i < count; i++) {
     dk_grant_encode(&DK_BUFFER_ITEMS(&grants->list, dk_grant)[i], &record);
@@ -69,14 +69,14 @@ static dk_status put(dk_mutation *mutation, dk_grants *grants, bool replace) {
   dk_grant_decode(&grant, &mutation->payload);
   DK_TRY(dk_mutation_check_payload(mutation));
   dk_grant *existing = dk_grants_find(grants, dk_bytes_of_string(grant.name));
-  if (existing != NULL && !replace && !dk_grant_equal(existing, &grant)) {
+  if (existing != nullptr && !replace && !dk_grant_equal(existing, &grant)) {
     return dk_fail(mutation->error, DK_EXISTS,
                    "there is already a grant named %s: revoke it, or give --replace", grant.name);
   }
-  if (existing == NULL && DK_BUFFER_COUNT(&grants->list, dk_grant) == DK_GRANTS_MAX) {
+  if (existing == nullptr && DK_BUFFER_COUNT(&grants->list, dk_grant) == DK_GRANTS_MAX) {
     return dk_fail(mutation->error, DK_TOO_LARGE, "a store has at most %d grants", DK_GRANTS_MAX);
   }
-  *(existing != NULL ? existing : DK_BUFFER_PUSH(&grants->list, dk_grant)) = grant;
+  *(existing != nullptr ? existing : DK_BUFFER_PUSH(&grants->list, dk_grant)) = grant;
   qsort(grants->list.data, DK_BUFFER_COUNT(&grants->list, dk_grant), sizeof grant, compare_grants);
   return DK_OK;
 }
@@ -85,7 +85,7 @@ static dk_status remove_grant(dk_mutation *mutation, dk_grants *grants) {
   const dk_bytes name = dk_read_sized(&mutation->payload);
   DK_TRY(dk_mutation_check_payload(mutation));
   dk_grant *grant = dk_grants_find(grants, name);
-  if (grant == NULL) {
+  if (grant == nullptr) {
     return dk_fail(mutation->error, DK_NOT_FOUND, "there is no grant named %s",
                    dk_quote(name).text);
   }
@@ -99,7 +99,7 @@ static dk_status change_record(dk_mutation *mutation, operation asked) {
     dk_batch_delete(&mutation->transaction.batch, record_key());
     return dk_mutation_check_payload(mutation);
   }
-  DK_AUTO_GRANTS grants = {0};
+  DK_AUTO_GRANTS grants = {};
   DK_TRY(dk_grants_read(mutation->keystore, &grants, mutation->error));
   DK_TRY(asked == REVOKE ? remove_grant(mutation, &grants)
                          : put(mutation, &grants, asked == REPLACE));
@@ -123,12 +123,12 @@ const dk_mutation_type dk_grants_mutation = {.name = "grants", .apply = apply, .
 static dk_status submit(dk_keystore *keystore, const dk_buffer *payload, dk_bytes request_id,
                         dk_error *error) {
   return dk_mutation_submit(keystore, &dk_grants_mutation, dk_buffer_bytes(payload), request_id,
-                            NULL, error);
+                            nullptr, error);
 }
 
 dk_status dk_grants_put(dk_keystore *keystore, const dk_grant *grant, bool replace,
                         dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_byte(&payload, replace ? REPLACE : ADD);
   dk_grant_encode(grant, &payload);
   return submit(keystore, &payload, DK_NO_REQUEST_ID, error);
@@ -136,14 +136,14 @@ dk_status dk_grants_put(dk_keystore *keystore, const dk_grant *grant, bool repla
 
 dk_status dk_grants_revoke(dk_keystore *keystore, const char *name, dk_bytes request_id,
                            dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_byte(&payload, REVOKE);
   dk_buffer_put_sized(&payload, dk_bytes_of_string(name));
   return submit(keystore, &payload, request_id, error);
 }
 
 dk_status dk_grants_disable(dk_keystore *keystore, dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_byte(&payload, DISABLE);
   return submit(keystore, &payload, DK_NO_REQUEST_ID, error);
 }

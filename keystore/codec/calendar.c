@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#define LAST_YEAR 9999
-#define DAYS_IN_400_YEARS 146097
+constexpr int LAST_YEAR = 9999;
+constexpr int DAYS_IN_400_YEARS = 146097;
 
 static bool is_leap(int64_t year) {
   return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);

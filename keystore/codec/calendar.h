@@ -4,9 +4,9 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 
-#define DK_DAY (86400 * DK_SECOND)
-#define DK_FIRST_DATE ((int64_t)-719162)
-#define DK_LAST_DATE ((int64_t)2932896)
+constexpr int64_t DK_DAY = 86400 * DK_SECOND;
+constexpr int64_t DK_FIRST_DATE = -719162;
+constexpr int64_t DK_LAST_DATE = 2932896;
 
 static inline bool dk_date_in_range(int64_t days) {
   return days >= DK_FIRST_DATE && days <= DK_LAST_DATE;

@@ -6,21 +6,21 @@
 #include "keystore/codec/text.h"
 
 static bool split(const dk_key_schema *schema, dk_bytes key, dk_arena *arena, dk_value *parts) {
-  const bool is_null = key.data == NULL;
+  const bool is_null = key.data == nullptr;
   if (dk_key_is_bare(schema)) {
     parts[0] = (dk_value){.bytes = key, .present = !is_null};
     return true;
   }
   dk_reader reader = dk_reader_of(key);
   for (size_t i = 0; i < schema->part_count; i++) {
-    parts[i] = is_null ? (dk_value){0} : dk_ordered_read(&reader, schema->parts[i].type, arena);
+    parts[i] = is_null ? (dk_value){} : dk_ordered_read(&reader, schema->parts[i].type, arena);
   }
   return dk_reader_finished(&reader);
 }
 
 dk_status dk_key_to_columns(const dk_key_schema *schema, dk_bytes key, dk_column_builder *builders,
                             dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_value parts[DK_KEY_MAX_PARTS];
   if (!split(schema, key, &arena, parts)) {
     return dk_fail(error, DK_DAMAGED, "the stored key %s does not have its dimension's parts",
@@ -47,11 +47,11 @@ dk_bytes dk_key_from_row_key(const dk_key_schema *schema, dk_bytes row_key, dk_a
   }
   dk_reader reader = dk_reader_of(row_key);
   const dk_value part = dk_ordered_read(&reader, DK_BYTES, arena);
-  return part.present && dk_reader_finished(&reader) ? part.bytes : (dk_bytes){0};
+  return part.present && dk_reader_finished(&reader) ? part.bytes : (dk_bytes){};
 }
 
 void dk_key_format(const dk_key_schema *schema, dk_bytes key, dk_buffer *out) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_value parts[DK_KEY_MAX_PARTS];
   if (split(schema, key, &arena, parts)) {
     dk_values_describe(schema->parts, parts, schema->part_count, out);
@@ -80,7 +80,7 @@ static dk_bytes loosen_string(dk_bytes text, dk_arena *arena) {
 }
 
 void dk_key_loosen(const dk_key_schema *schema, dk_bytes key, dk_buffer *out) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_value parts[DK_KEY_MAX_PARTS];
   if (!split(schema, key, &arena, parts)) {
     dk_buffer_put(out, key);

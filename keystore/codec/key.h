@@ -6,8 +6,8 @@
 
 #include "keystore/codec/value.h"
 
-#define DK_KEY_MAX_PARTS 16
-#define DK_KEY_MAX_BYTES (16 * DK_KIB)
+constexpr int DK_KEY_MAX_PARTS = 16;
+constexpr size_t DK_KEY_MAX_BYTES = 16 * DK_KIB;
 
 typedef struct {
   size_t part_count;
@@ -35,18 +35,17 @@ typedef struct {
  * A bad value fails the call, naming its part and cause, with `error->row` set. If `rejects` is
  * not NULL, a dk_reject is pushed there instead, and the row's key is NULL. The wrong number of
  * parts, or a column of the wrong type, always fails. */
-DK_MUST_CHECK dk_status dk_keys_canonicalize(const dk_key_schema *schema, const dk_column *parts,
-                                             size_t part_count, const dk_text_options *options,
-                                             dk_arena *arena, dk_bytes *keys, dk_buffer *rejects,
-                                             dk_error *error);
+dk_status dk_keys_canonicalize(const dk_key_schema *schema, const dk_column *parts,
+                               size_t part_count, const dk_text_options *options, dk_arena *arena,
+                               dk_bytes *keys, dk_buffer *rejects, dk_error *error);
 
 /* Adds the schema's spellings of NULL to those of `options`. The list lives in `arena`. */
 void dk_key_add_stored_nulls(const dk_key_schema *schema, dk_text_options *options,
                              dk_arena *arena);
 
 /* Adds the key's parts, as a row, to `part_count` builders. Fails with DK_DAMAGED. */
-DK_MUST_CHECK dk_status dk_key_to_columns(const dk_key_schema *schema, dk_bytes key,
-                                          dk_column_builder *builders, dk_error *error);
+dk_status dk_key_to_columns(const dk_key_schema *schema, dk_bytes key, dk_column_builder *builders,
+                            dk_error *error);
 
 /* Appends the key as a row key of the multi-map: the ordered encoding of its parts. Row keys sort
  * as their keys do by dk_bytes_compare, and none is a prefix of another. */

@@ -6,7 +6,7 @@
 #include "keystore/codec/parser.h"
 #include "keystore/codec/text.h"
 
-#define SLAB_BYTES (64 * DK_KIB)
+constexpr size_t SLAB_BYTES = 64 * DK_KIB;
 
 typedef struct {
   const dk_field *field;
@@ -94,7 +94,7 @@ static inline dk_status read_part(key_batch *batch, const part_reader *part, siz
     return DK_OK;
   }
   dk_status status = DK_OK;
-  if (part->ascii != NULL) {
+  if (part->ascii != nullptr) {
     value->bytes = ascii_at(part, column->offsets, row);
     value->present = true;
   } else if (dk_type_is_text(part->field->type)) {
@@ -103,7 +103,7 @@ static inline dk_status read_part(key_batch *batch, const part_reader *part, siz
     status = dk_parse_cell(batch->parser, part->field, column, row, value, error);
   }
   if (status != DK_OK) {
-    dk_error_wrap(error, "key part %s", part->field->name);
+    (void)dk_error_wrap(error, "key part %s", part->field->name);
     return status;
   }
   for (size_t i = 0; i < part->null_count; i++) {
@@ -137,7 +137,7 @@ static dk_status read_key(key_batch *batch, size_t row, dk_bytes *key, dk_error 
     present |= values[i].present;
   }
   if (!present) {
-    *key = (dk_bytes){0};
+    *key = (dk_bytes){};
   } else if (dk_key_is_bare(batch->schema)) {
     *key = values[0].bytes.size > 0 ? values[0].bytes : dk_bytes_of("", 0);
   } else {
@@ -162,13 +162,13 @@ static bool borrow_ascii_keys(const part_reader *shared, dk_bytes *restrict keys
     const dk_bytes spelling = part.nulls[i].bytes;
     for (size_t row = 0; row < column.rows; row++) {
       if (dk_bytes_equal(keys[row], spelling)) {
-        keys[row] = (dk_bytes){0};
+        keys[row] = (dk_bytes){};
       }
     }
   }
-  for (size_t row = 0; column.present != NULL && row < column.rows; row++) {
+  for (size_t row = 0; column.present != nullptr && row < column.rows; row++) {
     if (!dk_bit_get(column.present, row)) {
-      keys[row] = (dk_bytes){0};
+      keys[row] = (dk_bytes){};
     }
   }
   return longest <= DK_KEY_MAX_BYTES;
@@ -180,12 +180,12 @@ static dk_status read_keys(key_batch *batch, dk_bytes *keys, dk_buffer *rejects,
     if (read_key(batch, row, &keys[row], &cause) == DK_OK) {
       continue;
     }
-    if (rejects == NULL) {
+    if (rejects == nullptr) {
       *error = cause;
       error->row = row + 1;
       return error->status;
     }
-    keys[row] = (dk_bytes){0};
+    keys[row] = (dk_bytes){};
     *DK_BUFFER_PUSH(rejects, dk_reject) =
         (dk_reject){row, cause.status, dk_arena_copy_string(batch->arena, cause.message)};
   }
@@ -207,7 +207,7 @@ void dk_key_add_stored_nulls(const dk_key_schema *schema, dk_text_options *optio
 }
 
 static dk_status refuse_part_count(const dk_key_schema *schema, size_t given, dk_error *error) {
-  DK_AUTO_BUFFER names = {0};
+  DK_AUTO_BUFFER names = {};
   for (size_t i = 0; i < schema->part_count; i++) {
     dk_buffer_printf(&names, "%s%s", i > 0 ? ", " : "", schema->parts[i].name);
   }
@@ -231,7 +231,7 @@ dk_status dk_keys_canonicalize(const dk_key_schema *schema, const dk_column *par
   for (size_t i = 0; i < part_count; i++) {
     DK_TRY(open_part(&batch, i, &parts[i], error));
   }
-  if (part_count == 1 && readers[0].ascii != NULL && borrow_ascii_keys(&readers[0], keys)) {
+  if (part_count == 1 && readers[0].ascii != nullptr && borrow_ascii_keys(&readers[0], keys)) {
     return DK_OK;
   }
   return read_keys(&batch, keys, rejects, error);

@@ -5,11 +5,11 @@
 
 #include <limits.h>
 
-#define FRACTION_DIGITS 6
-#define MAX_OFFSET_HOURS 18
-#define PATTERN_MAX_BYTES 127
+constexpr int FRACTION_DIGITS = 6;
+constexpr int MAX_OFFSET_HOURS = 18;
+constexpr int PATTERN_MAX_BYTES = 127;
 /* As in POSIX, a year of two digits lies between 1969 and 2068. */
-#define FIRST_SHORT_YEAR 69
+constexpr int FIRST_SHORT_YEAR = 69;
 
 typedef enum {
   READ,
@@ -169,7 +169,7 @@ static bool scan_any_fraction(dk_bytes *text, dk_moment *moment) {
 }
 
 static bool scan_time(dk_bytes *text, dk_moment *moment) {
-  int64_t clock[3] = {0};
+  int64_t clock[3] = {};
   const size_t count = scan_clock(text, clock);
   if (count == 0 || (count == 3 && !scan_any_fraction(text, moment))) {
     return false;
@@ -197,7 +197,7 @@ bool dk_offset_parse(dk_bytes text, int64_t *offset_micros) {
     return true;
   }
   const bool west = dk_scan_byte(&text, '-');
-  int64_t clock[3] = {0};
+  int64_t clock[3] = {};
   if ((!west && !dk_scan_byte(&text, '+')) || scan_clock(&text, clock) == 0) {
     return false;
   }
@@ -228,16 +228,16 @@ static bool read_rest(dk_bytes text, dk_moment *moment) {
 static const char *match_pattern(const char *text, const char *pattern, struct tm *fields,
                                  dk_moment *moment) {
   const char *fraction = strstr(pattern, "%f");
-  if (fraction == NULL) {
+  if (fraction == nullptr) {
     return strptime(text, pattern, fields);
   }
   char before[PATTERN_MAX_BYTES + 1] = "";
   memcpy(before, pattern, (size_t)(fraction - pattern));
   const char *matched = strptime(text, before, fields);
-  dk_bytes rest = dk_bytes_of_string(matched == NULL ? "" : matched);
+  dk_bytes rest = dk_bytes_of_string(matched == nullptr ? "" : matched);
   return scan_fraction_digits(&rest, moment)
              ? strptime((const char *)rest.data, fraction + 2, fields)
-             : NULL;
+             : nullptr;
 }
 
 static outcome read_by_pattern(dk_bytes text, const char *pattern, dk_moment *moment) {
@@ -249,8 +249,8 @@ static outcome read_by_pattern(dk_bytes text, const char *pattern, dk_moment *mo
   struct tm fields = {.tm_year = -1900, .tm_mday = 1, .tm_hour = -1, .tm_gmtoff = LONG_MIN};
   const char *matched = match_pattern(copy, pattern, &fields, moment);
   /* %Y would take the 24 of 1/2/24 for a year of antiquity. */
-  const bool short_year = fields.tm_year < 100 - 1900 && strstr(copy, "00") == NULL;
-  if (matched == NULL || short_year || fields.tm_sec > 59) {
+  const bool short_year = fields.tm_year < 100 - 1900 && strstr(copy, "00") == nullptr;
+  if (matched == nullptr || short_year || fields.tm_sec > 59) {
     return UNREADABLE;
   }
   moment->has_time = fields.tm_hour >= 0;
@@ -259,7 +259,7 @@ static outcome read_by_pattern(dk_bytes text, const char *pattern, dk_moment *mo
   moment->time_micros +=
       clock_micros((int64_t[]){DK_MAX(fields.tm_hour, 0), fields.tm_min, fields.tm_sec});
   dk_bytes rest = dk_bytes_after(text, (size_t)(matched - copy));
-  if ((strstr(pattern, "%S") != NULL && !scan_any_fraction(&rest, moment)) ||
+  if ((strstr(pattern, "%S") != nullptr && !scan_any_fraction(&rest, moment)) ||
       dk_is_digit(dk_scan_peek(&rest)) || !read_rest(rest, moment)) {
     return UNREADABLE;
   }
@@ -273,8 +273,8 @@ static bool starts_as_iso(dk_bytes text) {
 }
 
 static outcome read_moment(dk_bytes text, const char *date_format, dk_moment *moment) {
-  *moment = (dk_moment){0};
-  if (date_format[0] != '\0' && strchr(date_format, '%') != NULL) {
+  *moment = (dk_moment){};
+  if (date_format[0] != '\0' && strchr(date_format, '%') != nullptr) {
     /* One pattern serves all the columns of a file, and those in ISO 8601 need none. */
     const outcome result = read_by_pattern(text, date_format, moment);
     const bool try_iso = result == UNREADABLE && starts_as_iso(text) &&
@@ -307,9 +307,9 @@ dk_status dk_moment_parse(dk_bytes text, const char *date_format, dk_moment *mom
 }
 
 static bool has_directive(const char *pattern, const char *letters) {
-  for (const char *at = strchr(pattern, '%'); at != NULL && at[1] != '\0';
+  for (const char *at = strchr(pattern, '%'); at != nullptr && at[1] != '\0';
        at = strchr(at + 2, '%')) {
-    if (strchr(letters, at[1]) != NULL) {
+    if (strchr(letters, at[1]) != nullptr) {
       return true;
     }
   }

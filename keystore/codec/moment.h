@@ -13,11 +13,11 @@ typedef struct {
 } dk_moment;
 
 /* Refuses a `date_format` that is neither empty, an order nor a usable pattern. */
-DK_MUST_CHECK dk_status dk_date_format_check(const char *date_format, dk_error *error);
+dk_status dk_date_format_check(const char *date_format, dk_error *error);
 
 /* Takes trimmed text and a checked `date_format`. docs/keys.md lists the spellings. */
-DK_MUST_CHECK dk_status dk_moment_parse(dk_bytes text, const char *date_format, dk_moment *moment,
-                                        dk_error *error);
+dk_status dk_moment_parse(dk_bytes text, const char *date_format, dk_moment *moment,
+                          dk_error *error);
 
 /* Reads all of `text` as `Z`, `UTC`, `+09`, `-0330`, `GMT+09:00` or the like. */
 bool dk_offset_parse(dk_bytes text, int64_t *offset_micros);

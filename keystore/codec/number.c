@@ -7,10 +7,10 @@
 #include <math.h>
 #include <stdio.h>
 
-#define MAX_DIGITS 800 /* more than a float64 has when written out in full */
-#define MAX_EXPONENT_DIGITS 4
-#define SAFE_INT64_DIGITS 18
-#define GROUP_DIGITS 3
+constexpr int MAX_DIGITS = 800; /* more than a float64 has when written out in full */
+constexpr int MAX_EXPONENT_DIGITS = 4;
+constexpr int SAFE_INT64_DIGITS = 18;
+constexpr int GROUP_DIGITS = 3;
 
 /* The number `digits` times ten to the `exponent`. */
 typedef struct {
@@ -200,7 +200,7 @@ dk_status dk_real_parse(dk_bytes text, dk_number_style style, double *real, dk_e
   if (!convert_short_real(&number, real)) {
     char plain[MAX_DIGITS + 16];
     snprintf(plain, sizeof plain, "0%.*se%d", (int)number.count, number.digits, number.exponent);
-    *real = strtod(plain, NULL);
+    *real = strtod(plain, nullptr);
   }
   if (isinf(*real) || (*real == 0 && number.count > 0)) {
     return dk_fail(error, DK_INVALID, "%s is outside the range of float64", dk_quote(text).text);
@@ -239,6 +239,6 @@ void dk_real_format(double real, dk_buffer *out) {
   int digits = DBL_DIG;
   do {
     snprintf(text, sizeof text, "%.*g", digits++, real);
-  } while (strtod(text, NULL) != real);
+  } while (strtod(text, nullptr) != real);
   dk_buffer_put(out, dk_bytes_of_string(text));
 }

@@ -11,13 +11,11 @@ typedef enum {
 } dk_number_style;
 
 /* A fraction is accepted if it is zero. */
-DK_MUST_CHECK dk_status dk_integer_parse(dk_bytes text, dk_number_style style, int64_t *integer,
-                                         dk_error *error);
+dk_status dk_integer_parse(dk_bytes text, dk_number_style style, int64_t *integer, dk_error *error);
 /* Never rounds. */
-DK_MUST_CHECK dk_status dk_decimal_parse(dk_bytes text, dk_number_style style, unsigned precision,
-                                         unsigned scale, __int128 *units, dk_error *error);
-DK_MUST_CHECK dk_status dk_real_parse(dk_bytes text, dk_number_style style, double *real,
-                                      dk_error *error);
+dk_status dk_decimal_parse(dk_bytes text, dk_number_style style, unsigned precision, unsigned scale,
+                           __int128 *units, dk_error *error);
+dk_status dk_real_parse(dk_bytes text, dk_number_style style, double *real, dk_error *error);
 
 /* With scale 0 it writes an integer. */
 void dk_decimal_format(__int128 units, unsigned scale, dk_buffer *out);

@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-#define ESCAPED_ZERO 0xff
-#define SIGN_32 ((uint32_t)1 << 31)
-#define SIGN_64 ((uint64_t)1 << 63)
+constexpr int ESCAPED_ZERO = 0xff;
+constexpr uint32_t SIGN_32 = (uint32_t)1 << 31;
+constexpr uint64_t SIGN_64 = (uint64_t)1 << 63;
 
 static uint8_t *write_string(uint8_t *out, dk_bytes rest) {
   while (rest.size > 0) {
     uint8_t *after_zero = memccpy(out, rest.data, 0, rest.size);
-    if (after_zero == NULL) {
+    if (after_zero == nullptr) {
       out += rest.size;
       break;
     }
@@ -62,7 +62,7 @@ static dk_bytes take_string(dk_reader *reader, size_t *zeros) {
   const dk_bytes rest = reader->rest;
   for (size_t at = 0; at < rest.size; at += 2, ++*zeros) {
     const uint8_t *zero = memchr(rest.data + at, 0, rest.size - at - 1);
-    if (zero == NULL || (zero[1] != 0 && zero[1] != ESCAPED_ZERO)) {
+    if (zero == nullptr || (zero[1] != 0 && zero[1] != ESCAPED_ZERO)) {
       break;
     }
     at = (size_t)(zero - rest.data);
@@ -80,7 +80,7 @@ static dk_bytes take_string(dk_reader *reader, size_t *zeros) {
 static dk_bytes read_string(dk_reader *reader, dk_arena *arena) {
   size_t zeros = 0;
   const dk_bytes escaped = take_string(reader, &zeros);
-  if (zeros == 0 || arena == NULL) {
+  if (zeros == 0 || arena == nullptr) {
     return escaped;
   }
   uint8_t *bytes = dk_arena_take(arena, escaped.size - zeros);
@@ -116,6 +116,6 @@ void dk_ordered_read_to(dk_reader *reader, dk_type type, dk_arena *arena, dk_val
 
 dk_bytes dk_ordered_skip(dk_reader *reader, dk_type type) {
   const dk_bytes start = reader->rest;
-  dk_ordered_read(reader, type, NULL);
+  dk_ordered_read(reader, type, nullptr);
   return dk_bytes_of(start.data, start.size - reader->rest.size);
 }

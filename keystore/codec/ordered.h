@@ -13,9 +13,9 @@
 
 #include "keystore/codec/value.h"
 
-#define DK_ORDERED_VALUE 0x00
-#define DK_ORDERED_NULL 0x01
-#define DK_ORDERED_STRING_END_BYTES 2
+constexpr int DK_ORDERED_VALUE = 0x00;
+constexpr int DK_ORDERED_NULL = 0x01;
+constexpr int DK_ORDERED_STRING_END_BYTES = 2;
 
 /* The most that dk_ordered_write may need. */
 static inline size_t dk_ordered_bound(dk_type type, const dk_value *value) {

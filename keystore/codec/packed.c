@@ -1,6 +1,6 @@
 #include "keystore/codec/packed.h"
 
-#define GROUP 8
+constexpr int GROUP = 8;
 
 void dk_packed_put_value(dk_buffer *out, dk_type type, const dk_value *value) {
   if (dk_type_is_string(type)) {
@@ -58,8 +58,8 @@ bool dk_packed_read_to(dk_bytes bytes, const dk_field *fields, size_t count, con
     if (i % GROUP == 0 && reader.rest.size > 0) {
       bitmap = dk_read_byte(&reader);
     }
-    dk_value *value = &values[places == NULL ? i : places[i]];
-    *value = (dk_value){0};
+    dk_value *value = &values[places == nullptr ? i : places[i]];
+    *value = (dk_value){};
     if (bitmap & 1) {
       read_value(&reader, fields[i].type, value);
     }

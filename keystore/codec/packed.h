@@ -17,11 +17,11 @@ void dk_packed_put_value(dk_buffer *out, dk_type type, const dk_value *value);
 
 void dk_packed_put(dk_buffer *out, const dk_field *fields, const dk_value *values, size_t count);
 /* Reads value i to values[places[i]]. Returns false unless `bytes` holds exactly such values. */
-DK_MUST_CHECK bool dk_packed_read_to(dk_bytes bytes, const dk_field *fields, size_t count,
+[[nodiscard]] bool dk_packed_read_to(dk_bytes bytes, const dk_field *fields, size_t count,
                                      const size_t *places, dk_value *values);
 
 /* The same, in order. */
-DK_MUST_CHECK static inline bool dk_packed_read(dk_bytes bytes, const dk_field *fields,
+[[nodiscard]] static inline bool dk_packed_read(dk_bytes bytes, const dk_field *fields,
                                                 dk_value *values, size_t count) {
-  return dk_packed_read_to(bytes, fields, count, NULL, values);
+  return dk_packed_read_to(bytes, fields, count, nullptr, values);
 }

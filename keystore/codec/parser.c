@@ -8,15 +8,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define LARGEST_EXACT_REAL 9007199254740992.0
+constexpr double LARGEST_EXACT_REAL = 9007199254740992.0;
 
 dk_status dk_parser_open(dk_parser *parser, const dk_text_options *options, dk_arena *arena,
                          dk_error *error) {
   *parser = (dk_parser){.arena = arena};
-  if (options != NULL) {
+  if (options != nullptr) {
     parser->options = *options;
   }
-  if (parser->options.date_format == NULL) {
+  if (parser->options.date_format == nullptr) {
     parser->options.date_format = "";
   }
   if (parser->options.decimal_comma && parser->options.decimal_point) {
@@ -24,7 +24,7 @@ dk_status dk_parser_open(dk_parser *parser, const dk_text_options *options, dk_a
   }
   DK_TRY(dk_date_format_check(parser->options.date_format, error));
   const char *zone = parser->options.timezone;
-  return zone == NULL ? DK_OK : dk_zone_open(&parser->zone, zone, error);
+  return zone == nullptr ? DK_OK : dk_zone_open(&parser->zone, zone, error);
 }
 
 void dk_parser_close(dk_parser *parser) {
@@ -205,10 +205,10 @@ static dk_status convert_time(dk_parser *parser, dk_type from, int64_t *integer,
 static dk_status convert_number(const dk_field *field, const dk_column *column, size_t row,
                                 dk_value *value, dk_error *error) {
   if (column->type == DK_FLOAT64 && isnan(value->real)) {
-    *value = (dk_value){0};
+    *value = (dk_value){};
     return DK_OK;
   }
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_column_format(column, row, &text);
   if (column->type == DK_FLOAT64 && fabs(value->real) >= LARGEST_EXACT_REAL) {
     return dk_fail(error, DK_INVALID, "the float %s is too large to be an exact %s",
@@ -220,7 +220,7 @@ static dk_status convert_number(const dk_field *field, const dk_column *column, 
 dk_status dk_parse_cell(dk_parser *parser, const dk_field *field, const dk_column *column,
                         size_t row, dk_value *value, dk_error *error) {
   if (dk_column_is_null(column, row)) {
-    *value = (dk_value){0};
+    *value = (dk_value){};
     return DK_OK;
   }
   if (dk_type_has_offsets(column->type)) {

@@ -19,19 +19,18 @@ typedef struct {
 #define DK_AUTO_PARSER DK_CLEANUP(dk_parser_close) dk_parser
 
 /* Borrows what `options`, which may be NULL, points to. Refuses a bad date format or time zone. */
-DK_MUST_CHECK dk_status dk_parser_open(dk_parser *parser, const dk_text_options *options,
-                                       dk_arena *arena, dk_error *error);
+dk_status dk_parser_open(dk_parser *parser, const dk_text_options *options, dk_arena *arena,
+                         dk_error *error);
 void dk_parser_close(dk_parser *parser);
 
 /* A spelling of NULL is NULL, and so is blank text for any type but text, nocase and bytes. */
-DK_MUST_CHECK dk_status dk_parse_text(dk_parser *parser, const dk_field *field, dk_bytes text,
-                                      dk_value *value, dk_error *error);
+dk_status dk_parse_text(dk_parser *parser, const dk_field *field, dk_bytes text, dk_value *value,
+                        dk_error *error);
 
 /* Refuses a type of column that cannot hold the field's values, such as numbers for text. */
-DK_MUST_CHECK dk_status dk_parser_check_column(const dk_parser *parser, const dk_field *field,
-                                               const dk_column *column, dk_error *error);
+dk_status dk_parser_check_column(const dk_parser *parser, const dk_field *field,
+                                 const dk_column *column, dk_error *error);
 
 /* Reads a row of a column that has passed that check. */
-DK_MUST_CHECK dk_status dk_parse_cell(dk_parser *parser, const dk_field *field,
-                                      const dk_column *column, size_t row, dk_value *value,
-                                      dk_error *error);
+dk_status dk_parse_cell(dk_parser *parser, const dk_field *field, const dk_column *column,
+                        size_t row, dk_value *value, dk_error *error);

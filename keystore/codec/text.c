@@ -8,10 +8,10 @@
 #include <unicode/uset.h>
 #include <unicode/ustring.h>
 
-#define MAX_BYTES (64 * DK_KIB)
+constexpr size_t MAX_BYTES = 64 * DK_KIB;
 /* Decomposing and folding turn one UTF-16 unit into at most four, with room to spare. */
-#define MAX_GROWTH 6
-#define NEEDS_CONTEXT (-1)
+constexpr int MAX_GROWTH = 6;
+constexpr int NEEDS_CONTEXT = -1;
 
 static struct {
   pthread_once_t once;
@@ -196,7 +196,7 @@ static dk_status transform_whole(dk_bytes text, bool fold, dk_arena *arena, dk_b
   DK_TRY(dk_text_check(text, error));
   pthread_once(&frozen.once, load_frozen);
   const int32_t capacity = (int32_t)text.size * MAX_GROWTH;
-  DK_AUTO_FREE UChar *units = dk_reallocate(NULL, 2 * (size_t)capacity * sizeof(UChar));
+  DK_AUTO_FREE UChar *units = dk_reallocate(nullptr, 2 * (size_t)capacity * sizeof(UChar));
   utf16 source = {units, 0, capacity};
   utf16 result = {units + capacity, 0, capacity};
   UErrorCode code = U_ZERO_ERROR;

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-#define DK_TEXT_MAX_MARKS 250
+constexpr int DK_TEXT_MAX_MARKS = 250;
 
 /* Without outer U+0020. */
 static inline dk_bytes dk_text_trim(dk_bytes text) {
@@ -22,7 +22,7 @@ bool dk_text_is_ascii(dk_bytes text);
 bool dk_text_is_utf8(dk_bytes text);
 
 /* Refuses what is not UTF-8. */
-DK_MUST_CHECK dk_status dk_text_check(dk_bytes text, dk_error *error);
+dk_status dk_text_check(dk_bytes text, dk_error *error);
 
 /* ASCII text in lower case, borrowed from `text` or `arena`. */
 dk_bytes dk_text_lower_ascii(dk_bytes text, dk_arena *arena);
@@ -30,5 +30,5 @@ dk_bytes dk_text_lower_ascii(dk_bytes text, dk_arena *arena);
 /* Trims the text, folds its case if `fold`, and puts it in NFC. The result is borrowed from `text`
  * or `arena`. Refuses what is not UTF-8, is past 64 KiB, or has more than DK_TEXT_MAX_MARKS
  * combining marks in a row, which take quadratic time to sort. Any thread. */
-DK_MUST_CHECK dk_status dk_text_canonicalize(dk_bytes text, bool fold, dk_arena *arena,
-                                             dk_bytes *canonical, dk_error *error);
+dk_status dk_text_canonicalize(dk_bytes text, bool fold, dk_arena *arena, dk_bytes *canonical,
+                               dk_error *error);

@@ -5,7 +5,7 @@
 #include <unicode/ucal.h>
 #include <unicode/ustring.h>
 
-#define NAME_CAPACITY 64
+constexpr int NAME_CAPACITY = 64;
 
 /* ICU also knows Java's old abbreviations, in which BST is Bangladesh and IST only India. */
 static bool is_abbreviation(const char *name) {
@@ -13,7 +13,7 @@ static bool is_abbreviation(const char *name) {
 }
 
 dk_status dk_zone_open(dk_zone *zone, const char *name, dk_error *error) {
-  *zone = (dk_zone){0};
+  *zone = (dk_zone){};
   if (name[0] == '\0' || dk_offset_parse(dk_bytes_of_string(name), &zone->offset_micros)) {
     return DK_OK;
   }
@@ -37,7 +37,7 @@ dk_status dk_zone_open(dk_zone *zone, const char *name, dk_error *error) {
 
 void dk_zone_close(dk_zone *zone) {
   ucal_close(zone->calendar);
-  zone->calendar = NULL;
+  zone->calendar = nullptr;
 }
 
 /* Where the clocks change, `side` chooses the offset from before or after. */
@@ -55,7 +55,7 @@ static int64_t offset_at(UCalendar *calendar, int64_t local_micros, UTimeZoneLoc
 dk_status dk_zone_resolve(dk_zone *zone, const dk_moment *moment, int64_t *micros,
                           dk_error *error) {
   const int64_t local = moment->days * DK_DAY + moment->time_micros;
-  if (moment->has_offset || zone->calendar == NULL) {
+  if (moment->has_offset || zone->calendar == nullptr) {
     *micros = local - (moment->has_offset ? moment->offset_micros : zone->offset_micros);
     return DK_OK;
   }

@@ -10,10 +10,9 @@ typedef struct {
 } dk_zone;
 
 /* `name` is an IANA name, an offset, or empty for UTC. */
-DK_MUST_CHECK dk_status dk_zone_open(dk_zone *zone, const char *name, dk_error *error);
+dk_status dk_zone_open(dk_zone *zone, const char *name, dk_error *error);
 void dk_zone_close(dk_zone *zone);
 
 /* The instant of a moment, in microseconds since 1970; its own offset comes first. Refuses a time
  * that the zone's clocks skip or repeat. A date alone is the first instant of its day. */
-DK_MUST_CHECK dk_status dk_zone_resolve(dk_zone *zone, const dk_moment *moment, int64_t *micros,
-                                        dk_error *error);
+dk_status dk_zone_resolve(dk_zone *zone, const dk_moment *moment, int64_t *micros, dk_error *error);

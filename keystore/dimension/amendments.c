@@ -13,7 +13,7 @@ void dk_bindings_free(dk_bindings *bindings) {
 
 void dk_amendment_put(dk_transaction *transaction, uint32_t entry_number,
                       const dk_bindings *bindings, int64_t last_id) {
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   for (size_t i = 0; i < dk_bindings_count(bindings); i++) {
     if (dk_bindings_id(bindings, i) <= last_id) {
       dk_buffer_put_sized(&record, dk_bindings_key(bindings, i));
@@ -32,7 +32,7 @@ dk_status dk_amendments_visit(dk_cursor *cursor, uint32_t entry_number, uint64_t
   const dk_record_key first = dk_record_at(DK_SPACE_AMENDMENT, entry_number, (int64_t)*commit + 1);
   for (dk_cursor_seek(cursor, dk_record_bytes(&first), DK_RECORD_PREFIX_BYTES); cursor->valid;
        dk_cursor_next(cursor)) {
-    DK_AUTO_BINDINGS bindings = {0};
+    DK_AUTO_BINDINGS bindings = {};
     dk_reader reader = dk_reader_of(cursor->value);
     while (reader.rest.size > 0) {
       const dk_bytes key = dk_read_sized(&reader);

@@ -40,6 +40,5 @@ void dk_amendment_put(dk_transaction *transaction, uint32_t entry_number,
 /* May empty the list. */
 typedef dk_status dk_amendment_visitor(dk_bindings *bindings, void *context, dk_error *error);
 /* Visits, in order, the amendments after commit `*commit`, and moves that to the last. */
-DK_MUST_CHECK dk_status dk_amendments_visit(dk_cursor *cursor, uint32_t entry_number,
-                                            uint64_t *commit, dk_amendment_visitor *visit,
-                                            void *context, dk_error *error);
+dk_status dk_amendments_visit(dk_cursor *cursor, uint32_t entry_number, uint64_t *commit,
+                              dk_amendment_visitor *visit, void *context, dk_error *error);

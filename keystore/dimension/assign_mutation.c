@@ -22,7 +22,7 @@ typedef struct {
 
 /* Keys that were missed, and had an id by now: another caller came first. */
 static uint64_t count_races(const group *keys) {
-  DK_AUTO_BUFFER lost = {0};
+  DK_AUTO_BUFFER lost = {};
   for (size_t i = 0; i < keys->count; i++) {
     if (keys->ids[i] <= keys->earlier_last_id) {
       DK_BUFFER_PUSH(&lost, dk_sort_item)->key = (uint64_t)keys->ids[i];
@@ -42,7 +42,7 @@ static uint64_t count_races(const group *keys) {
 
 static dk_bytes *read_seeds(dk_mutation *mutation, size_t count) {
   if (dk_read_byte(&mutation->payload) == 0) {
-    return NULL;
+    return nullptr;
   }
   dk_bytes *seeds = dk_arena_take(mutation->arena, count * sizeof *seeds);
   for (size_t i = 0; i < count; i++) {
@@ -84,7 +84,7 @@ static uint64_t count_new_keys(const group *keys, dk_arena *arena) {
   for (size_t i = 0; i < keys->count; i++) {
     ids[i] = ids[i] >= DK_LOWEST_ID ? ids[i] : keys->ids[i];
   }
-  DK_AUTO_INDEX *distinct = dk_index_new(keys->count, NULL);
+  DK_AUTO_INDEX *distinct = dk_index_new(keys->count, nullptr);
   int64_t count = 0;
   dk_index_assign(distinct, keys->keys, keys->count, &count, ids);
   return (uint64_t)count;
@@ -127,7 +127,7 @@ static void create_keys(dk_mutation *mutation, const group *keys) {
   if (created == 0) {
     return;
   }
-  if (keys->seeds != NULL) {
+  if (keys->seeds != nullptr) {
     put_seeds(mutation, keys, last_id);
   }
   dk_block_writer writer = {&mutation->transaction.batch, keys->dimension->number};
@@ -156,7 +156,7 @@ static dk_status apply_request(dk_mutation *mutation, const group *first, const 
 }
 
 static dk_status apply(dk_mutation *mutation) {
-  DK_AUTO_BUFFER groups = {0};
+  DK_AUTO_BUFFER groups = {};
   while (mutation->payload.rest.size > 0) {
     DK_TRY(read_group(mutation, DK_BUFFER_PUSH(&groups, group)));
   }
@@ -175,7 +175,7 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_assign_mutation = {"assign", apply};
+const dk_mutation_type dk_assign_mutation = {.name = "assign", .apply = apply};
 
 /* The batches of one request that missed keys of one dimension. */
 typedef struct {
@@ -207,20 +207,20 @@ static void collect_misses(dk_key_request *request, size_t number, dk_arena *are
 }
 
 static const dk_bytes *seeds_of(const dk_key_batch *batch) {
-  return batch->facts != NULL ? batch->facts->seeds : NULL;
+  return batch->facts != nullptr ? batch->facts->seeds : nullptr;
 }
 
 static void encode_seeds(const missed *misses, size_t rows, dk_buffer *payload) {
   bool has_seeds = false;
   for (size_t i = 0; i < misses->batch_count; i++) {
-    has_seeds |= seeds_of(misses->batches[i]) != NULL;
+    has_seeds |= seeds_of(misses->batches[i]) != nullptr;
   }
   dk_buffer_put_byte(payload, has_seeds);
   for (size_t row = 0; has_seeds && row < rows; row++) {
     for (size_t i = 0; i < misses->batch_count; i++) {
       const dk_bytes *seeds = seeds_of(misses->batches[i]);
       if (dk_batch_misses(misses->batches[i], row)) {
-        dk_buffer_put_sized(payload, seeds != NULL ? seeds[row] : (dk_bytes){0});
+        dk_buffer_put_sized(payload, seeds != nullptr ? seeds[row] : (dk_bytes){});
       }
     }
   }
@@ -269,18 +269,18 @@ static dk_status read_answer(const missed *misses, size_t rows, dk_reader *answe
 
 dk_status dk_keying_create(dk_keystore *keystore, dk_key_request *requests, size_t count,
                            size_t *completed, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  DK_AUTO_BUFFER groups = {0};
+  DK_AUTO_ARENA arena = {};
+  DK_AUTO_BUFFER groups = {};
   for (size_t i = 0; i < count; i++) {
     collect_misses(&requests[i], i, &arena, &groups);
   }
   const missed *all = DK_BUFFER_ITEMS(&groups, missed);
   const size_t group_count = DK_BUFFER_COUNT(&groups, missed);
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   for (size_t i = 0; i < group_count; i++) {
     encode_group(&all[i], requests[all[i].request].rows, &payload);
   }
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   if (group_count > 0) {
     *completed = all[0].request;
     DK_TRY(dk_mutation_submit(keystore, &dk_assign_mutation, dk_buffer_bytes(&payload),

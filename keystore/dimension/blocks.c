@@ -4,8 +4,8 @@
 #include "keystore/dimension/blocks.h"
 
 /* Small enough to decode for one reverse lookup; large enough to make LevelDB's work vanish. */
-#define BLOCK_BYTES (16 * DK_KIB)
-#define GAP_HEADER 1
+constexpr size_t BLOCK_BYTES = 16 * DK_KIB;
+constexpr int GAP_HEADER = 1;
 
 static void end_block(dk_block_writer *writer) {
   if (writer->block.size > 0) {

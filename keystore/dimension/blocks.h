@@ -60,4 +60,4 @@ static inline bool dk_slots_end_block(const dk_slot_cursor *slots) {
   return slots->rest.rest.size == 0;
 }
 /* Call it once `valid` is false, before taking anything for absent. */
-DK_MUST_CHECK dk_status dk_slots_check(const dk_slot_cursor *slots, dk_error *error);
+dk_status dk_slots_check(const dk_slot_cursor *slots, dk_error *error);

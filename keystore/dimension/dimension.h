@@ -5,7 +5,7 @@
 #include "keystore/codec/key.h"
 #include "keystore/history/attributes.h"
 
-#define DK_DIMENSION_MAX_NULLS 64
+constexpr int DK_DIMENSION_MAX_NULLS = 64;
 
 typedef struct {
   dk_key_schema key;
@@ -26,14 +26,11 @@ static inline bool dk_dimension_has_history(const dk_dimension *definition) {
 
 void dk_dimension_encode(const dk_dimension *definition, dk_buffer *out);
 /* Refuses an attribute whose name an export would show twice. */
-DK_MUST_CHECK dk_status dk_dimension_check_attributes(const char *name,
-                                                      const dk_dimension *definition,
-                                                      dk_error *error);
+dk_status dk_dimension_check_attributes(const char *name, const dk_dimension *definition,
+                                        dk_error *error);
 /* Passes over those that it has already, alike. */
-DK_MUST_CHECK dk_status dk_dimension_add_attributes(dk_keystore *keystore,
-                                                    const dk_entry *dimension,
-                                                    const dk_attributes *attributes,
-                                                    dk_error *error);
+dk_status dk_dimension_add_attributes(dk_keystore *keystore, const dk_entry *dimension,
+                                      const dk_attributes *attributes, dk_error *error);
 
 /* All that a dimension is made from. */
 typedef struct {
@@ -42,11 +39,11 @@ typedef struct {
   int64_t max_id;
 } dk_dimension_spec;
 
-DK_MUST_CHECK dk_status dk_dimension_check_spec(const dk_dimension_spec *spec, dk_error *error);
+dk_status dk_dimension_check_spec(const dk_dimension_spec *spec, dk_error *error);
 
 /* Makes it, or gives the one that exists. Unless `if_missing`, that must be defined alike. */
-DK_MUST_CHECK dk_status dk_dimension_create(dk_keystore *keystore, const dk_dimension_spec *spec,
-                                            bool if_missing, dk_entry **entry, dk_error *error);
+dk_status dk_dimension_create(dk_keystore *keystore, const dk_dimension_spec *spec, bool if_missing,
+                              dk_entry **entry, dk_error *error);
 
 /* Puts "dimension NAME: " before the message. */
 static inline dk_status dk_dimension_blame(const char *name, dk_error *error) {

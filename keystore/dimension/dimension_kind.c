@@ -28,7 +28,7 @@ static const void *decode(dk_reader *reader, dk_arena *arena) {
   key->part_count = dk_read_count(reader);
   if (key->part_count == 0 || key->part_count > DK_KEY_MAX_PARTS) {
     dk_reader_fail(reader);
-    return NULL;
+    return nullptr;
   }
   for (size_t i = 0; i < key->part_count; i++) {
     dk_field_decode(&key->parts[i], reader);
@@ -43,7 +43,7 @@ static const void *decode(dk_reader *reader, dk_arena *arena) {
   return definition;
 }
 
-const dk_kind dk_dimension_kind = {"dimension",
+const dk_kind dk_dimension_kind = {.name = "dimension",
                                    .has_counter = true,
                                    .decode = decode,
                                    .open = dk_members_open,
@@ -157,24 +157,24 @@ static const char *difference(const dk_dimension *a, const dk_dimension *b) {
   if (a->start != b->start) {
     return "another first id";
   }
-  return a->unknown_id != b->unknown_id ? "another unknown id" : NULL;
+  return a->unknown_id != b->unknown_id ? "another unknown id" : nullptr;
 }
 
 static dk_status check_alike(dk_entry *entry, const dk_dimension_spec *spec, dk_error *error) {
   const char *differs = difference(dk_dimension_of(entry), &spec->definition);
   /* A maximum that was raised since does not spoil a set-up script that is run again. */
-  if (differs == NULL && spec->max_id > dk_counter_get(entry).max_id) {
+  if (differs == nullptr && spec->max_id > dk_counter_get(entry).max_id) {
     differs = "a lower maximum id";
   }
-  return differs == NULL ? DK_OK
-                         : dk_fail(error, DK_EXISTS, "dimension %s already exists, with %s",
-                                   entry->name, differs);
+  return differs == nullptr ? DK_OK
+                            : dk_fail(error, DK_EXISTS, "dimension %s already exists, with %s",
+                                      entry->name, differs);
 }
 
 dk_status dk_dimension_create(dk_keystore *keystore, const dk_dimension_spec *spec, bool if_missing,
                               dk_entry **entry, dk_error *error) {
   DK_TRY(dk_dimension_check_spec(spec, error));
-  DK_AUTO_BUFFER definition = {0};
+  DK_AUTO_BUFFER definition = {};
   dk_dimension_encode(&spec->definition, &definition);
   const dk_entry_plan plan = {.kind = &dk_dimension_kind,
                               .name = spec->name,

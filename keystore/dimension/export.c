@@ -79,7 +79,7 @@ static dk_status hand_over(exporting *work, const char *cursor) {
 
 static dk_status end_row(exporting *work) {
   return dk_rows_builder_bytes(&work->rows) < work->request->part_bytes ? DK_OK
-                                                                        : hand_over(work, NULL);
+                                                                        : hand_over(work, nullptr);
 }
 
 static dk_status add_row(exporting *work, dk_bytes key, const dk_version_row *row) {
@@ -157,7 +157,7 @@ static dk_status add_member(exporting *work, const dk_slot *slot, dk_bytes entry
   }
   const bool all_versions = work->request->form == DK_EXPORT_HISTORY && member.count > 0;
   for (size_t i = 0; i < (all_versions ? member.count : 1); i++) {
-    const dk_version_row row = dk_member_row(&member, all_versions ? &member.versions[i] : NULL);
+    const dk_version_row row = dk_member_row(&member, all_versions ? &member.versions[i] : nullptr);
     DK_TRY(add_row(work, slot->bytes, &row));
   }
   return DK_OK;
@@ -168,7 +168,7 @@ static dk_status add_erased(exporting *work, const dk_slot *slot) {
   const int64_t member_id = dk_slot_member_id(slot);
   const bool is_shown = member_id == slot->id || work->request->form == DK_EXPORT_HISTORY;
   return is_shown && is_due(work, slot->id, dk_slot_erased_revision(slot))
-             ? add_bare_row(work, slot->id, member_id, (dk_bytes){0}, true)
+             ? add_bare_row(work, slot->id, member_id, (dk_bytes){}, true)
              : DK_OK;
 }
 
@@ -176,7 +176,7 @@ static dk_status add_unknown_member(exporting *work) {
   const int64_t id = work->definition->unknown_id;
   const bool is_due = work->unknown_is_due;
   work->unknown_is_due = false;
-  return is_due ? add_bare_row(work, id, id, (dk_bytes){0}, false) : DK_OK;
+  return is_due ? add_bare_row(work, id, id, (dk_bytes){}, false) : DK_OK;
 }
 
 static dk_status add_slot(exporting *work, const dk_slot *slot, dk_bytes entry) {
@@ -199,7 +199,7 @@ static dk_status add_slot(exporting *work, const dk_slot *slot, dk_bytes entry) 
 dk_status dk_export(dk_keystore *keystore, const dk_entry *dimension,
                     const dk_export_request *request, dk_error *error) {
   DK_CLEANUP(free_exporting)
-  exporting work = {dimension, NULL, request, error, dk_cursor_open(keystore->db)};
+  exporting work = {dimension, nullptr, request, error, dk_cursor_open(keystore->db)};
   work.definition = dk_dimension_of(dimension); /* after the view, so that it has all attributes */
   if (request->form != DK_EXPORT_MEMBERS && !dk_dimension_has_history(work.definition)) {
     return dk_fail(error, DK_INVALID, "it keeps no history: none of its attributes does");

@@ -27,5 +27,5 @@ typedef struct {
 } dk_export_request;
 
 /* There is at least one part. */
-DK_MUST_CHECK dk_status dk_export(dk_keystore *keystore, const dk_entry *dimension,
-                                  const dk_export_request *request, dk_error *error);
+dk_status dk_export(dk_keystore *keystore, const dk_entry *dimension,
+                    const dk_export_request *request, dk_error *error);

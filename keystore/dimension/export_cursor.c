@@ -5,13 +5,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define FIELDS 5
+constexpr int FIELDS = 5;
 #define ADVICE "remove the cursor, and replace the copy with a whole export"
 
 static const char *const forms[] = {"members", "history", "moved"};
 
 static bool parse_integer(const char *text, int64_t *integer) {
-  char *end = NULL;
+  char *end = nullptr;
   errno = 0;
   *integer = strtoll(text, &end, 10);
   return errno == 0 && end != text && *end == '\0';
@@ -26,8 +26,8 @@ static dk_status parse(const dk_export_request *request, const dk_uuid *epoch,
     fields[i] = strsep(&rest, ":");
   }
   int64_t revision = 0;
-  if (rest != NULL || fields[FIELDS - 1] == NULL || !parse_integer(fields[3], &mark->last_id) ||
-      !parse_integer(fields[4], &revision)) {
+  if (rest != nullptr || fields[FIELDS - 1] == nullptr ||
+      !parse_integer(fields[3], &mark->last_id) || !parse_integer(fields[4], &revision)) {
     return dk_fail(error, DK_INVALID, "%s is not the cursor of an export",
                    dk_quote(dk_bytes_of_string(request->since)).text);
   }

@@ -17,6 +17,6 @@ typedef struct {
 } dk_export_cursor;
 
 /* Reads the request's cursor, and makes the one for `view`. */
-DK_MUST_CHECK dk_status dk_export_cursor_open(dk_export_cursor *cursor, dk_keystore *keystore,
-                                              dk_cursor *view, const dk_entry *dimension,
-                                              const dk_export_request *request, dk_error *error);
+dk_status dk_export_cursor_open(dk_export_cursor *cursor, dk_keystore *keystore, dk_cursor *view,
+                                const dk_entry *dimension, const dk_export_request *request,
+                                dk_error *error);

@@ -5,7 +5,7 @@
 #include "keystore/history/load_steps.h"
 
 /* Of slots and their keys in one commit. */
-#define STEP_BYTES (2 * DK_MIB)
+constexpr size_t STEP_BYTES = 2 * DK_MIB;
 
 static size_t pair_count(const dk_import *import) {
   return DK_BUFFER_COUNT(&import->pairs, dk_sort_item);
@@ -28,7 +28,7 @@ static size_t read_step(const dk_import *import, size_t first, dk_buffer *slots)
 }
 
 static dk_status compare_all(dk_import *import, dk_entry *dimension, dk_error *error) {
-  DK_AUTO_BUFFER slots = {0};
+  DK_AUTO_BUFFER slots = {};
   import->imported = 0;
   for (size_t first = 0, count = 0; first < pair_count(import); first += count) {
     size_t fresh = count = read_step(import, first, &slots);
@@ -49,22 +49,22 @@ static dk_load_terms terms_of(const dk_import *import, uint64_t importer) {
 }
 
 static dk_status check_observations(const dk_import *import, dk_entry *dimension, dk_error *error) {
-  DK_AUTO_LOAD_PARTS parts = {0};
+  DK_AUTO_LOAD_PARTS parts = {};
   DK_TRY(dk_load_parts_make(&parts, &import->input, import->claim.keystore, dimension, error));
   const dk_load_terms terms = terms_of(import, 0);
   return dk_load_rehearse_parts(import->claim.keystore, dimension, &import->spec.definition, &terms,
-                                &parts, &(dk_load_counts){0}, error);
+                                &parts, &(dk_load_counts){}, error);
 }
 
 /* Once all ids are in place. It lets go of the dimension. */
 static dk_status write_observations(const dk_import *import, dk_entry *dimension, uint64_t importer,
                                     dk_error *error) {
   dk_keystore *keystore = import->claim.keystore;
-  DK_AUTO_LOAD_PARTS parts = {0};
+  DK_AUTO_LOAD_PARTS parts = {};
   DK_TRY(dk_load_parts_make(&parts, &import->input, keystore, dimension, error));
   const dk_load_terms terms = terms_of(import, importer);
   size_t applied = 0;
-  DK_TRY(dk_load_submit_parts(keystore, dimension, &terms, &parts, &(dk_load_counts){0}, &applied,
+  DK_TRY(dk_load_submit_parts(keystore, dimension, &terms, &parts, &(dk_load_counts){}, &applied,
                               error));
   return dk_import_submit(keystore, dimension, &(dk_import_step){.importer = importer}, error);
 }
@@ -72,7 +72,7 @@ static dk_status write_observations(const dk_import *import, dk_entry *dimension
 /* The last step lets go of the dimension. */
 static dk_status write_all(dk_import *import, dk_entry *dimension, uint64_t importer,
                            dk_error *error) {
-  DK_AUTO_BUFFER slots = {0};
+  DK_AUTO_BUFFER slots = {};
   import->imported = 0;
   for (size_t first = 0; first < pair_count(import);) {
     dk_import_step step = {.importer = importer, .slot_count = read_step(import, first, &slots)};
@@ -102,7 +102,7 @@ static dk_status hold_and_write(dk_import *import, dk_entry *dimension, dk_error
 }
 
 static dk_status check_and_write(dk_import *import, dk_entry *dimension, dk_error *error) {
-  DK_AUTO_BUFFER slots = {0};
+  DK_AUTO_BUFFER slots = {};
   if (read_step(import, 0, &slots) < pair_count(import) || import->input.count > 0) {
     return hold_and_write(import, dimension, error);
   }
@@ -113,11 +113,11 @@ static dk_status check_and_write(dk_import *import, dk_entry *dimension, dk_erro
 static dk_status rehearse(dk_import *import, dk_entry *dimension, dk_error *error) {
   import->imported = pair_count(import);
   import->last_id =
-      dimension == NULL ? import->spec.definition.start - 1 : dk_counter_get(dimension).last_id;
+      dimension == nullptr ? import->spec.definition.start - 1 : dk_counter_get(dimension).last_id;
   if (pair_count(import) > 0) {
     import->last_id = DK_MAX(import->last_id, pair_at(import, pair_count(import) - 1).slot.id);
   }
-  return dimension == NULL ? DK_OK : compare_all(import, dimension, error);
+  return dimension == nullptr ? DK_OK : compare_all(import, dimension, error);
 }
 
 dk_status dk_import_finish(dk_import *import, dk_entry *dimension, bool dry_run, dk_error *error) {
@@ -126,7 +126,7 @@ dk_status dk_import_finish(dk_import *import, dk_entry *dimension, bool dry_run,
   if (dry_run) {
     return rehearse(import, dimension, error);
   }
-  if (dimension == NULL) {
+  if (dimension == nullptr) {
     DK_TRY(dk_dimension_create(import->claim.keystore, &import->spec, false, &dimension, error));
   }
   DK_TRY(check_and_write(import, dimension, error));

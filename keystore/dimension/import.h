@@ -28,13 +28,12 @@ typedef struct {
   dk_buffer member_ids; /* int64_t: for each row of a type 2 table, that stated or DK_NO_ID */
 } dk_import;
 
-DK_MUST_CHECK dk_status dk_import_open(dk_import *import, dk_error *error);
+dk_status dk_import_open(dk_import *import, dk_error *error);
 /* Adds rows, and refuses a key that comes with two ids. */
-DK_MUST_CHECK dk_status dk_import_add(dk_import *import, const dk_column *parts, size_t part_count,
-                                      const dk_column *ids, const dk_observation_columns *columns,
-                                      dk_error *error);
+dk_status dk_import_add(dk_import *import, const dk_column *parts, size_t part_count,
+                        const dk_column *ids, const dk_observation_columns *columns,
+                        dk_error *error);
 /* Checks the input against itself and the dimension, which may be NULL, and unless `dry_run`
  * writes it. A large input takes several commits, and keeps other writers out until the last. */
-DK_MUST_CHECK dk_status dk_import_finish(dk_import *import, dk_entry *dimension, bool dry_run,
-                                         dk_error *error);
+dk_status dk_import_finish(dk_import *import, dk_entry *dimension, bool dry_run, dk_error *error);
 void dk_import_free(dk_import *import);

@@ -20,7 +20,7 @@ static void free_incoming(incoming *batch) {
 }
 
 dk_status dk_import_open(dk_import *import, dk_error *error) {
-  import->positions = dk_index_new(0, NULL);
+  import->positions = dk_index_new(0, nullptr);
   import->input.is_import = true;
   return dk_load_input_open(&import->input, &import->spec.definition, &import->text_options, error);
 }
@@ -85,17 +85,18 @@ static dk_status classify_row(dk_import *import, incoming *batch, size_t row, dk
   const dk_reject *bad_key = batch->bad_keys[row];
   const dk_bytes key = batch->keys[row];
   const bool special = is_special(import, batch->ids[row]);
-  if (bad_key != NULL && !special) {
+  if (bad_key != nullptr && !special) {
     return dk_fail(error, bad_key->status, "%s", bad_key->message);
   }
-  if (special || key.data == NULL) {
+  if (special || key.data == nullptr) {
     /* A label such as "Unknown" in a column of numbers cannot be kept, and leaves a blank. */
-    const dk_slot slot = {batch->ids[row], key.data == NULL ? DK_SLOT_BLANK : DK_SLOT_SPECIAL, key};
-    if (key.data != NULL || slot.id != import->spec.definition.unknown_id) {
+    const dk_slot slot = {batch->ids[row], key.data == nullptr ? DK_SLOT_BLANK : DK_SLOT_SPECIAL,
+                          key};
+    if (key.data != nullptr || slot.id != import->spec.definition.unknown_id) {
       dk_import_keep_pair(import, &import->special_pairs, &slot, import->rows + row + 1);
     }
     import->special++;
-    batch->keys[row].data = NULL;
+    batch->keys[row].data = nullptr;
   }
   return DK_OK;
 }
@@ -104,7 +105,7 @@ static dk_status classify_row(dk_import *import, incoming *batch, size_t row, dk
 static dk_status observe_row(dk_import *import, incoming *batch, size_t index, dk_error *error) {
   static const dk_field member_field = {"the member's id", DK_INT64};
   dk_load_input *input = &import->input;
-  const bool has_versions = input->columns.times != NULL;
+  const bool has_versions = input->columns.times != nullptr;
   dk_load_row row = {batch->keys[index], import->rows + index + 1, .time = DK_FIRST_DATE * DK_DAY,
                      .id = has_versions ? batch->ids[index] : DK_NO_ID};
   int64_t member_id = DK_NO_ID;
@@ -114,24 +115,24 @@ static dk_status observe_row(dk_import *import, incoming *batch, size_t index, d
   dk_load_input_add(input, &row);
   if (has_versions) {
     *DK_BUFFER_PUSH(&import->member_ids, int64_t) = member_id;
-    batch->keys[index].data = NULL;
+    batch->keys[index].data = nullptr;
   }
   return DK_OK;
 }
 
 static dk_status read_ids(dk_import *import, incoming *batch, const dk_column *ids,
                           dk_error *error) {
-  DK_AUTO_PARSER parser = {0};
+  DK_AUTO_PARSER parser = {};
   DK_TRY(dk_parser_open(&parser, &import->text_options, &batch->arena, error));
   parser.for_keys = true;
   DK_TRY(dk_parser_check_column(&parser, &(dk_field){"id", DK_INT64}, ids, error));
   for (size_t row = 0; row < batch->rows; row++) {
     if (read_id(import, &parser, ids, row, &batch->ids[row], error) != DK_OK ||
         classify_row(import, batch, row, error) != DK_OK ||
-        (batch->has_observations && batch->keys[row].data != NULL &&
+        (batch->has_observations && batch->keys[row].data != nullptr &&
          observe_row(import, batch, row, error) != DK_OK)) {
       DK_TRY(dk_reject_list_add(&import->rejects, import->rows + row + 1, error));
-      batch->keys[row].data = NULL;
+      batch->keys[row].data = nullptr;
     }
   }
   return DK_OK;
@@ -139,7 +140,7 @@ static dk_status read_ids(dk_import *import, incoming *batch, const dk_column *i
 
 static dk_status fail_two_ids(const dk_import *import, const dk_import_pair *first, int64_t id,
                               size_t row, dk_error *error) {
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_slot_format(&import->spec.definition.key, &first->slot, &text);
   dk_error_set(error, DK_CONFLICT, "%s comes with two ids, %" PRId64 " and %" PRId64,
                dk_buffer_string(&text), first->slot.id, id);
@@ -150,8 +151,8 @@ static dk_status fail_two_ids(const dk_import *import, const dk_import_pair *fir
 static dk_status keep_members(dk_import *import, incoming *batch, dk_error *error) {
   int64_t *positions = DK_ARENA_NEW(&batch->arena, int64_t, batch->rows);
   for (size_t row = 0; row < batch->rows; row++) {
-    batch->keys[row].size = batch->keys[row].data == NULL ? 0 : batch->keys[row].size;
-    positions[row] = batch->keys[row].data == NULL ? 0 : DK_NO_ID;
+    batch->keys[row].size = batch->keys[row].data == nullptr ? 0 : batch->keys[row].size;
+    positions[row] = batch->keys[row].data == nullptr ? 0 : DK_NO_ID;
   }
   int64_t count = (int64_t)DK_BUFFER_COUNT(&import->pairs, dk_sort_item);
   dk_index_assign(import->positions, batch->keys, batch->rows, &count, positions);
@@ -175,13 +176,13 @@ static dk_status keep_members(dk_import *import, incoming *batch, dk_error *erro
 static dk_status take_observations(dk_import *import, incoming *batch,
                                    const dk_observation_columns *columns, dk_error *error) {
   const bool has_history = dk_dimension_has_history(&import->spec.definition);
-  batch->has_observations = columns->attribute_count > 0 || columns->times != NULL ||
-                            columns->deleted != NULL || columns->inferred != NULL;
-  if (columns->times != NULL && !has_history) {
+  batch->has_observations = columns->attribute_count > 0 || columns->times != nullptr ||
+                            columns->deleted != nullptr || columns->inferred != nullptr;
+  if (columns->times != nullptr && !has_history) {
     return dk_fail(error, DK_INVALID, "it keeps no history, so its rows have no times");
   }
-  if (columns->times == NULL &&
-      (columns->ends != NULL || (has_history && batch->has_observations))) {
+  if (columns->times == nullptr &&
+      (columns->ends != nullptr || (has_history && batch->has_observations))) {
     return dk_fail(error, DK_INVALID,
                    "the rows must say from when they hold: give --at-column COL");
   }
@@ -219,7 +220,7 @@ static dk_status check_same(const dk_import *import, const dk_sort_item *a, cons
   if (first.slot.kind == second.slot.kind && dk_bytes_equal(first.slot.bytes, second.slot.bytes)) {
     return DK_OK;
   }
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_slot_format(&import->spec.definition.key, &first.slot, &text);
   dk_buffer_printf(&text, " and ");
   dk_slot_format(&import->spec.definition.key, &second.slot, &text);
@@ -231,7 +232,7 @@ static dk_status check_same(const dk_import *import, const dk_sort_item *a, cons
 
 dk_status dk_import_sort(dk_import *import, dk_error *error) {
   dk_index_free(import->positions); /* which makes room for the sort */
-  import->positions = NULL;
+  import->positions = nullptr;
   DK_TRY(import->member_ids.size > 0 ? dk_import_pair_versions(import, error) : DK_OK);
   dk_buffer_put(&import->pairs, dk_buffer_bytes(&import->special_pairs));
   dk_sort_item *pairs = DK_BUFFER_ITEMS(&import->pairs, dk_sort_item);

@@ -13,7 +13,7 @@ void dk_import_keep_pair(dk_import *import, dk_buffer *pairs, const dk_slot *slo
 dk_import_pair dk_import_read_pair(const dk_import *import, const dk_sort_item *item);
 
 /* For a type 2 table, once all its rows are in. */
-DK_MUST_CHECK dk_status dk_import_pair_versions(dk_import *import, dk_error *error);
+dk_status dk_import_pair_versions(dk_import *import, dk_error *error);
 
 /* Leaves all of them in `pairs`, in order of id and each once. Refuses an id with two keys. */
-DK_MUST_CHECK dk_status dk_import_sort(dk_import *import, dk_error *error);
+dk_status dk_import_sort(dk_import *import, dk_error *error);

@@ -21,14 +21,14 @@ void dk_slot_format(const dk_key_schema *schema, const dk_slot *slot, dk_buffer 
 static dk_status check_slot(const dk_entry *dimension, const dk_slot *slot, const dk_slot *stored,
                             int64_t stored_id, dk_error *error) {
   /* An export shows an erased id as a row without a key. */
-  const bool same = stored != NULL &&
+  const bool same = stored != nullptr &&
                     ((stored->kind == slot->kind && dk_bytes_equal(stored->bytes, slot->bytes)) ||
                      (stored->kind == DK_SLOT_ERASED && slot->kind == DK_SLOT_BLANK));
-  if (stored_id == slot->id || same || (stored == NULL && stored_id == DK_NO_ID)) {
+  if (stored_id == slot->id || same || (stored == nullptr && stored_id == DK_NO_ID)) {
     return DK_OK;
   }
   const dk_key_schema *schema = &dk_dimension_of(dimension)->key;
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_slot_format(schema, slot, &text);
   dk_buffer_printf(&text, " cannot take id %" PRId64 ": ", slot->id);
   if (stored_id != DK_NO_ID) {
@@ -63,7 +63,7 @@ dk_status dk_import_compare(dk_keystore *keystore, dk_entry *dimension, dk_view 
       DK_TRY(stored.valid ? DK_OK : dk_slots_check(&stored, error));
     }
     const bool taken = stored.valid && stored.slot.id == slots[i].id;
-    if (check_slot(dimension, &slots[i], taken ? &stored.slot : NULL, ids[i], error) != DK_OK) {
+    if (check_slot(dimension, &slots[i], taken ? &stored.slot : nullptr, ids[i], error) != DK_OK) {
       error->row = i + 1;
       return error->status;
     }
@@ -120,7 +120,7 @@ static dk_status apply(dk_mutation *mutation) {
   size_t count = 0;
   dk_slot *slots = decode_slots(mutation, &count);
   DK_TRY(dk_mutation_check_payload(mutation));
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   DK_TRY(dk_catalog_resolve(mutation, number, &dk_dimension_kind, &dimension));
   dk_counter_value *counter = &dimension->counter.pending;
   if (!take_over && counter->importer != importer) {
@@ -138,11 +138,11 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_import_mutation = {"import", apply};
+const dk_mutation_type dk_import_mutation = {.name = "import", .apply = apply};
 
 dk_status dk_import_submit(dk_keystore *keystore, dk_entry *dimension, dk_import_step *step,
                            dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, dimension->number);
   dk_buffer_put_byte(&payload, step->take_over);
   dk_buffer_put_varint(&payload, step->importer);
@@ -153,7 +153,7 @@ dk_status dk_import_submit(dk_keystore *keystore, dk_entry *dimension, dk_import
     dk_buffer_put_byte(&payload, (uint8_t)step->slots[i].kind);
     dk_buffer_put_sized(&payload, step->slots[i].bytes);
   }
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, &dk_import_mutation, dk_buffer_bytes(&payload),
                             DK_NO_REQUEST_ID, &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));

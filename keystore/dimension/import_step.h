@@ -6,8 +6,8 @@
 
 /* Compares slots, in order of id, with the dimension, and keeps only those that it lacks. A clash
  * fails with DK_CONFLICT, and `error->row` counts the slot from 1. */
-DK_MUST_CHECK dk_status dk_import_compare(dk_keystore *keystore, dk_entry *dimension, dk_view view,
-                                          dk_slot *slots, size_t *count, dk_error *error);
+dk_status dk_import_compare(dk_keystore *keystore, dk_entry *dimension, dk_view view,
+                            dk_slot *slots, size_t *count, dk_error *error);
 
 /* Appends a slot's key, or what else it is, for people. */
 void dk_slot_format(const dk_key_schema *schema, const dk_slot *slot, dk_buffer *out);
@@ -25,5 +25,5 @@ typedef struct {
   uint64_t imported;
 } dk_import_step;
 
-DK_MUST_CHECK dk_status dk_import_submit(dk_keystore *keystore, dk_entry *dimension,
-                                         dk_import_step *step, dk_error *error);
+dk_status dk_import_submit(dk_keystore *keystore, dk_entry *dimension, dk_import_step *step,
+                           dk_error *error);

@@ -15,7 +15,7 @@ typedef struct {
 } member_rows;
 
 static dk_status refuse(const member_rows *rows, const dk_load_row *row, const char *cause) {
-  DK_AUTO_BUFFER key = {0};
+  DK_AUTO_BUFFER key = {};
   dk_key_format(&rows->import->spec.definition.key, row->key, &key);
   dk_error_set(rows->error, DK_CONFLICT, "key %s, id %" PRId64 ": %s", dk_buffer_string(&key),
                row->id, cause);
@@ -73,9 +73,9 @@ static dk_status keep_pairs(const member_rows *rows, dk_arena *arena) {
 }
 
 dk_status dk_import_pair_versions(dk_import *import, dk_error *error) {
-  DK_AUTO_LOAD_PARTS parts = {0};
-  DK_TRY(dk_load_parts_make(&parts, &import->input, import->claim.keystore, NULL, error));
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_LOAD_PARTS parts = {};
+  DK_TRY(dk_load_parts_make(&parts, &import->input, import->claim.keystore, nullptr, error));
+  DK_AUTO_ARENA arena = {};
   for (member_rows rows = {import, &parts, 0, 0, error}; rows.end < import->input.count;) {
     rows.first = rows.end;
     rows.end = dk_groups_end(&parts.groups, rows.first);

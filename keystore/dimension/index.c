@@ -7,17 +7,17 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define SHARD_BITS 3
-#define SHARDS (1 << SHARD_BITS)
-#define POSITION_BITS 35
-#define POSITION_MASK (((uint64_t)1 << POSITION_BITS) - 1)
-#define CHUNK_BYTES DK_HUGE_PAGE
+constexpr int SHARD_BITS = 3;
+constexpr int SHARDS = 1 << SHARD_BITS;
+constexpr int POSITION_BITS = 35;
+constexpr uint64_t POSITION_MASK = ((uint64_t)1 << POSITION_BITS) - 1;
+constexpr size_t CHUNK_BYTES = DK_HUGE_PAGE;
 /* Just too small for a huge page, so that a small dimension stays small. */
-#define FIRST_CHUNK_BYTES (CHUNK_BYTES - 64 * DK_KIB)
-#define STRETCH_BYTES (64 * DK_KIB)
-#define SMALL_TABLE_BYTES (64 * DK_KIB)
+constexpr size_t FIRST_CHUNK_BYTES = CHUNK_BYTES - 64 * DK_KIB;
+constexpr size_t STRETCH_BYTES = 64 * DK_KIB;
+constexpr size_t SMALL_TABLE_BYTES = 64 * DK_KIB;
 /* Keys whose memory is fetched together. */
-#define GROUP 64
+constexpr int GROUP = 64;
 
 typedef _Atomic uint64_t slot;
 
@@ -57,7 +57,7 @@ struct dk_index {
 
 static void add_bytes(dk_index *index, size_t difference) {
   atomic_fetch_add(&index->bytes, difference);
-  if (index->account != NULL) {
+  if (index->account != nullptr) {
     atomic_fetch_add(index->account, difference);
   }
 }
@@ -101,7 +101,7 @@ static size_t chunk_bytes(size_t chunk) {
 }
 
 void dk_index_free(dk_index *index) {
-  if (index == NULL) {
+  if (index == nullptr) {
     return;
   }
   for (size_t shard = 0; shard < SHARDS; shard++) {
@@ -245,7 +245,7 @@ static size_t find_group(const dk_index *index, const dk_bytes *keys, size_t cou
   for (size_t i = 0; i < count; i++) {
     uint64_t content = 0;
     const int64_t id =
-        keys[i].data == NULL ? DK_NO_ID : probe(index, keys[i], hashes[i], &places[i], &content);
+        keys[i].data == nullptr ? DK_NO_ID : probe(index, keys[i], hashes[i], &places[i], &content);
     ids[i] = (content & POSITION_MASK) < end ? id : DK_NO_ID;
     found += ids[i] >= DK_LOWEST_ID;
   }

@@ -7,7 +7,7 @@
 #include "keystore/counter.h"
 
 /* The id of a key that is known to be gone, whatever older sources say. */
-#define DK_UNBOUND_ID (DK_NO_ID + 1)
+constexpr int64_t DK_UNBOUND_ID = DK_NO_ID + 1;
 
 typedef struct dk_index dk_index;
 

@@ -15,7 +15,7 @@ static dk_status put_slots_above(dk_cursor *cursor, const dk_entry *dimension, i
     return DK_OK;
   }
   dk_slot_cursor slots = {cursor, dimension->number};
-  DK_AUTO_BINDINGS block = {0};
+  DK_AUTO_BINDINGS block = {};
   for (dk_slots_seek(&slots, last_id + 1); slots.valid; dk_slots_next(&slots)) {
     ++*slot_count;
     if (dk_slot_binds(&slots.slot)) {
@@ -48,6 +48,6 @@ dk_status dk_index_load(dk_keystore *keystore, dk_entry *dimension, bool partial
   }
   dk_index_publish(index, dk_index_position(index));
   *index_out = index;
-  index = NULL;
+  index = nullptr;
   return DK_OK;
 }

@@ -5,5 +5,5 @@
 #include "keystore/dimension/dimension.h"
 
 /* All of it, published, or with `partial` only what the sorted rows lack. */
-DK_MUST_CHECK dk_status dk_index_load(dk_keystore *keystore, dk_entry *dimension, bool partial,
-                                      dk_index **index, dk_error *error);
+dk_status dk_index_load(dk_keystore *keystore, dk_entry *dimension, bool partial, dk_index **index,
+                        dk_error *error);

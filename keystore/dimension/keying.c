@@ -8,7 +8,7 @@ static dk_status read_rows(const dk_key_request *request, dk_key_batch *batch, d
   const dk_dimension *definition = dk_batch_definition(batch);
   DK_TRY(dk_keys_canonicalize(&definition->key, batch->parts, batch->part_count,
                               &request->text_options, arena, batch->keys, rejects, error));
-  return batch->facts == NULL
+  return batch->facts == nullptr
              ? DK_OK
              : dk_facts_read(batch->facts, dk_batch_name(batch), definition, batch->keys,
                              request->rows, &request->text_options, arena, rejects, error);
@@ -18,14 +18,15 @@ static dk_status canonicalize(const dk_key_request *request, dk_key_batch *batch
                               dk_buffer *rejects, dk_error *error) {
   batch->keys = dk_arena_take(arena, request->rows * sizeof *batch->keys);
   const size_t earlier = DK_BUFFER_COUNT(rejects, dk_reject);
-  if (read_rows(request, batch, arena, request->allow_rejects ? rejects : NULL, error) != DK_OK) {
+  if (read_rows(request, batch, arena, request->allow_rejects ? rejects : nullptr, error) !=
+      DK_OK) {
     return dk_dimension_blame(dk_batch_name(batch), error);
   }
   for (size_t i = earlier; i < DK_BUFFER_COUNT(rejects, dk_reject); i++) {
     dk_reject *reject = &DK_BUFFER_ITEMS(rejects, dk_reject)[i];
     dk_error cause;
     dk_error_set(&cause, reject->status, "%s", reject->message);
-    dk_dimension_blame(dk_batch_name(batch), &cause);
+    (void)dk_dimension_blame(dk_batch_name(batch), &cause);
     reject->message = dk_arena_copy_string(arena, cause.message);
   }
   return DK_OK;
@@ -46,7 +47,7 @@ static void set_aside(dk_key_request *request, const dk_buffer *rejects, dk_aren
       kept[request->reject_count++] = all[order[i].payload];
     }
     for (size_t batch = 0; batch < request->batch_count; batch++) {
-      request->batches[batch].keys[order[i].key] = (dk_bytes){0};
+      request->batches[batch].keys[order[i].key] = (dk_bytes){};
     }
   }
   request->rejects = kept;
@@ -56,7 +57,7 @@ static void count_the_rest(const dk_key_request *request, dk_key_batch *batch) {
   const int64_t unknown_id = dk_batch_definition(batch)->unknown_id;
   size_t keyless = 0;
   for (size_t row = 0; row < request->rows; row++) {
-    if (batch->keys[row].data == NULL) {
+    if (batch->keys[row].data == nullptr) {
       batch->ids[row] = unknown_id;
       keyless++;
     }
@@ -71,7 +72,7 @@ static void count_the_rest(const dk_key_request *request, dk_key_batch *batch) {
 static dk_status find(dk_keystore *keystore, const dk_key_request *request, dk_key_batch *batch,
                       dk_error *error) {
   batch->missing = 0;
-  if (batch->dimension == NULL) {
+  if (batch->dimension == nullptr) {
     for (size_t row = 0; row < request->rows; row++) {
       batch->ids[row] = DK_NO_ID;
     }
@@ -94,7 +95,7 @@ dk_status dk_keying_look_again(dk_keystore *keystore, dk_key_request *request, d
 
 dk_status dk_keying_look_up(dk_keystore *keystore, dk_key_request *request, dk_arena *arena,
                             dk_error *error) {
-  DK_AUTO_BUFFER rejects = {0};
+  DK_AUTO_BUFFER rejects = {};
   for (size_t i = 0; i < request->batch_count; i++) {
     DK_TRY(canonicalize(request, &request->batches[i], arena, &rejects, error));
   }
@@ -105,7 +106,7 @@ dk_status dk_keying_look_up(dk_keystore *keystore, dk_key_request *request, dk_a
     dk_key_batch *batch = &request->batches[i];
     batch->ids = dk_arena_take(arena, request->rows * sizeof *batch->ids);
     DK_TRY(find(keystore, request, batch, error));
-    if (batch->dimension != NULL) {
+    if (batch->dimension != nullptr) {
       dk_members_of(batch->dimension)->lookups += batch->found + batch->missing;
       dk_members_of(batch->dimension)->hits += batch->found;
     }

@@ -32,26 +32,26 @@ typedef struct {
 } dk_key_request;
 
 static inline const char *dk_batch_name(const dk_key_batch *batch) {
-  return batch->dimension != NULL ? batch->dimension->name : batch->assumed->name;
+  return batch->dimension != nullptr ? batch->dimension->name : batch->assumed->name;
 }
 
 static inline const dk_dimension *dk_batch_definition(const dk_key_batch *batch) {
-  return batch->dimension != NULL ? dk_dimension_of(batch->dimension) : &batch->assumed->definition;
+  return batch->dimension != nullptr ? dk_dimension_of(batch->dimension)
+                                     : &batch->assumed->definition;
 }
 
 static inline bool dk_batch_misses(const dk_key_batch *batch, size_t row) {
-  return batch->ids[row] == DK_NO_ID && batch->keys[row].data != NULL;
+  return batch->ids[row] == DK_NO_ID && batch->keys[row].data != nullptr;
 }
 
 /* Fills in the rest of the request and its batches, in `arena`. */
-DK_MUST_CHECK dk_status dk_keying_look_up(dk_keystore *keystore, dk_key_request *request,
-                                          dk_arena *arena, dk_error *error);
+dk_status dk_keying_look_up(dk_keystore *keystore, dk_key_request *request, dk_arena *arena,
+                            dk_error *error);
 
 /* Finds the keys once more, after the store has caught up with its cluster. */
-DK_MUST_CHECK dk_status dk_keying_look_again(dk_keystore *keystore, dk_key_request *request,
-                                             dk_error *error);
+dk_status dk_keying_look_again(dk_keystore *keystore, dk_key_request *request, dk_error *error);
 
 /* Creates what was missing, request by request, up to the first that is refused. Says how many
  * requests are complete and on disk, also when it fails. */
-DK_MUST_CHECK dk_status dk_keying_create(dk_keystore *keystore, dk_key_request *requests,
-                                         size_t count, size_t *completed, dk_error *error);
+dk_status dk_keying_create(dk_keystore *keystore, dk_key_request *requests, size_t count,
+                           size_t *completed, dk_error *error);

@@ -7,17 +7,17 @@
 
 /* Of the indexes' share of memory: loading and caching stop here, short of where spilling starts.
  */
-#define FILL_PERCENT 75
+constexpr int FILL_PERCENT = 75;
 /* An index of fewer keys loads in a few hundredths of a second. */
-#define LARGE_DIMENSION_KEYS 1000000
+constexpr int LARGE_DIMENSION_KEYS = 1000000;
 /* Reading one row takes about as long as loading this many keys. */
-#define KEYS_PER_ROW_READ 64
+constexpr int KEYS_PER_ROW_READ = 64;
 
 void *dk_members_open(dk_keystore *keystore, dk_entry *dimension) {
   (void)dimension;
   dk_members *members = dk_allocate(1, sizeof *members);
-  pthread_mutex_init(&members->loading, NULL);
-  pthread_mutex_init(&members->cache_writer, NULL);
+  pthread_mutex_init(&members->loading, nullptr);
+  pthread_mutex_init(&members->cache_writer, nullptr);
   dk_rwlock_init(&members->lock);
   members->timelines = dk_timelines_new(&keystore->budget);
   return members;
@@ -34,14 +34,14 @@ void dk_members_close(void *state) {
 static dk_status replace_index(dk_keystore *keystore, dk_entry *dimension, bool partial,
                                dk_error *error) {
   dk_members *members = dk_members_of(dimension);
-  dk_index *index = NULL;
+  dk_index *index = nullptr;
   DK_TRY(dk_index_load(keystore, dimension, partial, &index, error));
   DK_AUTO_INDEX *old_index = members->index;
-  dk_index *old_cache = NULL;
+  dk_index *old_cache = nullptr;
   {
     DK_WRITE_LOCK(&members->lock);
     old_cache = members->cache;
-    members->cache = partial ? dk_index_new(0, &keystore->budget.index_bytes) : NULL;
+    members->cache = partial ? dk_index_new(0, &keystore->budget.index_bytes) : nullptr;
     members->partial = partial;
     members->row_reads = 0;
     members->index = index;
@@ -57,12 +57,12 @@ static bool whole_index_fits(dk_keystore *keystore, const dk_counter_value *coun
 
 dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
   dk_members *members = dk_members_of(dimension);
-  if (members->index != NULL) {
+  if (members->index != nullptr) {
     return DK_OK;
   }
   /* Without the turn: no mutation changes the blocks before it has come through here. */
   DK_LOCK(&members->loading);
-  if (members->index != NULL) {
+  if (members->index != nullptr) {
     return DK_OK;
   }
   const dk_counter_value counter = dk_counter_get(dimension);
@@ -72,7 +72,7 @@ dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimension, dk_error *
   } else if (counter.slots > LARGE_DIMENSION_KEYS) {
     uint64_t backlog = 0;
     /* Rows that cannot be read are no reason to fail: the blocks have every key. */
-    partial = dk_rows_backlog(keystore, dimension, &backlog, &(dk_error){0}) == DK_OK &&
+    partial = dk_rows_backlog(keystore, dimension, &backlog, &(dk_error){}) == DK_OK &&
               backlog < counter.slots / 4;
   }
   return replace_index(keystore, dimension, partial, error);
@@ -103,7 +103,7 @@ void dk_members_empty_cache(dk_keystore *keystore, dk_entry *dimension) {
   dk_members *members = dk_members_of(dimension);
   dk_timelines_empty(members->timelines);
   DK_WRITE_LOCK(&members->lock);
-  if (members->cache != NULL) {
+  if (members->cache != nullptr) {
     dk_index_free(members->cache);
     members->cache = dk_index_new(0, &keystore->budget.index_bytes);
     members->row_reads = 0;
@@ -114,8 +114,8 @@ size_t dk_members_bytes(dk_entry *dimension) {
   dk_members *members = dk_members_of(dimension);
   DK_READ_LOCK(&members->lock);
   return dk_timelines_bytes(members->timelines) +
-         (members->index == NULL ? 0 : dk_index_bytes(members->index)) +
-         (members->cache == NULL ? 0 : dk_index_bytes(members->cache));
+         (members->index == nullptr ? 0 : dk_index_bytes(members->index)) +
+         (members->cache == nullptr ? 0 : dk_index_bytes(members->cache));
 }
 
 static void cache(dk_keystore *keystore, dk_members *members, dk_bindings *read) {
@@ -133,12 +133,12 @@ static dk_status find_below_watermark(dk_keystore *keystore, dk_entry *dimension
   dk_members *members = dk_members_of(dimension);
   DK_AUTO_FREE int64_t *cached = dk_allocate(count, sizeof *cached);
   dk_index_find(members->cache, keys, count, DK_VIEW_DURABLE, cached);
-  DK_CLEANUP(dk_row_reader_close) dk_row_reader reader = {0};
+  DK_CLEANUP(dk_row_reader_close) dk_row_reader reader = {};
   DK_TRY(dk_row_reader_open(&reader, keystore, dimension, error));
-  DK_AUTO_BINDINGS read = {0};
+  DK_AUTO_BINDINGS read = {};
   uint64_t row_reads = 0;
   for (size_t i = 0; i < count; i++) {
-    if (ids[i] != DK_NO_ID || keys[i].data == NULL || (ids[i] = cached[i]) != DK_NO_ID) {
+    if (ids[i] != DK_NO_ID || keys[i].data == nullptr || (ids[i] = cached[i]) != DK_NO_ID) {
       continue;
     }
     DK_TRY(dk_row_reader_find(&reader, keys[i], &ids[i], error));

@@ -34,19 +34,17 @@ void *dk_members_open(dk_keystore *keystore, dk_entry *dimension);
 void dk_members_close(void *state);
 
 /* Does nothing if it is loaded. */
-DK_MUST_CHECK dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimension,
-                                        dk_error *error);
+dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimension, dk_error *error);
 
 /* Gives each key its id or DK_NO_ID, and says how many were found. DK_VIEW_PENDING is for whoever
  * has the turn, and DK_VIEW_DURABLE for all others. A key whose `data` is NULL is not found. */
-DK_MUST_CHECK dk_status dk_members_find(dk_keystore *keystore, dk_entry *dimension,
-                                        const dk_bytes *keys, size_t count, dk_view view,
-                                        int64_t *ids, size_t *found, dk_error *error);
+dk_status dk_members_find(dk_keystore *keystore, dk_entry *dimension, const dk_bytes *keys,
+                          size_t count, dk_view view, int64_t *ids, size_t *found, dk_error *error);
 /* In the turn, before dk_index_assign, which looks at the index alone: gives at least the ids that
  * the index lacks, and DK_NO_ID for the other keys. */
-DK_MUST_CHECK dk_status dk_members_find_unindexed(dk_keystore *keystore, dk_entry *dimension,
-                                                  const dk_bytes *keys, size_t count, int64_t *ids,
-                                                  dk_error *error);
+dk_status dk_members_find_unindexed(dk_keystore *keystore, dk_entry *dimension,
+                                    const dk_bytes *keys, size_t count, int64_t *ids,
+                                    dk_error *error);
 
 /* Writes the counter with the mutation, and shows what was added to the index once it commits. */
 void dk_members_commit(dk_mutation *mutation, dk_entry *dimension);
@@ -55,5 +53,4 @@ void dk_members_commit(dk_mutation *mutation, dk_entry *dimension);
 size_t dk_members_bytes(dk_entry *dimension);
 void dk_members_empty_cache(dk_keystore *keystore, dk_entry *dimension);
 /* Builds the sorted rows, and drops from the index all that they hold. */
-DK_MUST_CHECK dk_status dk_members_spill(dk_keystore *keystore, dk_entry *dimension,
-                                         dk_error *error);
+dk_status dk_members_spill(dk_keystore *keystore, dk_entry *dimension, dk_error *error);

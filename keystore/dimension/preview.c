@@ -13,9 +13,9 @@ dk_preview *dk_preview_new(dk_keystore *keystore, const dk_key_batch *batch, boo
   preview->dimension = batch->dimension;
   preview->schema = &dk_batch_definition(batch)->key;
   preview->claim.keystore = keystore;
-  preview->distinct = dk_index_new(0, NULL);
-  if (near_matches && batch->dimension != NULL && dk_counter_get(batch->dimension).members > 0) {
-    preview->loosened = dk_index_new(0, NULL);
+  preview->distinct = dk_index_new(0, nullptr);
+  if (near_matches && batch->dimension != nullptr && dk_counter_get(batch->dimension).members > 0) {
+    preview->loosened = dk_index_new(0, nullptr);
   }
   return preview;
 }
@@ -30,7 +30,7 @@ void dk_preview_free(dk_preview *preview) {
 }
 
 static char *format_key(dk_preview *preview, dk_bytes key) {
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_key_format(preview->schema, key, &text);
   return dk_arena_copy_string(&preview->arena, dk_buffer_string(&text));
 }
@@ -68,7 +68,7 @@ dk_status dk_preview_add(dk_preview *preview, dk_key_batch *batch, size_t rows, 
   }
   int64_t seen = preview->new_keys;
   dk_index_assign(preview->distinct, batch->keys, count, &preview->new_keys, batch->ids);
-  DK_AUTO_BUFFER loose = {0};
+  DK_AUTO_BUFFER loose = {};
   for (size_t i = 0; i < count; i++) {
     if (batch->ids[i] <= seen) {
       continue;
@@ -76,12 +76,12 @@ dk_status dk_preview_add(dk_preview *preview, dk_key_batch *batch, size_t rows, 
     if (seen < DK_PREVIEW_SAMPLES) {
       preview->samples[seen] = format_key(preview, batch->keys[i]);
     }
-    if (preview->loosened != NULL) {
+    if (preview->loosened != nullptr) {
       add_candidate(preview, batch->keys[i], &loose);
     }
     seen++;
   }
-  const size_t held = dk_index_bytes(preview->distinct) * (preview->loosened == NULL ? 1 : 2) +
+  const size_t held = dk_index_bytes(preview->distinct) * (preview->loosened == nullptr ? 1 : 2) +
                       preview->arena.used_bytes + preview->candidates.size;
   return dk_claim_raise(&preview->claim, held, error);
 }
@@ -109,7 +109,7 @@ dk_status dk_preview_finish(dk_preview *preview, dk_error *error) {
   }
   DK_AUTO_CURSOR cursor = dk_cursor_open(preview->claim.keystore->db);
   dk_slot_cursor slots = {&cursor, preview->dimension->number};
-  DK_AUTO_BUFFER loose = {0};
+  DK_AUTO_BUFFER loose = {};
   for (dk_slots_seek(&slots, DK_LOWEST_ID); slots.valid; dk_slots_next(&slots)) {
     if (dk_slot_binds(&slots.slot)) {
       match_member(preview, &slots.slot, &loose);

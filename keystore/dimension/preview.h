@@ -4,8 +4,8 @@
 #include "keystore/dimension/index.h"
 #include "keystore/dimension/keying.h"
 
-#define DK_PREVIEW_SAMPLES 10
-#define DK_PREVIEW_NEAR_MATCHES 20
+constexpr int DK_PREVIEW_SAMPLES = 10;
+constexpr int DK_PREVIEW_NEAR_MATCHES = 20;
 
 /* A new key that differs from a known one only by case or leading zeros. */
 typedef struct {
@@ -32,8 +32,7 @@ typedef struct {
 
 dk_preview *dk_preview_new(dk_keystore *keystore, const dk_key_batch *batch, bool near_matches);
 /* Counts the keys that a batch missed, and spoils its ids. */
-DK_MUST_CHECK dk_status dk_preview_add(dk_preview *preview, dk_key_batch *batch, size_t rows,
-                                       dk_error *error);
+dk_status dk_preview_add(dk_preview *preview, dk_key_batch *batch, size_t rows, dk_error *error);
 /* Finds the near matches, if they are wanted, by reading the whole dimension. */
-DK_MUST_CHECK dk_status dk_preview_finish(dk_preview *preview, dk_error *error);
+dk_status dk_preview_finish(dk_preview *preview, dk_error *error);
 void dk_preview_free(dk_preview *preview);

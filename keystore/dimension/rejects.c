@@ -24,7 +24,7 @@ dk_status dk_keys_check(const dk_key_schema *schema, const dk_column *parts, siz
   const size_t rows = part_count == 0 ? 0 : parts[0].rows;
   keys->keys = DK_ARENA_NEW(arena, dk_bytes, rows);
   keys->bad = DK_ARENA_NEW(arena, const dk_reject *, rows);
-  DK_AUTO_BUFFER rejects = {0};
+  DK_AUTO_BUFFER rejects = {};
   DK_TRY(
       dk_keys_canonicalize(schema, parts, part_count, options, arena, keys->keys, &rejects, error));
   const dk_reject *kept = (const void *)dk_arena_copy(arena, dk_buffer_bytes(&rejects)).data;
@@ -35,12 +35,12 @@ dk_status dk_keys_check(const dk_key_schema *schema, const dk_column *parts, siz
 }
 
 dk_status dk_checked_keys_require(const dk_checked_keys *keys, size_t row, dk_error *error) {
-  if (keys->keys[row].data != NULL) {
+  if (keys->keys[row].data != nullptr) {
     return DK_OK;
   }
   const dk_reject *bad = keys->bad[row];
-  dk_error_set(error, bad != NULL ? bad->status : DK_INVALID, "%s",
-               bad != NULL ? bad->message : "the key is missing");
+  dk_error_set(error, bad != nullptr ? bad->status : DK_INVALID, "%s",
+               bad != nullptr ? bad->message : "the key is missing");
   error->row = row + 1;
   return error->status;
 }

@@ -3,7 +3,7 @@
 
 #include "keystore/codec/key.h"
 
-#define DK_INPUT_MAX_REJECTS 10000
+constexpr int DK_INPUT_MAX_REJECTS = 10000;
 
 typedef struct {
   bool allowed;
@@ -13,7 +13,7 @@ typedef struct {
 
 /* Takes the failure in `error` as that of a row, counted from 1. Passes it on unless the row can be
  * set aside. */
-DK_MUST_CHECK dk_status dk_reject_list_add(dk_reject_list *list, uint64_t row, dk_error *error);
+dk_status dk_reject_list_add(dk_reject_list *list, uint64_t row, dk_error *error);
 void dk_reject_list_free(dk_reject_list *list);
 
 static inline size_t dk_reject_list_count(const dk_reject_list *list) {
@@ -26,10 +26,9 @@ typedef struct {
   const dk_reject **bad;
 } dk_checked_keys;
 
-DK_MUST_CHECK dk_status dk_keys_check(const dk_key_schema *schema, const dk_column *parts,
-                                      size_t part_count, const dk_text_options *options,
-                                      dk_arena *arena, dk_checked_keys *keys, dk_error *error);
+dk_status dk_keys_check(const dk_key_schema *schema, const dk_column *parts, size_t part_count,
+                        const dk_text_options *options, dk_arena *arena, dk_checked_keys *keys,
+                        dk_error *error);
 
 /* The keys of members: refuses a bad one, or one that is NULL in every part, by its row. */
-DK_MUST_CHECK dk_status dk_checked_keys_require(const dk_checked_keys *keys, size_t row,
-                                                dk_error *error);
+dk_status dk_checked_keys_require(const dk_checked_keys *keys, size_t row, dk_error *error);

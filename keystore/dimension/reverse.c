@@ -4,7 +4,7 @@
 #include "keystore/history/slots.h"
 
 /* Ids that are sorted together, so that each block is read once for them. */
-#define MAX_ROUND 65536
+constexpr int MAX_ROUND = 65536;
 
 typedef struct {
   dk_id_state state;
@@ -13,7 +13,7 @@ typedef struct {
 
 dk_status dk_add_key_or_nulls(const dk_key_schema *schema, dk_bytes key, dk_column_builder *parts,
                               dk_error *error) {
-  if (key.data != NULL) {
+  if (key.data != nullptr) {
     return dk_key_to_columns(schema, key, parts, error);
   }
   for (size_t i = 0; i < schema->part_count; i++) {
@@ -41,7 +41,7 @@ static dk_status read_id(dk_slot_cursor *slots, const dk_sort_item *item, dk_are
                   : kind == DK_SLOT_ERASED ? DK_ID_ERASED
                                            : DK_ID_SPECIAL;
   const dk_bytes key = dk_slot_key(&slots->slot);
-  result->key = key.data == NULL ? key : dk_arena_copy(arena, key);
+  result->key = key.data == nullptr ? key : dk_arena_copy(arena, key);
   return DK_OK;
 }
 
@@ -58,14 +58,14 @@ static dk_status read_ids(dk_slot_cursor *slots, const dk_buffer *wanted, dk_are
 
 static dk_status read_round(dk_slot_cursor *slots, const dk_column *ids, size_t first, size_t count,
                             dk_arena *arena, reversed *results, dk_error *error) {
-  DK_AUTO_BUFFER wanted = {0};
+  DK_AUTO_BUFFER wanted = {};
   for (size_t i = 0; i < count; i++) {
     if (!dk_column_is_null(ids, first + i)) {
       *DK_BUFFER_PUSH(&wanted, dk_sort_item) =
           (dk_sort_item){dk_sort_key(dk_column_integer(ids, first + i)), i};
     }
   }
-  DK_AUTO_BUFFER members = {0};
+  DK_AUTO_BUFFER members = {};
   DK_TRY(read_ids(slots, &wanted, arena, results, &members, error));
   wanted.size = 0;
   DK_TRY(read_ids(slots, &members, arena, results, &wanted, error));
@@ -82,7 +82,7 @@ dk_status dk_reverse(dk_keystore *keystore, dk_entry *dimension, const dk_column
   const size_t round = DK_MIN(limit_bytes / usual_key_bytes + 1, MAX_ROUND);
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   dk_slot_cursor slots = {&cursor, dimension->number};
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   for (size_t first = 0; first < ids->rows; first += round) {
     const size_t count = DK_MIN(ids->rows - first, round);
     dk_arena_reset(&arena);

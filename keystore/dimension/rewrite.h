@@ -9,5 +9,5 @@
  * last id. The caller has checked that no key ends up with two ids.
  *
  * At most once for a dimension in a mutation, and after all else that can fail. */
-DK_MUST_CHECK dk_status dk_members_rewrite(dk_mutation *mutation, dk_entry *dimension,
-                                           const dk_slot *slots, size_t count);
+dk_status dk_members_rewrite(dk_mutation *mutation, dk_entry *dimension, const dk_slot *slots,
+                             size_t count);

@@ -4,15 +4,15 @@
 
 void dk_rows_open(dk_keystore *keystore) {
   keystore->rows = dk_allocate(1, sizeof *keystore->rows);
-  pthread_mutex_init(&keystore->rows->opening, NULL);
-  pthread_mutex_init(&keystore->rows->building, NULL);
+  pthread_mutex_init(&keystore->rows->opening, nullptr);
+  pthread_mutex_init(&keystore->rows->building, nullptr);
 }
 
 void dk_rows_close(dk_keystore *keystore) {
-  if (keystore->rows != NULL) {
+  if (keystore->rows != nullptr) {
     dk_db_close(keystore->rows->db);
     free(keystore->rows);
-    keystore->rows = NULL;
+    keystore->rows = nullptr;
   }
 }
 
@@ -36,11 +36,11 @@ static dk_status open_database(dk_keystore *keystore, dk_db **db, dk_error *erro
 
 dk_status dk_rows_database(dk_keystore *keystore, dk_db **db, dk_error *error) {
   struct dk_rows *rows = keystore->rows;
-  if ((*db = rows->db) != NULL) {
+  if ((*db = rows->db) != nullptr) {
     return DK_OK;
   }
   DK_LOCK(&rows->opening);
-  if ((*db = rows->db) == NULL) {
+  if ((*db = rows->db) == nullptr) {
     DK_TRY(open_database(keystore, db, error));
     rows->db = *db;
   }
@@ -49,7 +49,7 @@ dk_status dk_rows_database(dk_keystore *keystore, dk_db **db, dk_error *error) {
 
 void dk_rows_put_watermark(dk_batch *batch, const dk_entry *dimension,
                            const dk_watermark *watermark) {
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   dk_buffer_put_sized(&record, dk_bytes_of_string(dimension->id.text));
   dk_buffer_put_signed(&record, watermark->last_id);
   dk_buffer_put_varint(&record, watermark->amendment);
@@ -61,10 +61,10 @@ void dk_rows_put_watermark(dk_batch *batch, const dk_entry *dimension,
 dk_status dk_rows_watermark(dk_keystore *keystore, const dk_entry *dimension,
                             dk_watermark *watermark, dk_error *error) {
   *watermark = DK_NO_WATERMARK;
-  if (keystore->rows->db == NULL && !dk_folder_has(&keystore->folder, DK_ROWS_FOLDER)) {
+  if (keystore->rows->db == nullptr && !dk_folder_has(&keystore->folder, DK_ROWS_FOLDER)) {
     return DK_OK;
   }
-  dk_db *db = NULL;
+  dk_db *db = nullptr;
   DK_TRY(dk_rows_database(keystore, &db, error));
   DK_AUTO_CURSOR cursor = dk_cursor_open(db);
   const dk_record_key key = dk_record_of(DK_SPACE_WATERMARK, dimension->number);

@@ -27,18 +27,18 @@ void dk_rows_open(dk_keystore *keystore);
 void dk_rows_close(dk_keystore *keystore);
 
 /* Makes the database if it is missing, and afresh if it cannot be opened. */
-DK_MUST_CHECK dk_status dk_rows_database(dk_keystore *keystore, dk_db **db, dk_error *error);
+dk_status dk_rows_database(dk_keystore *keystore, dk_db **db, dk_error *error);
 
-DK_MUST_CHECK dk_status dk_rows_watermark(dk_keystore *keystore, const dk_entry *dimension,
-                                          dk_watermark *watermark, dk_error *error);
+dk_status dk_rows_watermark(dk_keystore *keystore, const dk_entry *dimension,
+                            dk_watermark *watermark, dk_error *error);
 void dk_rows_put_watermark(dk_batch *batch, const dk_entry *dimension,
                            const dk_watermark *watermark);
 /* About how many slots have no rows yet. */
-DK_MUST_CHECK dk_status dk_rows_backlog(dk_keystore *keystore, dk_entry *dimension,
-                                        uint64_t *backlog, dk_error *error);
+dk_status dk_rows_backlog(dk_keystore *keystore, dk_entry *dimension, uint64_t *backlog,
+                          dk_error *error);
 
 /* Brings the rows up to all that was on disk when it was called. */
-DK_MUST_CHECK dk_status dk_rows_build(dk_keystore *keystore, dk_entry *dimension, dk_error *error);
+dk_status dk_rows_build(dk_keystore *keystore, dk_entry *dimension, dk_error *error);
 
 /* Replaces `out` with the record key of a key's row. */
 void dk_rows_record_key(const dk_entry *dimension, dk_bytes key, dk_buffer *out);
@@ -50,9 +50,8 @@ typedef struct {
   dk_buffer value;
 } dk_row_reader;
 
-DK_MUST_CHECK dk_status dk_row_reader_open(dk_row_reader *reader, dk_keystore *keystore,
-                                           const dk_entry *dimension, dk_error *error);
+dk_status dk_row_reader_open(dk_row_reader *reader, dk_keystore *keystore,
+                             const dk_entry *dimension, dk_error *error);
 /* DK_NO_ID if the key has no row. */
-DK_MUST_CHECK dk_status dk_row_reader_find(dk_row_reader *reader, dk_bytes key, int64_t *id,
-                                           dk_error *error);
+dk_status dk_row_reader_find(dk_row_reader *reader, dk_bytes key, int64_t *id, dk_error *error);
 void dk_row_reader_close(dk_row_reader *reader);

@@ -6,7 +6,7 @@
 #include "keystore/store/sorter.h"
 #include "keystore/upkeep.h"
 
-#define WRITE_BYTES (256 * DK_KIB)
+constexpr size_t WRITE_BYTES = 256 * DK_KIB;
 
 typedef struct {
   dk_keystore *keystore;

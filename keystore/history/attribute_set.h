@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/reader.h"
 
-#define DK_MAX_ATTRIBUTES 256
+constexpr int DK_MAX_ATTRIBUTES = 256;
 
 typedef struct {
   uint64_t words[DK_MAX_ATTRIBUTES / 64];
@@ -55,7 +55,7 @@ static inline void dk_set_put(dk_buffer *out, const dk_attribute_set *set) {
 }
 
 static inline dk_attribute_set dk_set_read(dk_reader *reader) {
-  dk_attribute_set set = {0};
+  dk_attribute_set set = {};
   const dk_bytes bitmap = dk_read_sized(reader);
   if (bitmap.size > sizeof set) {
     dk_reader_fail(reader);

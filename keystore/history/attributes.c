@@ -14,7 +14,7 @@ dk_attributes dk_attributes_decode(dk_reader *reader, dk_arena *arena) {
   const size_t count = dk_read_count(reader);
   if (count > DK_MAX_ATTRIBUTES) {
     dk_reader_fail(reader);
-    return (dk_attributes){0};
+    return (dk_attributes){};
   }
   dk_field *fields = DK_ARENA_NEW(arena, dk_field, count);
   dk_attributes attributes = {.fields = fields};
@@ -68,7 +68,7 @@ static dk_bytes mix(const dk_attributes *attributes, dk_bytes base, dk_bytes top
   for (size_t i = 0; i < attributes->count; i++) {
     values[i] = dk_set_has(names, i) ? above[i] : values[i];
   }
-  DK_AUTO_BUFFER packed = {0};
+  DK_AUTO_BUFFER packed = {};
   dk_packed_put(&packed, attributes->fields, values, attributes->count);
   return dk_arena_copy(arena, dk_buffer_bytes(&packed));
 }

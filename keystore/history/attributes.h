@@ -27,8 +27,8 @@ dk_attributes dk_attributes_decode(dk_reader *reader, dk_arena *arena);
 /* `count` if there is none of that name. */
 size_t dk_attributes_position(const dk_attributes *attributes, const char *name);
 /* The same, but fails with the near names. */
-DK_MUST_CHECK dk_status dk_attributes_find(const dk_attributes *attributes, const char *name,
-                                           size_t *position, dk_error *error);
+dk_status dk_attributes_find(const dk_attributes *attributes, const char *name, size_t *position,
+                             dk_error *error);
 bool dk_attributes_alike(const dk_attributes *a, size_t a_position, const dk_attributes *b,
                          size_t b_position);
 

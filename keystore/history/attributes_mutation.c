@@ -24,7 +24,7 @@ static dk_status apply(dk_mutation *mutation) {
   const uint32_t number = (uint32_t)dk_read_varint(&mutation->payload);
   const dk_attributes added = dk_attributes_decode(&mutation->payload, mutation->arena);
   DK_TRY(dk_mutation_check_payload(mutation));
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   DK_TRY(dk_catalog_resolve(mutation, number, &dk_dimension_kind, &dimension));
   dk_dimension definition = *dk_dimension_of(dimension);
   dk_attributes *all = &definition.attributes;
@@ -36,20 +36,21 @@ static dk_status apply(dk_mutation *mutation) {
   }
   DK_TRY(dk_dimension_check_attributes(dimension->name, &definition, mutation->error));
   if (all->count > dk_dimension_of(dimension)->attributes.count) {
-    DK_AUTO_BUFFER encoded = {0};
+    DK_AUTO_BUFFER encoded = {};
     dk_dimension_encode(&definition, &encoded);
     dk_catalog_redefine(mutation, dimension, dk_buffer_bytes(&encoded));
   }
   return DK_OK;
 }
 
-const dk_mutation_type dk_attributes_mutation = {"attributes", apply, .alone = true};
+const dk_mutation_type dk_attributes_mutation = {
+    .name = "attributes", .apply = apply, .alone = true};
 
 dk_status dk_dimension_add_attributes(dk_keystore *keystore, const dk_entry *dimension,
                                       const dk_attributes *attributes, dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, dimension->number);
   dk_attributes_encode(attributes, &payload);
   return dk_mutation_submit(keystore, &dk_attributes_mutation, dk_buffer_bytes(&payload),
-                            DK_NO_REQUEST_ID, NULL, error);
+                            DK_NO_REQUEST_ID, nullptr, error);
 }

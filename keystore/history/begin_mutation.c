@@ -6,7 +6,7 @@ static dk_status apply(dk_mutation *mutation) {
   const uint32_t number = (uint32_t)dk_read_varint(&mutation->payload);
   const uint64_t draws = dk_read_varint(&mutation->payload);
   DK_TRY(dk_mutation_check_payload(mutation));
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   DK_TRY(dk_catalog_resolve(mutation, number, &dk_dimension_kind, &dimension));
   DK_TRY(dk_counter_check_issue(mutation, dimension, draws));
   dk_ledger ledger;
@@ -17,14 +17,14 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_begin_mutation = {"begin_load", apply};
+const dk_mutation_type dk_begin_mutation = {.name = "begin_load", .apply = apply};
 
 dk_status dk_load_begin(dk_keystore *keystore, const dk_entry *dimension, uint64_t draws,
                         dk_bytes request_id, int64_t *now, dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, dimension->number);
   dk_buffer_put_varint(&payload, draws);
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, &dk_begin_mutation, dk_buffer_bytes(&payload), request_id,
                             &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));

@@ -16,15 +16,15 @@ static void fill(dk_chunk *chunk, const dk_member *members, const dk_bytes *entr
     const dk_bytes entry = entries[place];
     for (size_t i = 0; i < span_count(member, entry); i++) {
       dk_version_row row =
-          dk_member_row(member, member->live_count == 0 ? NULL : &member->versions[i]);
+          dk_member_row(member, member->live_count == 0 ? nullptr : &member->versions[i]);
       chunk->spans[chunk->first[place] + i] = (dk_span){row.from, row.to, row.id};
-      if (rows != NULL) {
+      if (rows != nullptr) {
         row.overwritten = moved(row.overwritten, entry, values);
         row.kept = moved(row.kept, entry, values);
         rows[chunk->first[place] + i] = row;
       }
     }
-    if (rows != NULL && entry.size > 0) {
+    if (rows != nullptr && entry.size > 0) {
       values = mempcpy(values, entry.data, entry.size);
     }
   }
@@ -33,12 +33,12 @@ static void fill(dk_chunk *chunk, const dk_member *members, const dk_bytes *entr
 dk_chunk *dk_chunk_build(int64_t number, const dk_bytes *entries, bool with_values,
                          dk_arena *scratch) {
   dk_member members[DK_CHUNK_IDS];
-  dk_chunk head = {0};
+  dk_chunk head = {};
   size_t value_bytes = 0;
   for (size_t place = 0; place < DK_CHUNK_IDS; place++) {
     if (!dk_member_decode(&members[place], number * DK_CHUNK_IDS + (int64_t)place, entries[place],
                           scratch)) {
-      return NULL;
+      return nullptr;
     }
     head.first[place + 1] =
         head.first[place] + (uint32_t)span_count(&members[place], entries[place]);
@@ -47,10 +47,10 @@ dk_chunk *dk_chunk_build(int64_t number, const dk_bytes *entries, bool with_valu
   const size_t spans = head.first[DK_CHUNK_IDS];
   head.bytes = sizeof head + spans * sizeof(dk_span) +
                (with_values ? spans * sizeof(dk_version_row) + value_bytes : 0);
-  dk_chunk *chunk = dk_reallocate(NULL, head.bytes);
+  dk_chunk *chunk = dk_reallocate(nullptr, head.bytes);
   *chunk = head;
-  dk_version_row *rows = with_values ? (dk_version_row *)(chunk->spans + spans) : NULL;
+  dk_version_row *rows = with_values ? (dk_version_row *)(chunk->spans + spans) : nullptr;
   chunk->rows = rows;
-  fill(chunk, members, entries, rows, with_values ? (uint8_t *)(rows + spans) : NULL);
+  fill(chunk, members, entries, rows, with_values ? (uint8_t *)(rows + spans) : nullptr);
   return chunk;
 }

@@ -4,8 +4,8 @@
 
 #include "keystore/history/member.h"
 
-#define DK_CHUNK_BITS 5
-#define DK_CHUNK_IDS (1 << DK_CHUNK_BITS)
+constexpr int DK_CHUNK_BITS = 5;
+constexpr int DK_CHUNK_IDS = 1 << DK_CHUNK_BITS;
 
 typedef struct {
   int64_t from; /* DK_BEGINNING for an inferred member */
@@ -39,7 +39,7 @@ static inline const dk_span *dk_chunk_find(const dk_chunk *chunk, int64_t member
   const dk_span *span = chunk->spans + chunk->first[place];
   size_t count = chunk->first[place + 1] - chunk->first[place];
   if (count == 0) {
-    return NULL;
+    return nullptr;
   }
   for (; count > 1; count -= count / 2) {
     span += span[count / 2].from <= time ? count / 2 : 0;

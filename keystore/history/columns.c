@@ -26,7 +26,7 @@ dk_field dk_column_field(const char *dimension_name, const dk_attributes *attrib
 size_t dk_derived_column_named(const char *dimension_name, const char *name) {
   size_t source = DK_MAX_ATTRIBUTES;
   for (; source < DK_COLUMN_END; source++) {
-    const dk_field field = dk_column_field(dimension_name, NULL, source);
+    const dk_field field = dk_column_field(dimension_name, nullptr, source);
     if (dk_name_equal(field.name, name)) {
       break;
     }
@@ -71,7 +71,7 @@ static void add_derived(size_t source, const dk_version_row *row, dk_column_buil
 dk_status dk_columns_add_version(const dk_entry *dimension, const size_t *sources, size_t count,
                                  const dk_version_row *row, dk_column_builder *builders,
                                  dk_error *error) {
-  if (row == NULL) {
+  if (row == nullptr) {
     for (size_t i = 0; i < count; i++) {
       dk_column_add_null(&builders[i]);
     }

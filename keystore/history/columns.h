@@ -23,9 +23,9 @@ dk_field dk_column_field(const char *dimension_name, const dk_attributes *attrib
 size_t dk_derived_column_named(const char *dimension_name, const char *name);
 
 /* Adds a row to a builder for each source. With a NULL `row`, all are NULL. */
-DK_MUST_CHECK dk_status dk_columns_add_version(const dk_entry *dimension, const size_t *sources,
-                                               size_t count, const dk_version_row *row,
-                                               dk_column_builder *builders, dk_error *error);
+dk_status dk_columns_add_version(const dk_entry *dimension, const size_t *sources, size_t count,
+                                 const dk_version_row *row, dk_column_builder *builders,
+                                 dk_error *error);
 
 /* NULL for an infinite time. */
 void dk_column_add_instant(dk_column_builder *builder, int64_t time);

@@ -16,7 +16,8 @@ typedef struct {
 } deriving;
 
 static dk_version *last_live(const deriving *work) {
-  return work->after->live_count == 0 ? NULL : &work->after->versions[work->after->live_count - 1];
+  return work->after->live_count == 0 ? nullptr
+                                      : &work->after->versions[work->after->live_count - 1];
 }
 
 static void keep_earlier_versions(deriving *work, size_t event_count) {
@@ -41,16 +42,17 @@ static void keep_earlier_versions(deriving *work, size_t event_count) {
 static void observe(deriving *work, dk_event *event, bool follows_row) {
   dk_version *last = last_live(work);
   const int64_t time = event->seen.time;
-  const dk_bytes kept = dk_overlay_kept(work->merger, last != NULL ? last->kept : work->after->seed,
-                                        event->kept, &event->seen.names);
-  const bool as_before = event->was != NULL && dk_bytes_equal(event->was->kept, kept);
-  if (last != NULL &&
+  const dk_bytes kept =
+      dk_overlay_kept(work->merger, last != nullptr ? last->kept : work->after->seed, event->kept,
+                      &event->seen.names);
+  const bool as_before = event->was != nullptr && dk_bytes_equal(event->was->kept, kept);
+  if (last != nullptr &&
       (!work->has_history || (last->to == time && dk_bytes_equal(last->kept, kept)))) {
     event->changed |= work->has_history && !as_before && !follows_row;
     return;
   }
   event->changed |= work->has_history && !(as_before && event->was->from == time);
-  work->first_rows[work->after->live_count] = event->row != NULL ? event->row->number : 0;
+  work->first_rows[work->after->live_count] = event->row != nullptr ? event->row->number : 0;
   work->after->versions[work->after->live_count++] = (dk_version){.from = time, .kept = kept};
 }
 
@@ -68,18 +70,18 @@ static void build_versions(deriving *work, dk_event *events, size_t count) {
     dk_event *event = &events[i];
     const int64_t time = event->seen.time;
     const int64_t next = i == 0 ? DK_FOREVER : events[i - 1].seen.time;
-    const bool follows_row = i + 1 < count && events[i + 1].row != NULL;
+    const bool follows_row = i + 1 < count && events[i + 1].row != nullptr;
     end = end_after(&event->seen, end);
     if (time >= work->merge->since && !event->seen.deleted) {
       observe(work, event, follows_row);
     }
     dk_version *last = last_live(work);
-    if (next < work->merge->since || last == NULL) {
+    if (next < work->merge->since || last == nullptr) {
       continue;
     }
     if (event->seen.deleted) {
       const bool ends_a_row = event->is_new && follows_row && last->to == time;
-      event->changed |= work->has_history && (event->was != NULL || ends_a_row);
+      event->changed |= work->has_history && (event->was != nullptr || ends_a_row);
       last->to = DK_MIN(last->to, time);
     } else {
       last->to = DK_MIN(DK_MIN(next, end), dk_full_load_after(work->merger->times, time));
@@ -106,13 +108,13 @@ static void offer(deriving *work, const dk_version **owners, const dk_version *c
   const dk_version *holder = !work->has_history && open_count > 0
                                  ? open
                                  : dk_versions_at(open, open_count, candidate->anchor);
-  const dk_version **owner = holder == NULL ? NULL : &owners[holder - open];
-  if (owner == NULL || (*owner != NULL && (*owner)->id < candidate->id)) {
+  const dk_version **owner = holder == nullptr ? nullptr : &owners[holder - open];
+  if (owner == nullptr || (*owner != nullptr && (*owner)->id < candidate->id)) {
     displace(work, candidate, reach);
     return;
   }
   dk_range *place = &work->reaches[holder - after->versions];
-  if (*owner != NULL) {
+  if (*owner != nullptr) {
     displace(work, *owner, *place);
   }
   *owner = candidate;
@@ -148,7 +150,7 @@ static int by_key(const void *a, const void *b) {
 }
 
 static bool has_id(const dk_sort_item *ids, size_t count, int64_t id) {
-  return bsearch(&(dk_sort_item){dk_sort_key(id)}, ids, count, sizeof *ids, by_key) != NULL;
+  return bsearch(&(dk_sort_item){dk_sort_key(id)}, ids, count, sizeof *ids, by_key) != nullptr;
 }
 
 /* Returns whether the member's own id is among them. */
@@ -199,7 +201,7 @@ static void assign_ids(deriving *work) {
   bool own_id_is_free = !(has_ids && offer_imported(work, owners)) && before->count == 0;
   for (size_t i = work->settled; i < after->live_count; i++) {
     dk_version *version = &after->versions[i];
-    if (owners[i - work->settled] != NULL) {
+    if (owners[i - work->settled] != nullptr) {
       take_id(version, owners[i - work->settled]);
       continue;
     }
@@ -241,9 +243,9 @@ static bool versions_differ(const deriving *work) {
 static uint64_t count_changed_rows(const deriving *work, dk_event *events, size_t count) {
   size_t rows = 0;
   size_t changed = 0;
-  dk_event *earliest = NULL;
+  dk_event *earliest = nullptr;
   for (size_t i = 0; i < count; i++) {
-    if (events[i].row != NULL) {
+    if (events[i].row != nullptr) {
       const bool decides = rows++ == 0 && (!work->has_history || work->after->live_count == 0) &&
                            dk_member_is_deleted(&work->before) != dk_member_is_deleted(work->after);
       earliest = &events[i];
@@ -251,7 +253,7 @@ static uint64_t count_changed_rows(const deriving *work, dk_event *events, size_
       changed += earliest->changed;
     }
   }
-  if (earliest != NULL && work->merge->is_new) {
+  if (earliest != nullptr && work->merge->is_new) {
     return changed - earliest->changed;
   }
   return changed == 0 && work->before.live_count == 0 && work->after->live_count > 0 ? 1 : changed;

@@ -39,7 +39,7 @@ static dk_status apply(dk_mutation *mutation) {
   size_t count = 0;
   const dk_bytes *keys = dk_keys_read(mutation, &count);
   DK_TRY(dk_mutation_check_payload(mutation));
-  DK_AUTO_REVISION revision = {0};
+  DK_AUTO_REVISION revision = {};
   DK_TRY(dk_revision_open(&revision, mutation, number, 0));
   dk_groups groups;
   DK_TRY(dk_groups_make(mutation->keystore, revision.dimension, DK_VIEW_PENDING, keys, count,
@@ -53,14 +53,14 @@ static dk_status apply(dk_mutation *mutation) {
   return dk_revision_write(&revision, mutation);
 }
 
-const dk_mutation_type dk_erase_mutation = {"erase", apply};
+const dk_mutation_type dk_erase_mutation = {.name = "erase", .apply = apply};
 
 dk_status dk_erase(dk_keystore *keystore, const dk_entry *dimension, const dk_bytes *keys,
                    size_t count, dk_bytes request_id, dk_erasure *erased, dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, dimension->number);
   dk_keys_put(&payload, keys, count);
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, &dk_erase_mutation, dk_buffer_bytes(&payload), request_id,
                             &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));

@@ -4,8 +4,8 @@
 #include "keystore/history/parsing.h"
 
 /* Later than any time, but within every version that has not ended. */
-#define LATEST (DK_FOREVER - 1)
-#define MAX_WANTED (2 * DK_MAX_ATTRIBUTES)
+constexpr int64_t LATEST = DK_FOREVER - 1;
+constexpr int MAX_WANTED = 2 * DK_MAX_ATTRIBUTES;
 
 typedef struct {
   dk_facts *facts;
@@ -40,13 +40,13 @@ static dk_status choose_columns(dk_facts *facts, const char *dimension_name,
 static dk_status prepare_times(reading *work, size_t rows, dk_error *error) {
   dk_facts *facts = work->facts;
   const bool has_at = facts->at[0] != '\0';
-  if (facts->time_column == NULL && !has_at) {
+  if (facts->time_column == nullptr && !has_at) {
     return facts->member ? DK_OK
                          : dk_fail(error, DK_INVALID,
                                    "it keeps history, so say which version a fact gets: give "
                                    "--at-column COL, --at TIME, --at now or --member");
   }
-  if (facts->time_column != NULL && has_at) {
+  if (facts->time_column != nullptr && has_at) {
     return dk_fail(error, DK_INVALID, "give one time or a column of times, not both");
   }
   facts->times = dk_arena_take(work->arena, rows * sizeof *facts->times);
@@ -88,7 +88,7 @@ static dk_status read_seed(reading *work, size_t row, dk_error *error) {
   DK_TRY(dk_value_packer_read(&work->packer, &work->parser, row, error));
   if (work->packer.packed.size > 0) {
     work->entry.size = 0;
-    dk_member_put_ids(&work->entry, 0, NULL, 0);
+    dk_member_put_ids(&work->entry, 0, nullptr, 0);
     dk_member_put_body(&work->entry, &(dk_member){.overwritten = work->packer.overwritten,
                                                   .seed = work->packer.kept});
     work->facts->seeds[row] = dk_arena_copy(work->arena, dk_buffer_bytes(&work->entry));
@@ -98,14 +98,14 @@ static dk_status read_seed(reading *work, size_t row, dk_error *error) {
 
 static dk_status read_rows(reading *work, const dk_bytes *keys, size_t rows, dk_buffer *rejects,
                            dk_error *error) {
-  const bool reads_times = work->facts->times != NULL && work->facts->time_column != NULL;
-  const bool reads_seeds = work->facts->seeds != NULL;
+  const bool reads_times = work->facts->times != nullptr && work->facts->time_column != nullptr;
+  const bool reads_seeds = work->facts->seeds != nullptr;
   for (size_t row = 0; row < rows && (reads_times || reads_seeds); row++) {
-    if (keys[row].data == NULL || ((!reads_times || read_time(work, row, error) == DK_OK) &&
-                                   (!reads_seeds || read_seed(work, row, error) == DK_OK))) {
+    if (keys[row].data == nullptr || ((!reads_times || read_time(work, row, error) == DK_OK) &&
+                                      (!reads_seeds || read_seed(work, row, error) == DK_OK))) {
       continue;
     }
-    if (rejects == NULL) {
+    if (rejects == nullptr) {
       error->row = row + 1;
       return error->status;
     }
@@ -139,17 +139,17 @@ static const int64_t *latest_times(size_t count, dk_arena *arena) {
 dk_status dk_facts_resolve(dk_facts *facts, dk_keystore *keystore, dk_entry *dimension,
                            const dk_bytes *keys, int64_t *ids, size_t first, size_t count,
                            dk_version_row *versions, dk_arena *arena, dk_error *error) {
-  const bool by_time = facts->times != NULL;
-  if (!by_time && versions == NULL) {
+  const bool by_time = facts->times != nullptr;
+  if (!by_time && versions == nullptr) {
     return DK_OK;
   }
   dk_timeline_query query = {count, dk_arena_take(arena, count * sizeof *ids),
                              by_time ? facts->times + first : latest_times(count, arena), versions,
                              arena};
   for (size_t i = 0; i < count; i++) {
-    query.ids[i] = keys[first + i].data == NULL ? DK_NO_ID : ids[first + i];
+    query.ids[i] = keys[first + i].data == nullptr ? DK_NO_ID : ids[first + i];
   }
-  for (size_t i = 0; versions != NULL && i < count; i++) {
+  for (size_t i = 0; versions != nullptr && i < count; i++) {
     versions[i].id = DK_NO_ID;
   }
   DK_TRY(dk_timelines_find(keystore, dimension, &query, error));

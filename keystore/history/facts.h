@@ -25,18 +25,16 @@ typedef struct {
 
 /* Checks and parses all that the rows have beside their keys. Bad rows are dealt with as by
  * dk_keys_canonicalize. */
-DK_MUST_CHECK dk_status dk_facts_read(dk_facts *facts, const char *dimension_name,
-                                      const dk_dimension *definition, const dk_bytes *keys,
-                                      size_t rows, const dk_text_options *options, dk_arena *arena,
-                                      dk_buffer *rejects, dk_error *error);
+dk_status dk_facts_read(dk_facts *facts, const char *dimension_name, const dk_dimension *definition,
+                        const dk_bytes *keys, size_t rows, const dk_text_options *options,
+                        dk_arena *arena, dk_buffer *rejects, dk_error *error);
 
 /* For `count` rows from `first` on: replaces members' ids by versions' where that was asked, and
  * fills in `versions` unless that is NULL. A row without a member gets DK_NO_ID as its version's
  * id. `keys` and `ids` are those of all rows. */
-DK_MUST_CHECK dk_status dk_facts_resolve(dk_facts *facts, dk_keystore *keystore,
-                                         dk_entry *dimension, const dk_bytes *keys, int64_t *ids,
-                                         size_t first, size_t count, dk_version_row *versions,
-                                         dk_arena *arena, dk_error *error);
+dk_status dk_facts_resolve(dk_facts *facts, dk_keystore *keystore, dk_entry *dimension,
+                           const dk_bytes *keys, int64_t *ids, size_t first, size_t count,
+                           dk_version_row *versions, dk_arena *arena, dk_error *error);
 
 /* For the mutation that creates members: writes their entries. */
 void dk_facts_put_seeds(dk_mutation *mutation, dk_entry *dimension, const dk_page_entry *seeds,

@@ -2,7 +2,7 @@
 
 /* Replaces each DK_NO_ID with a number that rises with the key's first sight. */
 static void number_new_keys(const dk_bytes *keys, size_t count, size_t unknown, int64_t *ids) {
-  DK_AUTO_INDEX *distinct = dk_index_new(unknown, NULL);
+  DK_AUTO_INDEX *distinct = dk_index_new(unknown, nullptr);
   int64_t last = 0;
   dk_index_assign(distinct, keys, count, &last, ids);
 }
@@ -12,14 +12,14 @@ dk_status dk_groups_make(dk_keystore *keystore, dk_entry *dimension, dk_view vie
                          dk_error *error) {
   *groups = (dk_groups){dk_arena_take(arena, count * sizeof(dk_sort_item)), count};
   DK_AUTO_FREE int64_t *ids = dk_allocate(count, sizeof *ids);
-  if (dimension != NULL) {
+  if (dimension != nullptr) {
     DK_TRY(
         dk_members_find(keystore, dimension, keys, count, view, ids, &groups->known_rows, error));
   }
   dk_sort_item *known = groups->rows;
   dk_sort_item *unknown = groups->rows + groups->known_rows;
   for (size_t i = 0; i < count; i++) {
-    ids[i] = dimension != NULL ? ids[i] : DK_NO_ID;
+    ids[i] = dimension != nullptr ? ids[i] : DK_NO_ID;
     *(ids[i] != DK_NO_ID ? known++ : unknown++) = (dk_sort_item){dk_sort_key(ids[i]), i};
   }
   if (groups->known_rows < count) {

@@ -14,9 +14,9 @@ typedef struct {
 } dk_groups;
 
 /* `dimension` may be NULL: no key is known. */
-DK_MUST_CHECK dk_status dk_groups_make(dk_keystore *keystore, dk_entry *dimension, dk_view view,
-                                       const dk_bytes *keys, size_t count, dk_arena *arena,
-                                       dk_groups *groups, dk_error *error);
+dk_status dk_groups_make(dk_keystore *keystore, dk_entry *dimension, dk_view view,
+                         const dk_bytes *keys, size_t count, dk_arena *arena, dk_groups *groups,
+                         dk_error *error);
 
 /* Where the group that begins at `first` ends. */
 static inline size_t dk_groups_end(const dk_groups *groups, size_t first) {

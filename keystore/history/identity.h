@@ -3,12 +3,12 @@
 
 #include "keystore/dimension/dimension.h"
 
-#define DK_IDENTITY_MAX_ROWS 100000
+constexpr int DK_IDENTITY_MAX_ROWS = 100000;
 
 /* A member may be named once. `*renamed` leaves out those whose member had the new key already. */
-DK_MUST_CHECK dk_status dk_rename(dk_keystore *keystore, const dk_entry *dimension,
-                                  const dk_bytes *old_keys, const dk_bytes *new_keys, size_t count,
-                                  dk_bytes request_id, uint64_t *renamed, dk_error *error);
+dk_status dk_rename(dk_keystore *keystore, const dk_entry *dimension, const dk_bytes *old_keys,
+                    const dk_bytes *new_keys, size_t count, dk_bytes request_id, uint64_t *renamed,
+                    dk_error *error);
 
 typedef struct {
   uint64_t members;
@@ -16,9 +16,8 @@ typedef struct {
   uint64_t unknown; /* rows */
 } dk_erasure;
 
-DK_MUST_CHECK dk_status dk_erase(dk_keystore *keystore, const dk_entry *dimension,
-                                 const dk_bytes *keys, size_t count, dk_bytes request_id,
-                                 dk_erasure *erased, dk_error *error);
+dk_status dk_erase(dk_keystore *keystore, const dk_entry *dimension, const dk_bytes *keys,
+                   size_t count, dk_bytes request_id, dk_erasure *erased, dk_error *error);
 
 /* For those two: a list of keys in a payload. */
 static inline void dk_keys_put(dk_buffer *payload, const dk_bytes *keys, size_t count) {

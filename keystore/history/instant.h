@@ -4,8 +4,8 @@
 #include "base/reader.h"
 #include "keystore/codec/calendar.h"
 
-#define DK_BEGINNING INT64_MIN
-#define DK_FOREVER INT64_MAX
+constexpr int64_t DK_BEGINNING = INT64_MIN;
+constexpr int64_t DK_FOREVER = INT64_MAX;
 
 static inline bool dk_instant_is_finite(int64_t time) {
   return time != DK_BEGINNING && time != DK_FOREVER;

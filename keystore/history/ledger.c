@@ -26,7 +26,7 @@ dk_status dk_ledger_settle(dk_mutation *mutation, uint32_t entry_number, dk_ledg
 }
 
 void dk_ledger_put(dk_mutation *mutation, uint32_t entry_number, const dk_ledger *ledger) {
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   dk_buffer_put_varint(&record, ledger->revision);
   dk_buffer_put_varint(&record, ledger->backfilled);
   dk_instant_put(&record, ledger->clock, 0);

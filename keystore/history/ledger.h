@@ -10,9 +10,8 @@ typedef struct {
   int64_t latest;      /* no observation is later */
 } dk_ledger;
 
-DK_MUST_CHECK dk_status dk_ledger_read(dk_cursor *cursor, uint32_t entry_number, dk_ledger *ledger,
-                                       dk_error *error);
+dk_status dk_ledger_read(dk_cursor *cursor, uint32_t entry_number, dk_ledger *ledger,
+                         dk_error *error);
 /* For `apply`: waits for all earlier mutations, then reads. */
-DK_MUST_CHECK dk_status dk_ledger_settle(dk_mutation *mutation, uint32_t entry_number,
-                                         dk_ledger *ledger);
+dk_status dk_ledger_settle(dk_mutation *mutation, uint32_t entry_number, dk_ledger *ledger);
 void dk_ledger_put(dk_mutation *mutation, uint32_t entry_number, const dk_ledger *ledger);

@@ -25,14 +25,14 @@ void dk_load_free(dk_load *load) {
 static const char *misfit(const dk_load *load, const dk_observation_columns *columns) {
   const dk_dimension *definition = &load->spec.definition;
   const bool has_at = load->at[0] != '\0';
-  if (columns->times != NULL && (has_at || load->full)) {
+  if (columns->times != nullptr && (has_at || load->full)) {
     return load->full ? "a full load has one time for all rows: give --at, not a column of times"
                       : "give one time or a column of times, not both";
   }
-  if (columns->times == NULL && !has_at && dk_dimension_has_history(definition)) {
+  if (columns->times == nullptr && !has_at && dk_dimension_has_history(definition)) {
     return "it keeps history, so a load must say when: give --at TIME, --at now or --at-column COL";
   }
-  if (columns->ends != NULL && columns->times == NULL && load->time == DK_BEGINNING) {
+  if (columns->ends != nullptr && columns->times == nullptr && load->time == DK_BEGINNING) {
     return "rows with an end need a beginning: give --at TIME or --at-column COL";
   }
   const bool deletes = load->full || load->input.delete_all || columns->deleted || columns->ends;
@@ -40,13 +40,13 @@ static const char *misfit(const dk_load *load, const dk_observation_columns *col
     return "it has no attributes, so nothing would show that a member is deleted: add one with "
            "`dimkey alter --attr`, or use `dimkey erase`";
   }
-  return NULL;
+  return nullptr;
 }
 
 static dk_status check_fit(const dk_load *load, const dk_observation_columns *columns,
                            dk_error *error) {
   const char *cause = misfit(load, columns);
-  return cause == NULL ? DK_OK : dk_fail(error, DK_INVALID, "%s", cause);
+  return cause == nullptr ? DK_OK : dk_fail(error, DK_INVALID, "%s", cause);
 }
 
 dk_status dk_load_add(dk_load *load, const dk_column *parts, size_t part_count,
@@ -64,7 +64,7 @@ dk_status dk_load_add(dk_load *load, const dk_column *parts, size_t part_count,
         dk_load_input_read(input, i, &row, error) != DK_OK) {
       if (load->full && load->rejects.allowed) {
         load->rejects.allowed = false;
-        dk_error_wrap(error, "a full load sets no row aside, as that would close its member");
+        (void)dk_error_wrap(error, "a full load sets no row aside, as that would close its member");
       }
       DK_TRY(dk_reject_list_add(&load->rejects, row.number, error));
     } else if (row.kind != DK_ROW_EMPTY) {
@@ -75,7 +75,7 @@ dk_status dk_load_add(dk_load *load, const dk_column *parts, size_t part_count,
 }
 
 static bool is_timed_by_clock(const dk_load *load) {
-  return load->time == DK_BEGINNING && load->input.columns.times == NULL;
+  return load->time == DK_BEGINNING && load->input.columns.times == nullptr;
 }
 
 typedef struct {
@@ -100,7 +100,7 @@ static dk_status check_full(finishing *work) {
                    "--allow-shrink");
   }
   uint64_t live = 0;
-  if (load->dimension != NULL && 2 * members < dk_counter_get(load->dimension).members) {
+  if (load->dimension != nullptr && 2 * members < dk_counter_get(load->dimension).members) {
     DK_TRY(dk_snapshot_count_live(work->keystore, load->dimension, work->terms.time, &live,
                                   work->error));
   }
@@ -120,7 +120,7 @@ static dk_status cannot_fail(const finishing *work, bool *safe) {
   const dk_load *load = work->load;
   dk_ledger ledger = {.latest = DK_BEGINNING};
   dk_counter_value counter = {load->spec.definition.start - 1, load->spec.max_id};
-  if (load->dimension != NULL) {
+  if (load->dimension != nullptr) {
     DK_AUTO_CURSOR cursor = dk_cursor_open(work->keystore->db);
     DK_TRY(dk_ledger_read(&cursor, load->dimension->number, &ledger, work->error));
     counter = dk_counter_get(load->dimension);
@@ -136,7 +136,7 @@ static dk_status foresee_closed(finishing *work) {
   dk_load *load = work->load;
   const int64_t time = work->terms.time;
   const dk_groups *loaded = &work->parts.groups;
-  DK_AUTO_BUFFER omitted = {0};
+  DK_AUTO_BUFFER omitted = {};
   DK_TRY(load->correct
              ? dk_omitted_find(work->keystore, load->dimension, time, loaded, &omitted, work->error)
              : DK_OK);
@@ -151,12 +151,12 @@ static dk_status check_whole(finishing *work) {
   DK_TRY(
       dk_load_parts_make(&work->parts, &load->input, work->keystore, load->dimension, work->error));
   DK_TRY(load->full ? check_full(work) : DK_OK);
-  bool safe = load->dimension != NULL && dk_load_input_is_small(&load->input);
+  bool safe = load->dimension != nullptr && dk_load_input_is_small(&load->input);
   DK_TRY(safe ? DK_OK : cannot_fail(work, &safe));
   if (safe && !load->dry_run) {
     return DK_OK;
   }
-  dk_load_counts counts = {0};
+  dk_load_counts counts = {};
   DK_TRY(dk_load_rehearse_parts(work->keystore, load->dimension, &load->spec.definition,
                                 &work->terms, &work->parts, &counts, work->error));
   work->draws = counts.created + counts.versions;
@@ -164,12 +164,12 @@ static dk_status check_whole(finishing *work) {
     return DK_OK;
   }
   load->counts = counts;
-  return load->full && load->dimension != NULL ? foresee_closed(work) : DK_OK;
+  return load->full && load->dimension != nullptr ? foresee_closed(work) : DK_OK;
 }
 
 static dk_status begin(finishing *work) {
   dk_load *load = work->load;
-  if (load->dimension == NULL) {
+  if (load->dimension == nullptr) {
     DK_TRY(dk_dimension_create(work->keystore, &load->spec, false, &load->dimension, work->error));
   }
   if (is_timed_by_clock(load)) {
@@ -188,7 +188,7 @@ static dk_status close_omitted(finishing *work) {
   dk_load_parts_free(&work->parts);
   DK_TRY(
       dk_load_parts_make(&work->parts, &load->input, work->keystore, load->dimension, work->error));
-  DK_AUTO_BUFFER ids = {0};
+  DK_AUTO_BUFFER ids = {};
   DK_TRY(dk_omitted_find(work->keystore, load->dimension, work->terms.time, &work->parts.groups,
                          &ids, work->error));
   return dk_omitted_submit(work->keystore, load->dimension, work->terms.time, &ids, &load->counts,
@@ -196,7 +196,7 @@ static dk_status close_omitted(finishing *work) {
 }
 
 static bool is_broad(const dk_load *load) {
-  return load->input.columns.times == NULL &&
+  return load->input.columns.times == nullptr &&
          (load->full || 2 * load->input.count >= dk_counter_get(load->dimension).members);
 }
 
@@ -227,7 +227,7 @@ dk_status dk_load_finish(dk_load *load, dk_error *error) {
                       .time = is_timed_by_clock(load) ? dk_wall_micros() : load->time,
                       .correct = load->correct,
                       .skip_unknown_deletes = is_timed_by_clock(load) && load->at[0] == '\0'};
-  if (load->dry_run || load->full || load->dimension == NULL ||
+  if (load->dry_run || load->full || load->dimension == nullptr ||
       !dk_load_input_is_small(&load->input)) {
     DK_TRY(check_whole(&work));
   }

@@ -27,8 +27,8 @@ typedef struct {
 
 #define DK_AUTO_LOAD DK_CLEANUP(dk_load_free) dk_load
 
-DK_MUST_CHECK dk_status dk_load_open(dk_load *load, dk_error *error);
-DK_MUST_CHECK dk_status dk_load_add(dk_load *load, const dk_column *parts, size_t part_count,
-                                    const dk_observation_columns *columns, dk_error *error);
-DK_MUST_CHECK dk_status dk_load_finish(dk_load *load, dk_error *error);
+dk_status dk_load_open(dk_load *load, dk_error *error);
+dk_status dk_load_add(dk_load *load, const dk_column *parts, size_t part_count,
+                      const dk_observation_columns *columns, dk_error *error);
+dk_status dk_load_finish(dk_load *load, dk_error *error);
 void dk_load_free(dk_load *load);

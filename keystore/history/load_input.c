@@ -1,13 +1,13 @@
 #include "keystore/history/load_input.h"
 
 /* Small enough to stay in the processor's cache, and to hold up other writers only briefly. */
-#define PART_BYTES (512 * DK_KIB)
-#define ROWS_AHEAD ((size_t)8)
-#define SMALL_ROWS 100000
+constexpr size_t PART_BYTES = 512 * DK_KIB;
+constexpr size_t ROWS_AHEAD = 8;
+constexpr int SMALL_ROWS = 100000;
 /* Above what 16 MiB of columns come to, but for text that grows in canonical form. */
-#define SMALL_BYTES (24 * DK_MIB)
+constexpr size_t SMALL_BYTES = 24 * DK_MIB;
 /* For its key, its place, its group, the sort, and an index of new keys. */
-#define GROUPING_BYTES_PER_ROW 96
+constexpr int GROUPING_BYTES_PER_ROW = 96;
 
 static const dk_field deleted_field = {"the deleted flag", DK_BOOL};
 static const dk_field inferred_field = {"the inferred flag", DK_BOOL};
@@ -38,7 +38,7 @@ dk_status dk_load_input_take(dk_load_input *input, const dk_observation_columns 
   unsigned shape = 1;
   for (size_t i = 0; i < DK_LENGTH(optional); i++) {
     DK_TRY(dk_check_beside_keys(&input->parser, fields[i], optional[i], rows, error));
-    shape = shape * 2 + (optional[i] != NULL);
+    shape = shape * 2 + (optional[i] != nullptr);
   }
   if (input->shape != 0 && shape != input->shape) {
     return dk_fail(error, DK_INVALID, "all messages of a call must have the same columns");
@@ -54,7 +54,7 @@ static dk_status read_end(dk_load_input *input, size_t index, dk_load_row *row, 
   DK_TRY(dk_parse_end(&input->parser, input->columns.ends, index, input->ends_are_last_days,
                       &row->end, error));
   if (row->end < row->time) {
-    DK_AUTO_BUFFER text = {0};
+    DK_AUTO_BUFFER text = {};
     dk_timestamp_format(row->end, &text);
     dk_buffer_printf(&text, ", before it begins at ");
     dk_timestamp_format(row->time, &text);
@@ -72,20 +72,20 @@ static dk_status read_kind(dk_load_input *input, size_t index, dk_load_row *row,
                              &deleted, error));
   DK_TRY(dk_parse_integer_or(&input->parser, &inferred_field, columns->inferred, index, false,
                              &inferred, error));
-  if (columns->times != NULL && row->time == DK_BEGINNING && !input->is_import) {
+  if (columns->times != nullptr && row->time == DK_BEGINNING && !input->is_import) {
     return dk_fail(error, DK_INVALID, "the time is missing");
   }
   row->never_lived = inferred && deleted;
   /* Such a member has times if corrections took all its versions away. */
-  if (row->never_lived && columns->ends != NULL && row->time != DK_BEGINNING) {
+  if (row->never_lived && columns->ends != nullptr && row->time != DK_BEGINNING) {
     row->kind = DK_ROW_EMPTY;
   } else if (inferred || (input->is_import && row->time == DK_BEGINNING)) {
     row->kind = DK_ROW_INFERRED;
   } else if (!input->is_import && (deleted || input->delete_all)) {
     row->kind = DK_ROW_DELETED;
-  } else if (columns->ends != NULL) {
+  } else if (columns->ends != nullptr) {
     return read_end(input, index, row, error);
-  } else if (deleted && columns->times == NULL) {
+  } else if (deleted && columns->times == nullptr) {
     row->end = row->time + 1; /* an imported member that keeps its last values */
   }
   return DK_OK;
@@ -95,7 +95,7 @@ dk_status dk_load_input_read(dk_load_input *input, size_t index, dk_load_row *ro
                              dk_error *error) {
   row->kind = DK_ROW_PRESENT;
   row->end = DK_UNSTATED;
-  if (input->columns.times != NULL) {
+  if (input->columns.times != nullptr) {
     DK_TRY(dk_parse_integer_or(&input->parser, &dk_time_field, input->columns.times, index,
                                DK_BEGINNING, &row->time, error));
   }

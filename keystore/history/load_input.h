@@ -36,18 +36,16 @@ typedef struct {
   int64_t earliest;
 } dk_load_input;
 
-DK_MUST_CHECK dk_status dk_load_input_open(dk_load_input *input, const dk_dimension *definition,
-                                           const dk_text_options *options, dk_error *error);
+dk_status dk_load_input_open(dk_load_input *input, const dk_dimension *definition,
+                             const dk_text_options *options, dk_error *error);
 void dk_load_input_free(dk_load_input *input);
 
 /* Checks the columns of the next message. They must last while its rows are read. */
-DK_MUST_CHECK dk_status dk_load_input_take(dk_load_input *input,
-                                           const dk_observation_columns *columns, size_t rows,
-                                           dk_error *error);
+dk_status dk_load_input_take(dk_load_input *input, const dk_observation_columns *columns,
+                             size_t rows, dk_error *error);
 /* Completes `row` from that message. The caller has set its key, its number, its id, and the time
  * that it has if there is no column of times. The values hold until the next call. */
-DK_MUST_CHECK dk_status dk_load_input_read(dk_load_input *input, size_t index, dk_load_row *row,
-                                           dk_error *error);
+dk_status dk_load_input_read(dk_load_input *input, size_t index, dk_load_row *row, dk_error *error);
 void dk_load_input_add(dk_load_input *input, const dk_load_row *row);
 
 /* What the input takes by the time that it has been cut into parts. */
@@ -66,9 +64,8 @@ typedef struct {
 #define DK_AUTO_LOAD_PARTS DK_CLEANUP(dk_load_parts_free) dk_load_parts
 
 /* `dimension` may be NULL. */
-DK_MUST_CHECK dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
-                                           dk_keystore *keystore, dk_entry *dimension,
-                                           dk_error *error);
+dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
+                             dk_keystore *keystore, dk_entry *dimension, dk_error *error);
 /* The row at a place in `groups.rows`. */
 dk_load_row dk_load_parts_row(const dk_load_parts *parts, size_t place);
 /* Replaces `rows` with the part that begins at that place, and returns where it ends. */

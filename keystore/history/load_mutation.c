@@ -5,7 +5,7 @@
 #include "keystore/history/revision.h"
 
 /* Leaves room for the terms. */
-#define MAX_ROW_BYTES (DK_MUTATION_MAX_BYTES - DK_KIB)
+constexpr size_t MAX_ROW_BYTES = DK_MUTATION_MAX_BYTES - DK_KIB;
 
 typedef struct {
   dk_revision revision;
@@ -134,7 +134,7 @@ static dk_status apply(dk_mutation *mutation) {
   return dk_revision_write(&work.revision, mutation);
 }
 
-const dk_mutation_type dk_load_mutation = {"load", apply};
+const dk_mutation_type dk_load_mutation = {.name = "load", .apply = apply};
 
 static void add_counts(dk_load_counts *sum, const dk_load_counts *counts) {
   sum->created += counts->created;
@@ -147,7 +147,7 @@ static void add_counts(dk_load_counts *sum, const dk_load_counts *counts) {
 dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,
                          const dk_load_terms *terms, dk_bytes rows, dk_bytes request_id,
                          dk_load_counts *counts, dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, dimension->number);
   dk_set_put(&payload, &terms->names);
   dk_instant_put(&payload, terms->time, 0);
@@ -156,7 +156,7 @@ dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,
   dk_buffer_put_byte(&payload, terms->is_broad);
   dk_buffer_put_varint(&payload, terms->importer);
   dk_buffer_put(&payload, rows);
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, &dk_load_mutation, dk_buffer_bytes(&payload), request_id,
                             &answer, error));
   dk_load_counts more;
@@ -169,7 +169,7 @@ dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,
 dk_status dk_load_submit_parts(dk_keystore *keystore, const dk_entry *dimension,
                                const dk_load_terms *terms, const dk_load_parts *parts,
                                dk_load_counts *counts, size_t *applied, dk_error *error) {
-  DK_AUTO_BUFFER rows = {0};
+  DK_AUTO_BUFFER rows = {};
   for (*applied = 0; *applied < parts->groups.row_count;) {
     const size_t end = dk_load_parts_read(parts, *applied, &rows);
     DK_TRY(dk_load_submit(keystore, dimension, terms, dk_buffer_bytes(&rows), DK_NO_REQUEST_ID,
@@ -182,7 +182,7 @@ dk_status dk_load_submit_parts(dk_keystore *keystore, const dk_entry *dimension,
 static dk_status rehearse(dk_keystore *keystore, dk_entry *dimension,
                           const dk_dimension *definition, const dk_load_terms *terms, dk_bytes rows,
                           dk_load_counts *counts, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   DK_CLEANUP(free_loading) loading work = {.terms = terms};
   dk_reader reader = dk_reader_of(rows);
   read_rows(&work, &reader);
@@ -197,7 +197,7 @@ dk_status dk_load_rehearse_parts(dk_keystore *keystore, dk_entry *dimension,
                                  const dk_dimension *definition, const dk_load_terms *terms,
                                  const dk_load_parts *parts, dk_load_counts *counts,
                                  dk_error *error) {
-  DK_AUTO_BUFFER rows = {0};
+  DK_AUTO_BUFFER rows = {};
   for (size_t place = 0; place < parts->groups.row_count;) {
     place = dk_load_parts_read(parts, place, &rows);
     if (rows.size > MAX_ROW_BYTES) {

@@ -24,49 +24,41 @@ typedef struct {
 } dk_load_terms;
 
 /* Applies `rows`, as load_row.h writes them, all or nothing, and adds to `counts`. */
-DK_MUST_CHECK dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,
-                                       const dk_load_terms *terms, dk_bytes rows,
-                                       dk_bytes request_id, dk_load_counts *counts,
-                                       dk_error *error);
+dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,
+                         const dk_load_terms *terms, dk_bytes rows, dk_bytes request_id,
+                         dk_load_counts *counts, dk_error *error);
 /* The same for a whole input, part by part. After a failure `*applied` counts the rows that are on
  * disk. */
-DK_MUST_CHECK dk_status dk_load_submit_parts(dk_keystore *keystore, const dk_entry *dimension,
-                                             const dk_load_terms *terms, const dk_load_parts *parts,
-                                             dk_load_counts *counts, size_t *applied,
-                                             dk_error *error);
+dk_status dk_load_submit_parts(dk_keystore *keystore, const dk_entry *dimension,
+                               const dk_load_terms *terms, const dk_load_parts *parts,
+                               dk_load_counts *counts, size_t *applied, dk_error *error);
 /* Checks and counts likewise, but changes nothing. A NULL `dimension` is an empty one with that
  * definition. */
-DK_MUST_CHECK dk_status dk_load_rehearse_parts(dk_keystore *keystore, dk_entry *dimension,
-                                               const dk_dimension *definition,
-                                               const dk_load_terms *terms,
-                                               const dk_load_parts *parts, dk_load_counts *counts,
-                                               dk_error *error);
+dk_status dk_load_rehearse_parts(dk_keystore *keystore, dk_entry *dimension,
+                                 const dk_dimension *definition, const dk_load_terms *terms,
+                                 const dk_load_parts *parts, dk_load_counts *counts,
+                                 dk_error *error);
 
 /* Refuses unless `draws` ids can be issued. Gives a time that is now, and later than any that it
  * gave for this dimension before. */
-DK_MUST_CHECK dk_status dk_load_begin(dk_keystore *keystore, const dk_entry *dimension,
-                                      uint64_t draws, dk_bytes request_id, int64_t *now,
-                                      dk_error *error);
+dk_status dk_load_begin(dk_keystore *keystore, const dk_entry *dimension, uint64_t draws,
+                        dk_bytes request_id, int64_t *now, dk_error *error);
 
 /* Records a full load whose rows have all been applied, and closes the members that it left out.
  * That may take several commits. */
-DK_MUST_CHECK dk_status dk_snapshot_submit(dk_keystore *keystore, const dk_entry *dimension,
-                                           int64_t time, dk_load_counts *counts, dk_error *error);
+dk_status dk_snapshot_submit(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
+                             dk_load_counts *counts, dk_error *error);
 /* Counts likewise before the rows of `loaded` are applied, and changes nothing. */
-DK_MUST_CHECK dk_status dk_snapshot_rehearse(dk_keystore *keystore, dk_entry *dimension,
-                                             int64_t time, const dk_groups *loaded,
-                                             dk_load_counts *counts, dk_error *error);
-DK_MUST_CHECK dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimension,
-                                               int64_t time, uint64_t *live, dk_error *error);
+dk_status dk_snapshot_rehearse(dk_keystore *keystore, dk_entry *dimension, int64_t time,
+                               const dk_groups *loaded, dk_load_counts *counts, dk_error *error);
+dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
+                                 uint64_t *live, dk_error *error);
 
 /* A row outranks an absence at the same instant, so a full load closes such members only as a
  * correction. Appends the ids of those that were loaded at `time`, but are not among `loaded`. */
-DK_MUST_CHECK dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *dimension,
-                                        int64_t time, const dk_groups *loaded, dk_buffer *ids,
-                                        dk_error *error);
-DK_MUST_CHECK dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension,
-                                          int64_t time, const dk_buffer *ids,
-                                          dk_load_counts *counts, dk_error *error);
-DK_MUST_CHECK dk_status dk_omitted_rehearse(dk_keystore *keystore, dk_entry *dimension,
-                                            int64_t time, const dk_buffer *ids,
-                                            dk_load_counts *counts, dk_error *error);
+dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
+                          const dk_groups *loaded, dk_buffer *ids, dk_error *error);
+dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
+                            const dk_buffer *ids, dk_load_counts *counts, dk_error *error);
+dk_status dk_omitted_rehearse(dk_keystore *keystore, dk_entry *dimension, int64_t time,
+                              const dk_buffer *ids, dk_load_counts *counts, dk_error *error);

@@ -36,7 +36,7 @@ dk_status dk_load_times_read(dk_load_times *times, dk_cursor *cursor, uint32_t e
 }
 
 static void put_record(const dk_load_times *times, dk_mutation *mutation, uint32_t entry_number) {
-  DK_AUTO_BUFFER record = {0};
+  DK_AUTO_BUFFER record = {};
   put_list(&record, &times->full);
   put_list(&record, &times->broad);
   const dk_record_key key = dk_record_of(DK_SPACE_SNAPSHOTS, entry_number);

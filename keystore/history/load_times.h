@@ -12,8 +12,8 @@ typedef struct {
 
 #define DK_AUTO_LOAD_TIMES DK_CLEANUP(dk_load_times_free) dk_load_times
 
-DK_MUST_CHECK dk_status dk_load_times_read(dk_load_times *times, dk_cursor *cursor,
-                                           uint32_t entry_number, dk_error *error);
+dk_status dk_load_times_read(dk_load_times *times, dk_cursor *cursor, uint32_t entry_number,
+                             dk_error *error);
 void dk_load_times_free(dk_load_times *times);
 
 /* Adds `time` in memory alone, and says whether it is new. */

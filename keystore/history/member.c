@@ -75,7 +75,7 @@ static size_t count_begun(const dk_version *live, size_t count, int64_t time) {
 
 dk_version *dk_versions_at(dk_version *live, size_t count, int64_t time) {
   const size_t begun = count_begun(live, count, time);
-  return begun > 0 && time < live[begun - 1].to ? &live[begun - 1] : NULL;
+  return begun > 0 && time < live[begun - 1].to ? &live[begun - 1] : nullptr;
 }
 
 size_t dk_member_reaching(const dk_member *member, int64_t time) {
@@ -91,10 +91,10 @@ dk_version_row dk_member_row(const dk_member *member, const dk_version *version)
                         .deleted = dk_member_is_deleted(member),
                         .overwritten = member->overwritten,
                         .kept = member->seed};
-  if (version == NULL && member->live_count > 0) {
+  if (version == nullptr && member->live_count > 0) {
     version = &member->versions[member->live_count - 1];
   }
-  if (version != NULL) {
+  if (version != nullptr) {
     row.id = version->id;
     row.from = version->from;
     row.to = version->to;

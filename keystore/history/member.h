@@ -7,7 +7,7 @@
 #include "keystore/history/instant.h"
 
 /* Stands for the id of a member that has still to draw one. */
-#define DK_OWN_ID (DK_NO_ID + 1)
+constexpr int64_t DK_OWN_ID = DK_NO_ID + 1;
 
 typedef struct {
   int64_t id;     /* DK_NO_ID until it is drawn */
@@ -35,7 +35,7 @@ typedef struct {
 } dk_member;
 
 /* Borrows from `entry`, which is empty for a member that has none. False if it is damaged. */
-DK_MUST_CHECK bool dk_member_decode(dk_member *member, int64_t id, dk_bytes entry, dk_arena *arena);
+[[nodiscard]] bool dk_member_decode(dk_member *member, int64_t id, dk_bytes entry, dk_arena *arena);
 
 /* An entry is its versions' ids and then its body, so that the ids may be drawn last. */
 void dk_member_put_ids(dk_buffer *out, int64_t member_id, const int64_t *ids, size_t count);
@@ -50,7 +50,7 @@ static inline bool dk_member_is_deleted(const dk_member *member) {
 dk_version *dk_versions_at(dk_version *live, size_t count, int64_t time);
 
 static inline bool dk_member_is_live_at(const dk_member *member, int64_t time) {
-  return dk_versions_at(member->versions, member->live_count, time) != NULL;
+  return dk_versions_at(member->versions, member->live_count, time) != nullptr;
 }
 
 typedef struct {

@@ -35,7 +35,7 @@ static bool rows_agree(const dk_load_row *a, const dk_load_row *b) {
 /* `earlier` is another row, or what is stored, with number 0. */
 static dk_status refuse(const merging *work, const dk_load_row *row, const dk_load_row *earlier) {
   const dk_dimension *definition = work->merger->definition;
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_key_format(&definition->key, row->key, &text);
   dk_buffer_printf(&text, earlier->number == 0 ? " was already loaded for "
                                                : " has two different rows for ");
@@ -63,8 +63,8 @@ static dk_event *push_event(merging *work, const dk_observation *seen) {
   const dk_member *member = &work->merge->member;
   event->seen = *seen;
   event->was = dk_versions_at(member->versions, member->live_count, seen->time);
-  event->kept = event->was != NULL ? event->was->kept : (dk_bytes){0};
-  event->row = NULL;
+  event->kept = event->was != nullptr ? event->was->kept : (dk_bytes){};
+  event->row = nullptr;
   event->is_new = event->changed = false;
   return event;
 }
@@ -112,8 +112,8 @@ static void set_end(merging *work, dk_event *event, int64_t end) {
   }
   event->seen.end = end;
   work->last_end = end != DK_FOREVER ? DK_MAX(work->last_end, end) : work->last_end;
-  event->changed |= end != before &&
-                    (dk_instant_is_finite(before) || (event->was != NULL && event->was->to > end));
+  event->changed |= end != before && (dk_instant_is_finite(before) ||
+                                      (event->was != nullptr && event->was->to > end));
 }
 
 static void apply_row(merging *work, dk_event *event, const dk_load_row *row) {
@@ -177,21 +177,21 @@ static void seed(merging *work, const dk_load_row *row) {
 
 static dk_status take_rows(merging *work) {
   dk_merge *merge = work->merge;
-  const dk_load_row *later = NULL;
+  const dk_load_row *later = nullptr;
   for (size_t i = merge->row_count; i-- > 0;) {
     const dk_load_row *row = merge->rows[i];
     if (row->kind == DK_ROW_INFERRED || row->never_lived) {
       seed(work, row);
     } else if (row->kind == DK_ROW_EMPTY) {
       continue;
-    } else if (later != NULL && later->time == row->time) {
+    } else if (later != nullptr && later->time == row->time) {
       DK_TRY(rows_agree(row, later) ? DK_OK : refuse(work, later, row));
     } else {
       DK_TRY(take_row(work, row));
       later = row;
     }
   }
-  merge->since = later != NULL ? later->time : merge->since;
+  merge->since = later != nullptr ? later->time : merge->since;
   return DK_OK;
 }
 

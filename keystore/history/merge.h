@@ -35,6 +35,6 @@ typedef struct {
 
 /* Appends the member's new observations to `observations`, unless there are no rows. Fails with
  * DK_CONFLICT, naming the row. */
-DK_MUST_CHECK dk_status dk_merge_member(dk_merger *merger, dk_merge *merge, dk_buffer *observations,
-                                        dk_error *error);
+dk_status dk_merge_member(dk_merger *merger, dk_merge *merge, dk_buffer *observations,
+                          dk_error *error);
 void dk_merger_free(dk_merger *merger);

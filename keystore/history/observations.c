@@ -9,7 +9,7 @@ enum {
 };
 
 /* As a step, and as a record's time: back to the broad load before. */
-#define TO_BROAD_LOAD DK_BEGINNING
+constexpr int64_t TO_BROAD_LOAD = DK_BEGINNING;
 
 dk_observation_reader dk_observations_of(dk_bytes entry, const dk_load_times *times) {
   dk_observation_reader observations = {.reader = dk_reader_of(entry), times};

@@ -9,7 +9,7 @@
 #include "keystore/history/load_times.h"
 
 /* An end that the observation says nothing of. */
-#define DK_UNSTATED DK_BEGINNING
+constexpr int64_t DK_UNSTATED = DK_BEGINNING;
 
 typedef struct {
   int64_t time;

@@ -3,7 +3,7 @@
 #include "keystore/history/load_steps.h"
 #include "keystore/history/revision.h"
 
-#define STEP_MEMBERS 8192
+constexpr int STEP_MEMBERS = 8192;
 
 static bool was_present_at(dk_bytes entry, const dk_load_times *times, int64_t time) {
   dk_observation_reader observations = dk_observations_of(entry, times);
@@ -18,7 +18,7 @@ static bool was_present_at(dk_bytes entry, const dk_load_times *times, int64_t t
 dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
                           const dk_groups *loaded, dk_buffer *ids, dk_error *error) {
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
-  DK_AUTO_LOAD_TIMES times = {0};
+  DK_AUTO_LOAD_TIMES times = {};
   DK_TRY(dk_load_times_read(&times, &cursor, dimension->number, error));
   dk_page_walk walk = {&cursor, dimension->number, DK_SERIES_OBSERVATIONS};
   DK_TRY(dk_page_walk_seek(&walk, DK_LOWEST_ID, error));
@@ -61,7 +61,7 @@ static dk_status apply(dk_mutation *mutation) {
     }
   }
   DK_TRY(dk_mutation_check_payload(mutation));
-  DK_AUTO_REVISION revision = {0};
+  DK_AUTO_REVISION revision = {};
   DK_TRY(dk_revision_open(&revision, mutation, number, 0));
   uint64_t closed = 0;
   DK_TRY(delete_all(&revision, ids, count, time, &closed));
@@ -70,21 +70,21 @@ static dk_status apply(dk_mutation *mutation) {
   return dk_revision_write(&revision, mutation);
 }
 
-const dk_mutation_type dk_omitted_mutation = {"omitted", apply};
+const dk_mutation_type dk_omitted_mutation = {.name = "omitted", .apply = apply};
 
 dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
                             const dk_buffer *ids, dk_load_counts *counts, dk_error *error) {
   const size_t total = DK_BUFFER_COUNT(ids, int64_t);
   for (size_t first = 0; first < total; first += STEP_MEMBERS) {
     const size_t count = DK_MIN(total - first, STEP_MEMBERS);
-    DK_AUTO_BUFFER payload = {0};
+    DK_AUTO_BUFFER payload = {};
     dk_buffer_put_varint(&payload, dimension->number);
     dk_buffer_put_signed(&payload, time);
     dk_buffer_put_varint(&payload, count);
     for (size_t i = first; i < first + count; i++) {
       dk_buffer_put_signed(&payload, DK_BUFFER_ITEMS(ids, int64_t)[i]);
     }
-    DK_AUTO_BUFFER answer = {0};
+    DK_AUTO_BUFFER answer = {};
     DK_TRY(dk_mutation_submit(keystore, &dk_omitted_mutation, dk_buffer_bytes(&payload),
                               DK_NO_REQUEST_ID, &answer, error));
     dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
@@ -98,9 +98,9 @@ dk_status dk_omitted_rehearse(dk_keystore *keystore, dk_entry *dimension, int64_
                               const dk_buffer *ids, dk_load_counts *counts, dk_error *error) {
   const size_t total = DK_BUFFER_COUNT(ids, int64_t);
   for (size_t first = 0; first < total; first += STEP_MEMBERS) {
-    DK_AUTO_ARENA arena = {0};
-    DK_AUTO_REVISION revision = {0};
-    DK_TRY(dk_revision_rehearse(&revision, keystore, dimension, NULL, &arena, error));
+    DK_AUTO_ARENA arena = {};
+    DK_AUTO_REVISION revision = {};
+    DK_TRY(dk_revision_rehearse(&revision, keystore, dimension, nullptr, &arena, error));
     DK_TRY(delete_all(&revision, DK_BUFFER_ITEMS(ids, int64_t) + first,
                       DK_MIN(total - first, STEP_MEMBERS), time, &counts->closed));
     counts->versions += dk_revision_draws(&revision);

@@ -5,10 +5,10 @@
 #include "keystore/table/cell.h"
 
 /* A page is cut into pieces of this size once it has grown to twice that. */
-#define PAGE_BYTES DK_KIB
-#define ROW_BYTES (1 + sizeof(int64_t))
+constexpr size_t PAGE_BYTES = DK_KIB;
+constexpr size_t ROW_BYTES = 1 + sizeof(int64_t);
 /* A step costs a tenth of a seek. It is tried if the next page likely has the id. */
-#define NEAR_IDS 64
+constexpr int NEAR_IDS = 64;
 
 dk_status dk_history_damaged(const dk_db *db, dk_error *error) {
   return dk_db_damaged(db, "a member's history cannot be read", error);
@@ -49,7 +49,7 @@ static dk_status enter_page(dk_page_walk *walk, dk_error *error) {
 static dk_status seek_page(dk_page_walk *walk, int64_t id, dk_error *error) {
   uint8_t row[ROW_BYTES];
   const dk_cell cell = cell_of(walk->series, id, row);
-  DK_AUTO_BUFFER key = {0};
+  DK_AUTO_BUFFER key = {};
   dk_cursor_seek(walk->cursor, dk_cell_key(walk->entry_number, &cell, DK_CELL_ROW, &key),
                  DK_RECORD_PREFIX_BYTES + 1);
   return enter_page(walk, error);
@@ -101,7 +101,7 @@ dk_status dk_pages_read(dk_pages *pages, dk_cursor *cursor, const int64_t *ids, 
     const dk_page_entry page = {walk.page_id, dk_arena_copy(pages->arena, walk.rest.rest)};
     *DK_BUFFER_PUSH(&pages->read, dk_page_entry) = page;
     dk_reader reader = dk_reader_of(page.bytes);
-    dk_page_entry entry = {0};
+    dk_page_entry entry = {};
     bool more = next_entry(&reader, &entry);
     span = ((uint64_t)page.id - (uint64_t)entry.id) / 2;
     for (; more; more = next_entry(&reader, &entry)) {
@@ -171,7 +171,7 @@ static void put_entries(writing *work, int64_t page_id) {
 static const dk_page_entry *rewrite_page(writing *work, const dk_page_entry *page,
                                          const dk_page_entry *edit, const dk_page_entry *end) {
   dk_reader reader = dk_reader_of(page->bytes);
-  for (dk_page_entry old = {0}; next_entry(&reader, &old);) {
+  for (dk_page_entry old = {}; next_entry(&reader, &old);) {
     for (; edit < end && edit->id < old.id; edit++) {
       keep_entry(work, edit);
     }

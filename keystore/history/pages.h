@@ -27,8 +27,8 @@ typedef struct {
 #define DK_AUTO_PAGES DK_CLEANUP(dk_pages_free) dk_pages
 
 /* Gives each id, in rising order, its entry in the arena: empty if it has none. Once only. */
-DK_MUST_CHECK dk_status dk_pages_read(dk_pages *pages, dk_cursor *cursor, const int64_t *ids,
-                                      size_t count, dk_bytes *entries, dk_error *error);
+dk_status dk_pages_read(dk_pages *pages, dk_cursor *cursor, const int64_t *ids, size_t count,
+                        dk_bytes *entries, dk_error *error);
 
 /* Puts entries, in order of id, in place; an empty one is removed. Each id was read, or lies above
  * all that the dimension had issued. */
@@ -48,8 +48,8 @@ typedef struct {
 } dk_page_walk;
 
 /* Goes to the first entry at or above `id`. */
-DK_MUST_CHECK dk_status dk_page_walk_seek(dk_page_walk *walk, int64_t id, dk_error *error);
-DK_MUST_CHECK dk_status dk_page_walk_next(dk_page_walk *walk, dk_error *error);
+dk_status dk_page_walk_seek(dk_page_walk *walk, int64_t id, dk_error *error);
+dk_status dk_page_walk_next(dk_page_walk *walk, dk_error *error);
 
 /* Fails with DK_DAMAGED. */
 dk_status dk_history_damaged(const dk_db *db, dk_error *error);

@@ -5,7 +5,7 @@
 #include "keystore/history/instant.h"
 
 /* So that 9999-12-31 in any time zone is beyond it. */
-#define NEVER_FROM ((DK_LAST_DATE - 1) * DK_DAY)
+constexpr int64_t NEVER_FROM = (DK_LAST_DATE - 1) * DK_DAY;
 
 const dk_field dk_time_field = {"the time", DK_TIMESTAMP};
 const dk_field dk_end_field = {"the end", DK_TIMESTAMP};
@@ -21,7 +21,7 @@ dk_status dk_parser_open_for(dk_parser *parser, const dk_dimension *definition,
 
 dk_status dk_check_beside_keys(const dk_parser *parser, const dk_field *field,
                                const dk_column *column, size_t rows, dk_error *error) {
-  if (column == NULL) {
+  if (column == nullptr) {
     return DK_OK;
   }
   if (column->rows != rows) {
@@ -35,8 +35,8 @@ dk_status dk_check_beside_keys(const dk_parser *parser, const dk_field *field,
 
 dk_status dk_parse_integer_or(dk_parser *parser, const dk_field *field, const dk_column *column,
                               size_t row, int64_t fallback, int64_t *integer, dk_error *error) {
-  dk_value value = {0};
-  if (column != NULL && dk_parse_cell(parser, field, column, row, &value, error) != DK_OK) {
+  dk_value value = {};
+  if (column != nullptr && dk_parse_cell(parser, field, column, row, &value, error) != DK_OK) {
     return dk_error_wrap(error, "%s", field->name);
   }
   *integer = value.present ? value.integer : fallback;
@@ -49,7 +49,7 @@ dk_status dk_parse_instant(dk_parser *parser, const char *text, int64_t *time, d
   iso.options.date_format = "";
   dk_value value;
   if (dk_parse_text(parser, &dk_time_field, bytes, &value, error) != DK_OK &&
-      dk_parse_text(&iso, &dk_time_field, bytes, &value, &(dk_error){0}) != DK_OK) {
+      dk_parse_text(&iso, &dk_time_field, bytes, &value, &(dk_error){}) != DK_OK) {
     return dk_error_wrap(error, "the time");
   }
   if (!value.present) {
@@ -62,7 +62,7 @@ dk_status dk_parse_instant(dk_parser *parser, const char *text, int64_t *time, d
 /* Moves a time on to the next midnight: at its own offset if its text has one, else in the zone. */
 static dk_status end_of_day(dk_parser *parser, const dk_column *column, size_t row, int64_t *time,
                             dk_error *error) {
-  dk_moment written = {0};
+  dk_moment written = {};
   if (dk_type_has_offsets(column->type)) {
     DK_TRY(dk_moment_parse(dk_text_trim(dk_column_bytes(column, row)), parser->options.date_format,
                            &written, error));
@@ -83,7 +83,7 @@ static bool says_never(const dk_parser *parser, const dk_column *column, size_t 
   dk_moment written;
   return dk_type_has_offsets(column->type) &&
          dk_moment_parse(dk_text_trim(dk_column_bytes(column, row)), parser->options.date_format,
-                         &written, &(dk_error){0}) == DK_OK &&
+                         &written, &(dk_error){}) == DK_OK &&
          written.days == DK_LAST_DATE;
 }
 

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 /* So that a member and its aliases, which share a block, stay quick to read. */
-#define MAX_ALIASES 1000
+constexpr int MAX_ALIASES = 1000;
 
 typedef struct {
   dk_revision revision;
@@ -25,7 +25,7 @@ static void free_renaming(renaming *work) {
 /* `cause` follows the key. */
 static dk_status refuse(const renaming *work, dk_status status, const dk_bytes *keys, size_t row,
                         const char *cause) {
-  DK_AUTO_BUFFER key = {0};
+  DK_AUTO_BUFFER key = {};
   dk_key_format(&work->revision.merger.definition->key, keys[row], &key);
   dk_error_set(work->revision.error, status, "the key %s %s", dk_buffer_string(&key), cause);
   work->revision.error->row = row + 1;
@@ -35,7 +35,7 @@ static dk_status refuse(const renaming *work, dk_status status, const dk_bytes *
 static dk_status check_new_keys(renaming *work, dk_keystore *keystore) {
   dk_revision *revision = &work->revision;
   dk_groups groups;
-  DK_TRY(dk_groups_make(keystore, NULL, DK_VIEW_PENDING, work->new_keys, work->count,
+  DK_TRY(dk_groups_make(keystore, nullptr, DK_VIEW_PENDING, work->new_keys, work->count,
                         revision->arena, &groups, revision->error));
   for (size_t place = 0; place < work->count; place++) {
     if (dk_groups_end(&groups, place) > place + 1) {
@@ -115,7 +115,7 @@ static dk_status rename_members(renaming *work, const dk_groups *groups) {
 
 static dk_status apply(dk_mutation *mutation) {
   const uint32_t number = (uint32_t)dk_read_varint(&mutation->payload);
-  DK_CLEANUP(free_renaming) renaming work = {0};
+  DK_CLEANUP(free_renaming) renaming work = {};
   size_t new_count = 0;
   work.old_keys = dk_keys_read(mutation, &work.count);
   work.new_keys = dk_keys_read(mutation, &new_count);
@@ -134,16 +134,16 @@ static dk_status apply(dk_mutation *mutation) {
   return dk_revision_write(&work.revision, mutation);
 }
 
-const dk_mutation_type dk_rename_mutation = {"rename", apply};
+const dk_mutation_type dk_rename_mutation = {.name = "rename", .apply = apply};
 
 dk_status dk_rename(dk_keystore *keystore, const dk_entry *dimension, const dk_bytes *old_keys,
                     const dk_bytes *new_keys, size_t count, dk_bytes request_id, uint64_t *renamed,
                     dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, dimension->number);
   dk_keys_put(&payload, old_keys, count);
   dk_keys_put(&payload, new_keys, count);
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, &dk_rename_mutation, dk_buffer_bytes(&payload), request_id,
                             &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));

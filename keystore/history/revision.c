@@ -27,7 +27,7 @@ dk_status dk_revision_rehearse(dk_revision *revision, dk_keystore *keystore, dk_
   revision->arena = arena;
   revision->error = error;
   revision->cursor = dk_cursor_open(keystore->db);
-  if (dimension != NULL) {
+  if (dimension != nullptr) {
     /* After the cursor, so that it knows every attribute in its view. */
     definition = dk_dimension_of(dimension);
     revision->members = (dk_pages){dimension->number, DK_SERIES_MEMBERS, arena};
@@ -41,7 +41,7 @@ dk_status dk_revision_rehearse(dk_revision *revision, dk_keystore *keystore, dk_
 
 dk_status dk_revision_open(dk_revision *revision, dk_mutation *mutation, uint32_t entry_number,
                            uint64_t importer) {
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   DK_TRY(dk_catalog_resolve(mutation, entry_number, &dk_dimension_kind, &dimension));
   if (dimension->counter.pending.importer != importer) {
     return importer == 0
@@ -53,7 +53,7 @@ dk_status dk_revision_open(dk_revision *revision, dk_mutation *mutation, uint32_
                          "another import, or a thaw, has taken over from this one");
   }
   DK_TRY(dk_transaction_settle(&mutation->transaction, mutation->error));
-  return dk_revision_rehearse(revision, mutation->keystore, dimension, NULL, mutation->arena,
+  return dk_revision_rehearse(revision, mutation->keystore, dimension, nullptr, mutation->arena,
                               mutation->error);
 }
 
@@ -106,7 +106,7 @@ static change *add_change(dk_revision *revision, int64_t id, uint64_t row) {
 static void put_member(dk_revision *revision, change *target, const dk_member *member,
                        const uint64_t *first_rows, uint64_t row) {
   for (size_t i = 0; i < member->count; i++) {
-    const bool draw = first_rows != NULL && member->versions[i].id == DK_NO_ID;
+    const bool draw = first_rows != nullptr && member->versions[i].id == DK_NO_ID;
     push_id(revision, member->versions[i].id, draw, draw ? DK_MAX(first_rows[i], row) : 0);
   }
   target->writes_member = true;
@@ -128,9 +128,9 @@ dk_status dk_revision_merge(dk_revision *revision, dk_merge *merge, const dk_loa
   if (!observes && !merge->changed && !merge->is_new) {
     return DK_OK;
   }
-  const uint64_t row = first_row != NULL ? first_row->number : 0;
+  const uint64_t row = first_row != nullptr ? first_row->number : 0;
   change *added = add_change(revision, merge->member.id, row);
-  added->new_key = first_row != NULL && merge->is_new ? first_row->key : (dk_bytes){0};
+  added->new_key = first_row != nullptr && merge->is_new ? first_row->key : (dk_bytes){};
   added->writes_observations = observes;
   added->observations = (extent){start, observed.size};
   if (merge->changed) {
@@ -141,7 +141,7 @@ dk_status dk_revision_merge(dk_revision *revision, dk_merge *merge, const dk_loa
 
 void dk_revision_touch(dk_revision *revision, dk_member *member) {
   member->revision = revision->ledger.revision;
-  put_member(revision, add_change(revision, member->id, 0), member, NULL, 0);
+  put_member(revision, add_change(revision, member->id, 0), member, nullptr, 0);
 }
 
 void dk_revision_remove(dk_revision *revision, int64_t id) {
@@ -176,7 +176,7 @@ static void draw_ids(dk_revision *revision) {
   const change *changes = DK_BUFFER_ITEMS(&revision->changes, change);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&revision->changes, change); i++) {
     int64_t *own = &ids[changes[i].ids];
-    if (changes[i].new_key.data != NULL) {
+    if (changes[i].new_key.data != nullptr) {
       slots[*own - last_id - 1] = (dk_slot){*own, DK_SLOT_MEMBER, changes[i].new_key};
     }
     for (int64_t *id = own + 1; id <= own + changes[i].version_count; id++) {
@@ -189,12 +189,12 @@ static void draw_ids(dk_revision *revision) {
 }
 
 static dk_bytes bytes_at(const dk_buffer *buffer, extent place) {
-  return place.size == 0 ? (dk_bytes){0} : dk_bytes_of(buffer->data + place.start, place.size);
+  return place.size == 0 ? (dk_bytes){} : dk_bytes_of(buffer->data + place.start, place.size);
 }
 
 static void write_members(dk_revision *revision, dk_mutation *mutation, dk_page_entry *edits) {
   const change *changes = DK_BUFFER_ITEMS(&revision->changes, change);
-  DK_AUTO_BUFFER entry = {0};
+  DK_AUTO_BUFFER entry = {};
   size_t count = 0;
   for (size_t i = 0; i < DK_BUFFER_COUNT(&revision->changes, change); i++) {
     const int64_t *own = &DK_BUFFER_ITEMS(&revision->ids, int64_t)[changes[i].ids];

@@ -32,26 +32,23 @@ typedef struct {
 #define DK_AUTO_REVISION DK_CLEANUP(dk_revision_close) dk_revision
 
 /* The revision must be zeroed, and not be moved afterwards. */
-DK_MUST_CHECK dk_status dk_revision_rehearse(dk_revision *revision, dk_keystore *keystore,
-                                             dk_entry *dimension, const dk_dimension *definition,
-                                             dk_arena *arena, dk_error *error);
+dk_status dk_revision_rehearse(dk_revision *revision, dk_keystore *keystore, dk_entry *dimension,
+                               const dk_dimension *definition, dk_arena *arena, dk_error *error);
 /* The same for `apply`. It is refused unless `importer` holds the dimension, 0 being nobody. */
-DK_MUST_CHECK dk_status dk_revision_open(dk_revision *revision, dk_mutation *mutation,
-                                         uint32_t entry_number, uint64_t importer);
+dk_status dk_revision_open(dk_revision *revision, dk_mutation *mutation, uint32_t entry_number,
+                           uint64_t importer);
 void dk_revision_close(dk_revision *revision);
 
 /* Reads the entries of members, in rising order of id. Once only. */
-DK_MUST_CHECK dk_status dk_revision_read(dk_revision *revision, const int64_t *ids, size_t count);
+dk_status dk_revision_read(dk_revision *revision, const int64_t *ids, size_t count);
 /* Decodes one that was read. The result holds until the next call. */
-DK_MUST_CHECK dk_status dk_revision_member(dk_revision *revision, size_t position, int64_t id,
-                                           dk_member *member);
+dk_status dk_revision_member(dk_revision *revision, size_t position, int64_t id, dk_member *member);
 
 /* The next three take members in order of id, and then new ones in order of their first rows. */
 
 /* Merges, and keeps the result. A new member has DK_OWN_ID. `first_row` is the one with the lowest
  * number, or NULL without rows. */
-DK_MUST_CHECK dk_status dk_revision_merge(dk_revision *revision, dk_merge *merge,
-                                          const dk_load_row *first_row);
+dk_status dk_revision_merge(dk_revision *revision, dk_merge *merge, const dk_load_row *first_row);
 /* Marks a member as changed, for exports since a cursor. */
 void dk_revision_touch(dk_revision *revision, dk_member *member);
 void dk_revision_remove(dk_revision *revision, int64_t id);
@@ -59,4 +56,4 @@ void dk_revision_remove(dk_revision *revision, int64_t id);
 /* How many ids its members and versions need. */
 uint64_t dk_revision_draws(const dk_revision *revision);
 /* Draws those ids in order of row, and writes all. Nothing may fail after it. */
-DK_MUST_CHECK dk_status dk_revision_write(dk_revision *revision, dk_mutation *mutation);
+dk_status dk_revision_write(dk_revision *revision, dk_mutation *mutation);

@@ -2,7 +2,7 @@
 
 #include "keystore/counter.h"
 
-#define ROUND_SLOTS 2048
+constexpr int ROUND_SLOTS = 2048;
 
 dk_status dk_slot_round_read(dk_slot_round *round, dk_series series, const dk_bytes **entries,
                              dk_error *error) {

@@ -20,8 +20,8 @@ typedef struct {
 
 #define DK_AUTO_SLOT_ROUND DK_CLEANUP(dk_slot_round_free) dk_slot_round
 
-DK_MUST_CHECK dk_status dk_slot_round_next(dk_slot_round *round, dk_error *error);
+dk_status dk_slot_round_next(dk_slot_round *round, dk_error *error);
 /* The entries of another series, for the same slots. */
-DK_MUST_CHECK dk_status dk_slot_round_read(dk_slot_round *round, dk_series series,
-                                           const dk_bytes **entries, dk_error *error);
+dk_status dk_slot_round_read(dk_slot_round *round, dk_series series, const dk_bytes **entries,
+                             dk_error *error);
 void dk_slot_round_free(dk_slot_round *round);

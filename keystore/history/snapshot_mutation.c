@@ -5,8 +5,8 @@
 #include "keystore/history/revision.h"
 
 /* In one step: members to look at, and members to derive again. */
-#define STEP_MEMBERS 200000
-#define STEP_ABSENT 8192
+constexpr int STEP_MEMBERS = 200000;
+constexpr int STEP_ABSENT = 8192;
 
 /* Appends the ids of members whose last observation is not at `time`, from the walk's place on. */
 static dk_status find_absent(dk_page_walk *walk, const dk_load_times *times, int64_t time,
@@ -30,7 +30,7 @@ static dk_status close_absent(dk_revision *revision, const dk_buffer *absent, in
     dk_merge merge = {.observations = revision->observation_entries[i], .since = time};
     DK_TRY(dk_revision_member(revision, i, ids[i], &merge.member));
     if (dk_member_is_live_at(&merge.member, time)) {
-      DK_TRY(dk_revision_merge(revision, &merge, NULL));
+      DK_TRY(dk_revision_merge(revision, &merge, nullptr));
       *closed += merge.changed;
     }
   }
@@ -45,11 +45,11 @@ static dk_status apply(dk_mutation *mutation) {
     dk_reader_fail(&mutation->payload);
   }
   DK_TRY(dk_mutation_check_payload(mutation));
-  DK_AUTO_REVISION revision = {0};
+  DK_AUTO_REVISION revision = {};
   DK_TRY(dk_revision_open(&revision, mutation, number, 0));
   dk_load_times_add_full(&revision.times, mutation, number, time);
   dk_page_walk walk = {&revision.cursor, number, DK_SERIES_OBSERVATIONS};
-  DK_AUTO_BUFFER absent = {0};
+  DK_AUTO_BUFFER absent = {};
   DK_TRY(dk_page_walk_seek(&walk, first_id, mutation->error));
   DK_TRY(find_absent(&walk, &revision.times, time, &absent, mutation->error));
   uint64_t closed = 0;
@@ -60,16 +60,16 @@ static dk_status apply(dk_mutation *mutation) {
   return dk_revision_write(&revision, mutation);
 }
 
-const dk_mutation_type dk_snapshot_mutation = {"snapshot", apply};
+const dk_mutation_type dk_snapshot_mutation = {.name = "snapshot", .apply = apply};
 
 dk_status dk_snapshot_submit(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
                              dk_load_counts *counts, dk_error *error) {
   for (int64_t next_id = DK_LOWEST_ID; next_id != DK_NO_ID;) {
-    DK_AUTO_BUFFER payload = {0};
+    DK_AUTO_BUFFER payload = {};
     dk_buffer_put_varint(&payload, dimension->number);
     dk_buffer_put_signed(&payload, time);
     dk_buffer_put_signed(&payload, next_id);
-    DK_AUTO_BUFFER answer = {0};
+    DK_AUTO_BUFFER answer = {};
     DK_TRY(dk_mutation_submit(keystore, &dk_snapshot_mutation, dk_buffer_bytes(&payload),
                               DK_NO_REQUEST_ID, &answer, error));
     dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
@@ -84,12 +84,12 @@ dk_status dk_snapshot_rehearse(dk_keystore *keystore, dk_entry *dimension, int64
                                const dk_groups *loaded, dk_load_counts *counts, dk_error *error) {
   size_t place = 0;
   for (int64_t next_id = DK_LOWEST_ID; next_id != DK_NO_ID;) {
-    DK_AUTO_ARENA arena = {0};
-    DK_AUTO_REVISION revision = {0};
-    DK_TRY(dk_revision_rehearse(&revision, keystore, dimension, NULL, &arena, error));
+    DK_AUTO_ARENA arena = {};
+    DK_AUTO_REVISION revision = {};
+    DK_TRY(dk_revision_rehearse(&revision, keystore, dimension, nullptr, &arena, error));
     dk_load_times_note_full(&revision.times, time);
     dk_page_walk walk = {&revision.cursor, dimension->number, DK_SERIES_OBSERVATIONS};
-    DK_AUTO_BUFFER absent = {0};
+    DK_AUTO_BUFFER absent = {};
     DK_TRY(dk_page_walk_seek(&walk, next_id, error));
     while (walk.valid && DK_BUFFER_COUNT(&absent, int64_t) < STEP_ABSENT) {
       if (!dk_groups_have(loaded, walk.entry.id, &place)) {
@@ -109,7 +109,7 @@ dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimensio
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   dk_page_walk walk = {&cursor, dimension->number, DK_SERIES_MEMBERS};
   DK_TRY(dk_page_walk_seek(&walk, DK_LOWEST_ID, error));
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   for (*live = 0; walk.valid;) {
     dk_member member;
     dk_arena_reset(&arena);

@@ -7,14 +7,14 @@
 #include "keystore/history/chunk.h"
 
 /* Of the indexes' share of memory: short of where a key index would no longer be loaded whole. */
-#define FILL_PERCENT 50
+constexpr int FILL_PERCENT = 50;
 /* A full cache is emptied once it has turned away this many times the chunks that it has. */
-#define TURNOVER 8
+constexpr int TURNOVER = 8;
 /* Rows whose memory is fetched together, and rows for one hold of the lock. */
-#define GROUP 64
-#define LOCKED_ROWS 4096
-#define CHUNKS_PER_READ 32
-#define NO_CHUNK INT64_MIN
+constexpr int GROUP = 64;
+constexpr int LOCKED_ROWS = 4096;
+constexpr int CHUNKS_PER_READ = 32;
+constexpr int64_t NO_CHUNK = INT64_MIN;
 
 /* A dropped chunk leaves its number, for the next of that number. */
 typedef struct {
@@ -50,7 +50,7 @@ static void empty(dk_timelines *timelines) {
     free(timelines->places[i].chunk);
   }
   free(timelines->places);
-  timelines->places = NULL;
+  timelines->places = nullptr;
   timelines->capacity = timelines->used = timelines->turned_away = 0;
   account(timelines, -timelines->bytes);
 }
@@ -100,10 +100,10 @@ static void grow(dk_timelines *timelines) {
 }
 
 static void drop(dk_timelines *timelines, place *held) {
-  if (held->chunk != NULL) {
+  if (held->chunk != nullptr) {
     account(timelines, -held->chunk->bytes);
     free(held->chunk);
-    held->chunk = NULL;
+    held->chunk = nullptr;
   }
 }
 
@@ -160,8 +160,8 @@ void dk_timelines_forget(dk_mutation *mutation, dk_entry *dimension, const dk_pa
 static void copy_row(const dk_timeline_query *query, size_t row, const dk_chunk *chunk,
                      const dk_span *span) {
   dk_version_row *copy = &query->rows[row];
-  if (span == NULL) {
-    *copy = dk_member_row(&(dk_member){.id = query->ids[row]}, NULL);
+  if (span == nullptr) {
+    *copy = dk_member_row(&(dk_member){.id = query->ids[row]}, nullptr);
     return;
   }
   *copy = chunk->rows[span - chunk->spans];
@@ -172,10 +172,10 @@ static void copy_row(const dk_timeline_query *query, size_t row, const dk_chunk 
 static inline void answer(dk_timeline_query *query, size_t row, const dk_chunk *chunk) {
   const int64_t time = query->times[row];
   const dk_span *span = dk_chunk_find(chunk, query->ids[row], time);
-  if (query->rows != NULL) {
+  if (query->rows != nullptr) {
     copy_row(query, row, chunk, span);
   }
-  if (span == NULL || span->from == DK_BEGINNING) {
+  if (span == nullptr || span->from == DK_BEGINNING) {
     query->fits[DK_FIT_INFERRED]++;
     return;
   }
@@ -199,20 +199,20 @@ static void answer_group(const dk_timelines *timelines, dk_timeline_query *query
     __builtin_prefetch(&timelines->places[home_of(timelines, dk_chunk_number(ids[i]))]);
   }
   for (size_t i = 0; i < count; i++) {
-    chunks[i] = ids[i] == DK_NO_ID ? NULL : place_of(timelines, dk_chunk_number(ids[i]))->chunk;
-    if (chunks[i] != NULL) {
+    chunks[i] = ids[i] == DK_NO_ID ? nullptr : place_of(timelines, dk_chunk_number(ids[i]))->chunk;
+    if (chunks[i] != nullptr) {
       __builtin_prefetch(&chunks[i]->first[dk_chunk_place(ids[i])]);
     }
   }
   for (size_t i = 0; i < count; i++) {
-    if (chunks[i] != NULL) {
+    if (chunks[i] != nullptr) {
       const dk_span *spans = chunks[i]->spans + chunks[i]->first[dk_chunk_place(ids[i])];
       __builtin_prefetch(spans);
       __builtin_prefetch((const char *)spans + 64);
     }
   }
   for (size_t i = 0; i < count; i++) {
-    if (chunks[i] != NULL && (query->rows == NULL || chunks[i]->rows != NULL)) {
+    if (chunks[i] != nullptr && (query->rows == nullptr || chunks[i]->rows != nullptr)) {
       answer(query, first + i, chunks[i]);
     } else {
       push_miss(misses, query, first + i);
@@ -259,7 +259,7 @@ static dk_status read_chunks(reading *read, dk_cursor *cursor, const dk_entry *d
   for (size_t i = 0; i < read->count; i++) {
     read->chunks[i] =
         dk_chunk_build(read->numbers[i], entries + i * DK_CHUNK_IDS, with_values, arena);
-    DK_TRY(read->chunks[i] == NULL ? dk_history_damaged(cursor->db, error) : DK_OK);
+    DK_TRY(read->chunks[i] == nullptr ? dk_history_damaged(cursor->db, error) : DK_OK);
   }
   return DK_OK;
 }
@@ -268,7 +268,7 @@ static void keep_all(dk_timelines *timelines, reading *read, uint64_t generation
   DK_WRITE_LOCK(&timelines->lock);
   for (size_t i = 0; i < read->count && timelines->generation == generation; i++) {
     if (keep(timelines, read->numbers[i], read->chunks[i])) {
-      read->chunks[i] = NULL;
+      read->chunks[i] = nullptr;
     }
   }
 }
@@ -293,12 +293,12 @@ static dk_status answer_from_disk(dk_keystore *keystore, dk_entry *dimension,
   size_t left = DK_BUFFER_COUNT(missed, dk_sort_item);
   dk_sort(misses, left);
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   while (left > 0) {
-    DK_CLEANUP(free_reading) reading read = {0};
+    DK_CLEANUP(free_reading) reading read = {};
     const size_t served = choose_chunks(&read, misses, left);
     dk_arena_reset(&arena);
-    DK_TRY(read_chunks(&read, &cursor, dimension, query->rows != NULL, &arena, error));
+    DK_TRY(read_chunks(&read, &cursor, dimension, query->rows != nullptr, &arena, error));
     for (size_t i = 0, chunk = 0; i < served; i++) {
       chunk += i > 0 && misses[i].key != misses[i - 1].key;
       answer(query, misses[i].payload, read.chunks[chunk]);
@@ -312,7 +312,7 @@ static dk_status answer_from_disk(dk_keystore *keystore, dk_entry *dimension,
 
 dk_status dk_timelines_find(dk_keystore *keystore, dk_entry *dimension, dk_timeline_query *query,
                             dk_error *error) {
-  DK_AUTO_BUFFER misses = {0};
+  DK_AUTO_BUFFER misses = {};
   uint64_t generation = 0;
   for (size_t first = 0; first < query->count; first += LOCKED_ROWS) {
     generation = answer_from_memory(dk_members_of(dimension)->timelines, query, first,

@@ -37,5 +37,5 @@ typedef struct {
   size_t fits[DK_FIT_COUNT]; /* is added to */
 } dk_timeline_query;
 
-DK_MUST_CHECK dk_status dk_timelines_find(dk_keystore *keystore, dk_entry *dimension,
-                                          dk_timeline_query *query, dk_error *error);
+dk_status dk_timelines_find(dk_keystore *keystore, dk_entry *dimension, dk_timeline_query *query,
+                            dk_error *error);

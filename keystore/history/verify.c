@@ -48,7 +48,7 @@ static const char *check_versions(verifying *work, const dk_member *member) {
     own += version->id == member->id;
     work->balance -= version->id == member->id ? 0 : hash_pair(version->id, member->id);
   }
-  return own == (member->count > 0) ? NULL : "its id is not that of exactly one version";
+  return own == (member->count > 0) ? nullptr : "its id is not that of exactly one version";
 }
 
 static const char *check_observations(const verifying *work, const dk_member *member,
@@ -69,7 +69,7 @@ static const char *check_observations(const verifying *work, const dk_member *me
   if (observations.reader.failed) {
     return "its observations cannot be read";
   }
-  return present == (member->live_count > 0) ? NULL : "its observations are missing";
+  return present == (member->live_count > 0) ? nullptr : "its observations are missing";
 }
 
 static const char *check_member(verifying *work, int64_t id, dk_bytes entry, dk_bytes observations,
@@ -85,7 +85,7 @@ static const char *check_member(verifying *work, int64_t id, dk_bytes entry, dk_
   work->entries[DK_SERIES_MEMBERS] += entry.size > 0;
   work->entries[DK_SERIES_OBSERVATIONS] += observations.size > 0;
   const char *fault = check_versions(work, &member);
-  return fault != NULL ? fault : check_observations(work, &member, observations);
+  return fault != nullptr ? fault : check_observations(work, &member, observations);
 }
 
 const char *dk_history_member_fault(const dk_entry *dimension, const dk_ledger *ledger,
@@ -96,7 +96,7 @@ const char *dk_history_member_fault(const dk_entry *dimension, const dk_ledger *
 }
 
 static dk_status check_round(verifying *work, dk_slot_round *round, dk_error *error) {
-  const dk_bytes *observations = NULL;
+  const dk_bytes *observations = nullptr;
   DK_TRY(dk_slot_round_next(round, error));
   DK_TRY(dk_slot_round_read(round, DK_SERIES_OBSERVATIONS, &observations, error));
   for (size_t i = 0; i < round->count; i++) {
@@ -105,9 +105,9 @@ static dk_status check_round(verifying *work, dk_slot_round *round, dk_error *er
         slot->kind == DK_SLOT_VERSION ? hash_pair(slot->id, dk_slot_member_id(slot)) : 0;
     const char *fault =
         slot->kind != DK_SLOT_MEMBER
-            ? NULL
+            ? nullptr
             : check_member(work, slot->id, round->entries[i], observations[i], &round->arena);
-    if (fault != NULL) {
+    if (fault != nullptr) {
       DK_AUTO_FREE char *what = dk_format("member %" PRId64 ": %s", slot->id, fault);
       return dk_db_damaged(round->cursor->db, what, error);
     }
@@ -128,7 +128,7 @@ static dk_status check_no_strays(const verifying *work, dk_page_walk walk, dk_er
 }
 
 dk_status dk_history_verify(dk_cursor *view, dk_entry *dimension, dk_error *error) {
-  DK_AUTO_LOAD_TIMES times = {0};
+  DK_AUTO_LOAD_TIMES times = {};
   verifying work = {&dk_dimension_of(dimension)->attributes, &times};
   DK_TRY(dk_ledger_read(view, dimension->number, &work.ledger, error));
   DK_TRY(dk_load_times_read(&times, view, dimension->number, error));

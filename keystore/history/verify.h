@@ -5,7 +5,7 @@
 #include "keystore/history/load_times.h"
 
 /* As `verify` in dk_kind. */
-DK_MUST_CHECK dk_status dk_history_verify(dk_cursor *view, dk_entry *dimension, dk_error *error);
+dk_status dk_history_verify(dk_cursor *view, dk_entry *dimension, dk_error *error);
 
 /* What is wrong with a member's two entries, or NULL. */
 const char *dk_history_member_fault(const dk_entry *dimension, const dk_ledger *ledger,

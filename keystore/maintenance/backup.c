@@ -45,7 +45,7 @@ static dk_status read_source(const dk_backup_source *source, dk_backup_reader *r
       return dk_fail_errno(error, errno, "cannot read it");
     }
     DK_TRY(dk_backup_feed(reader, dk_bytes_of(piece, size < 0 ? 0 : (size_t)size), error));
-    if (source->progress != NULL) {
+    if (source->progress != nullptr) {
       source->progress(reader->records, reader->bytes);
     }
   }
@@ -54,7 +54,7 @@ static dk_status read_source(const dk_backup_source *source, dk_backup_reader *r
 
 dk_status dk_backup_inspect(const dk_backup_source *source, dk_backup_header *header,
                             dk_error *error) {
-  DK_AUTO_BACKUP_READER reader = {0};
+  DK_AUTO_BACKUP_READER reader = {};
   if (read_source(source, &reader, error) != DK_OK) {
     return dk_error_wrap(error, "%s", source->name);
   }
@@ -80,7 +80,7 @@ static dk_status fill_from_backup(dk_db *db, void *context, dk_error *error) {
 }
 
 dk_status dk_restore(const dk_restore_options *options, dk_backup_header *header, dk_error *error) {
-  DK_CLEANUP(dk_folder_close) dk_folder folder = {0};
+  DK_CLEANUP(dk_folder_close) dk_folder folder = {};
   DK_TRY(dk_folder_open(&folder, options->path, true, error));
   if (dk_folder_has_store(&folder)) {
     return dk_fail(error, DK_EXISTS, "%s already holds a store: restore into a new or empty folder",
@@ -96,7 +96,7 @@ typedef struct {
 
 static dk_status fill_from_store(dk_db *db, void *context, dk_error *error) {
   const compacting *work = context;
-  DK_AUTO_DB *old = NULL;
+  DK_AUTO_DB *old = nullptr;
   DK_TRY(dk_folder_open_main(work->folder, 4 * DK_MIB, &old, error));
   dk_head head;
   DK_TRY(dk_head_open(&head, work->folder, old, error));
@@ -111,7 +111,7 @@ static dk_status fill_from_store(dk_db *db, void *context, dk_error *error) {
 }
 
 dk_status dk_compact(const char *path, const char *store_id, dk_error *error) {
-  DK_CLEANUP(dk_folder_close) dk_folder folder = {0};
+  DK_CLEANUP(dk_folder_close) dk_folder folder = {};
   DK_TRY(dk_folder_open(&folder, path, false, error));
   DK_TRY(dk_folder_settle(&folder, error));
   return dk_folder_replace_store(&folder, fill_from_store, &(compacting){&folder, store_id}, error);

@@ -4,8 +4,7 @@
 #include "keystore/maintenance/backup_format.h"
 
 /* Writes the store as it is now, while it goes on changing. */
-DK_MUST_CHECK dk_status dk_backup(dk_keystore *keystore, dk_backup_sink *sink, void *context,
-                                  dk_error *error);
+dk_status dk_backup(dk_keystore *keystore, dk_backup_sink *sink, void *context, dk_error *error);
 uint64_t dk_backup_estimate_bytes(dk_keystore *keystore);
 
 typedef struct {
@@ -15,8 +14,8 @@ typedef struct {
 } dk_backup_source;
 
 /* Reads a whole backup, checks it, and gives its header. */
-DK_MUST_CHECK dk_status dk_backup_inspect(const dk_backup_source *source, dk_backup_header *header,
-                                          dk_error *error);
+dk_status dk_backup_inspect(const dk_backup_source *source, dk_backup_header *header,
+                            dk_error *error);
 
 typedef struct {
   dk_backup_source source;
@@ -28,9 +27,8 @@ typedef struct {
 } dk_restore_options;
 
 /* Makes a store, whole or not at all, with the backup's identity and commit number. */
-DK_MUST_CHECK dk_status dk_restore(const dk_restore_options *options, dk_backup_header *header,
-                                   dk_error *error);
+dk_status dk_restore(const dk_restore_options *options, dk_backup_header *header, dk_error *error);
 
 /* Rewrites a store that is not open, so that whatever was erased, overwritten or dropped is in none
  * of its files. After a crash the store is the old one or the new one. `store_id` as above. */
-DK_MUST_CHECK dk_status dk_compact(const char *path, const char *store_id, dk_error *error);
+dk_status dk_compact(const char *path, const char *store_id, dk_error *error);

@@ -4,11 +4,11 @@
 #include <xxhash.h>
 
 #define MAGIC "dimkey backup\n"
-#define VERSION 1
-#define FRAME_TARGET_BYTES (512 * DK_KIB)
+constexpr int VERSION = 1;
+constexpr size_t FRAME_TARGET_BYTES = 512 * DK_KIB;
 /* More than any record takes. */
-#define FRAME_MAX_BYTES (128 * DK_MIB)
-#define SIZE_BYTES sizeof(uint32_t)
+constexpr size_t FRAME_MAX_BYTES = 128 * DK_MIB;
+constexpr size_t SIZE_BYTES = sizeof(uint32_t);
 
 /* Each seeds the next, so that frames cannot be lost, repeated or swapped. */
 static uint64_t checksum_of(dk_bytes payload, uint64_t previous) {
@@ -103,7 +103,7 @@ static dk_status read_records(dk_backup_reader *reader, dk_reader *frame, dk_err
     }
     reader->has_state |= key.data[0] == DK_SPACE_STATE;
     reader->records++;
-    DK_TRY(reader->visit == NULL ? DK_OK : reader->visit(reader->context, key, value, error));
+    DK_TRY(reader->visit == nullptr ? DK_OK : reader->visit(reader->context, key, value, error));
   }
   return DK_OK;
 }

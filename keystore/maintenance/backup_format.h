@@ -3,7 +3,7 @@
 
 #include "keystore/maintenance/records.h"
 
-#define DK_LOG_POSITION_MAX_BYTES 1024
+constexpr int DK_LOG_POSITION_MAX_BYTES = 1024;
 
 typedef struct {
   dk_store_identity identity;
@@ -25,11 +25,11 @@ typedef struct {
   uint64_t checksum;
 } dk_backup_writer;
 
-DK_MUST_CHECK dk_status dk_backup_begin(dk_backup_writer *writer, const dk_backup_header *header,
-                                        dk_error *error);
+dk_status dk_backup_begin(dk_backup_writer *writer, const dk_backup_header *header,
+                          dk_error *error);
 /* A dk_record_visitor for a dk_backup_writer. */
-DK_MUST_CHECK dk_status dk_backup_add(void *writer, dk_bytes key, dk_bytes value, dk_error *error);
-DK_MUST_CHECK dk_status dk_backup_end(dk_backup_writer *writer, dk_error *error);
+dk_status dk_backup_add(void *writer, dk_bytes key, dk_bytes value, dk_error *error);
+dk_status dk_backup_end(dk_backup_writer *writer, dk_error *error);
 void dk_backup_writer_free(dk_backup_writer *writer);
 
 /* Checks a backup that comes in pieces of any size. Set the first two fields, or neither. */
@@ -52,7 +52,7 @@ typedef struct {
 
 #define DK_AUTO_BACKUP_READER DK_CLEANUP(dk_backup_reader_free) dk_backup_reader
 
-DK_MUST_CHECK dk_status dk_backup_feed(dk_backup_reader *reader, dk_bytes piece, dk_error *error);
+dk_status dk_backup_feed(dk_backup_reader *reader, dk_bytes piece, dk_error *error);
 /* After the last piece: refuses a backup that was cut short. */
-DK_MUST_CHECK dk_status dk_backup_check_end(const dk_backup_reader *reader, dk_error *error);
+dk_status dk_backup_check_end(const dk_backup_reader *reader, dk_error *error);
 void dk_backup_reader_free(dk_backup_reader *reader);

@@ -7,10 +7,9 @@
 #include "keystore/catalog.h"
 
 /* The first two steps. Gives the kind of what was dropped, or DK_NOT_FOUND. */
-DK_MUST_CHECK dk_status dk_drop(dk_keystore *keystore, const char *name, dk_bytes request_id,
-                                const dk_kind **kind, dk_error *error);
+dk_status dk_drop(dk_keystore *keystore, const char *name, dk_bytes request_id,
+                  const dk_kind **kind, dk_error *error);
 /* The second alone. */
-DK_MUST_CHECK dk_status dk_drop_purge(dk_keystore *keystore, uint32_t entry_number,
-                                      dk_error *error);
+dk_status dk_drop_purge(dk_keystore *keystore, uint32_t entry_number, dk_error *error);
 /* The third, unless a long call is under way. For the upkeep thread, and after that has ended. */
 void dk_drop_release(dk_keystore *keystore);

@@ -6,14 +6,14 @@
 #include "keystore/maintenance/records.h"
 
 /* New calls wait as long, so it is short. */
-#define GATE_PATIENCE (50 * DK_MILLISECOND)
+constexpr int64_t GATE_PATIENCE = 50 * DK_MILLISECOND;
 
 static dk_status apply(dk_mutation *mutation) {
   char name[DK_NAME_MAX + 1];
   dk_read_string(&mutation->payload, name, sizeof name);
   DK_TRY(dk_mutation_check_payload(mutation));
   dk_entry *entry = dk_catalog_find(mutation->keystore, name);
-  if (entry == NULL) {
+  if (entry == nullptr) {
     return dk_fail(mutation->error, DK_NOT_FOUND, "there is no dimension, sequence or table %s",
                    name);
   }
@@ -23,21 +23,21 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_drop_mutation = {"drop", apply, .alone = true};
+const dk_mutation_type dk_drop_mutation = {.name = "drop", .apply = apply, .alone = true};
 
 dk_status dk_drop(dk_keystore *keystore, const char *name, dk_bytes request_id,
                   const dk_kind **kind, dk_error *error) {
   char checked[DK_NAME_MAX + 1];
   DK_TRY(dk_name_copy(checked, name, "dimension", error));
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_sized(&payload, dk_bytes_of_string(checked));
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, &dk_drop_mutation, dk_buffer_bytes(&payload), request_id,
                             &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
   const uint32_t number = (uint32_t)dk_read_varint(&reader);
   *kind = dk_kind_named(dk_read_sized(&reader));
-  if (*kind == NULL || !dk_reader_finished(&reader)) {
+  if (*kind == nullptr || !dk_reader_finished(&reader)) {
     return dk_fail(error, DK_INVALID, "the request id was already used for another call");
   }
   return dk_drop_purge(keystore, number, error);
@@ -45,8 +45,8 @@ dk_status dk_drop(dk_keystore *keystore, const char *name, dk_bytes request_id,
 
 static dk_status delete_owned(dk_db *db, uint32_t entry_number, dk_error *error) {
   DK_AUTO_CURSOR cursor = dk_cursor_open(db);
-  DK_AUTO_BATCH batch = {0};
-  for (dk_owned_seek(&cursor, entry_number, (dk_bytes){0}); cursor.valid;
+  DK_AUTO_BATCH batch = {};
+  for (dk_owned_seek(&cursor, entry_number, (dk_bytes){}); cursor.valid;
        dk_owned_next(&cursor, entry_number)) {
     dk_batch_delete(&batch, cursor.key);
     DK_TRY(batch.bytes < 256 * DK_KIB ? DK_OK : dk_db_write(db, &batch, false, error));
@@ -59,7 +59,7 @@ static dk_status remove_rows(dk_keystore *keystore, uint32_t entry_number, dk_er
   if (!dk_folder_has(&keystore->folder, DK_ROWS_FOLDER)) {
     return DK_OK;
   }
-  dk_db *db = NULL;
+  dk_db *db = nullptr;
   DK_TRY(dk_rows_database(keystore, &db, error));
   DK_LOCK(&keystore->rows->building);
   if (delete_owned(db, entry_number, error) != DK_OK) {
@@ -72,11 +72,11 @@ static dk_status remove_rows(dk_keystore *keystore, uint32_t entry_number, dk_er
 
 void dk_drop_release(dk_keystore *keystore) {
   const struct timespec deadline = dk_timespec(dk_wall_micros() + GATE_PATIENCE);
-  if (keystore->catalog == NULL || !dk_catalog_has_removed(keystore) ||
+  if (keystore->catalog == nullptr || !dk_catalog_has_removed(keystore) ||
       pthread_rwlock_timedwrlock(&keystore->gate, &deadline) != 0) {
     return;
   }
-  DK_AUTO_BUFFER numbers = {0};
+  DK_AUTO_BUFFER numbers = {};
   dk_catalog_release_removed(keystore, &numbers);
   pthread_rwlock_unlock(&keystore->gate);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&numbers, uint32_t); i++) {

@@ -29,12 +29,12 @@ dk_status dk_findings_catch(dk_findings *findings, const char *subject, dk_statu
 
 const char *dk_findings_next(const dk_findings *findings, const char *previous) {
   const char *text = (const char *)findings->text.data;
-  const size_t offset = previous == NULL ? 0 : (size_t)(previous - text) + strlen(previous) + 1;
-  return offset < findings->text.size ? text + offset : NULL;
+  const size_t offset = previous == nullptr ? 0 : (size_t)(previous - text) + strlen(previous) + 1;
+  return offset < findings->text.size ? text + offset : nullptr;
 }
 
 dk_status dk_findings_pulse_if_due(dk_findings *findings, dk_error *error) {
-  if (findings->pulse == NULL || dk_steady_micros() < findings->next_pulse_micros) {
+  if (findings->pulse == nullptr || dk_steady_micros() < findings->next_pulse_micros) {
     return DK_OK;
   }
   findings->next_pulse_micros = dk_steady_micros() + 200 * DK_MILLISECOND;

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 /* More are counted, and not listed. */
-#define DK_FINDINGS_LISTED 200
+constexpr int DK_FINDINGS_LISTED = 200;
 
 typedef struct dk_findings dk_findings;
 
@@ -26,14 +26,14 @@ struct dk_findings {
 
 void dk_findings_add(dk_findings *findings, const char *format, ...) DK_PRINTF(2);
 /* Lists `status` as a problem with `subject` if it is DK_DAMAGED, and passes on any other. */
-DK_MUST_CHECK dk_status dk_findings_catch(dk_findings *findings, const char *subject,
-                                          dk_status status, const dk_error *error);
+dk_status dk_findings_catch(dk_findings *findings, const char *subject, dk_status status,
+                            const dk_error *error);
 /* The sentence after `previous`, or with NULL the first. NULL after the last. */
 const char *dk_findings_next(const dk_findings *findings, const char *previous);
 
-DK_MUST_CHECK dk_status dk_findings_pulse_if_due(dk_findings *findings, dk_error *error);
+dk_status dk_findings_pulse_if_due(dk_findings *findings, dk_error *error);
 /* For every turn of a long loop. */
-DK_MUST_CHECK static inline dk_status dk_findings_step(dk_findings *findings, dk_error *error) {
+static inline dk_status dk_findings_step(dk_findings *findings, dk_error *error) {
   return ++findings->steps % 4096 == 0 ? dk_findings_pulse_if_due(findings, error) : DK_OK;
 }
 

@@ -8,8 +8,8 @@ static dk_status apply(dk_mutation *mutation) {
   const bool frozen = dk_read_byte(&mutation->payload);
   const int64_t after_id = dk_read_signed(&mutation->payload);
   DK_TRY(dk_mutation_check_payload(mutation));
-  dk_entry *entry = NULL;
-  DK_TRY(dk_catalog_resolve(mutation, number, NULL, &entry));
+  dk_entry *entry = nullptr;
+  DK_TRY(dk_catalog_resolve(mutation, number, nullptr, &entry));
   dk_counter_value *value = &entry->counter.pending;
   if (after_id > value->max_id) {
     return dk_fail(mutation->error, DK_EXHAUSTED,
@@ -24,15 +24,15 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_freeze_mutation = {"freeze", apply};
+const dk_mutation_type dk_freeze_mutation = {.name = "freeze", .apply = apply};
 
 static dk_status submit(dk_keystore *keystore, const dk_entry *entry, bool frozen, int64_t after_id,
                         int64_t *last_id, dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, entry->number);
   dk_buffer_put_byte(&payload, frozen);
   dk_buffer_put_signed(&payload, after_id);
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, &dk_freeze_mutation, dk_buffer_bytes(&payload),
                             DK_NO_REQUEST_ID, &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));

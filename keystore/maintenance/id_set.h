@@ -18,5 +18,5 @@ static inline void dk_id_set_sort(dk_id_set *set) {
 
 static inline bool dk_id_set_has(const dk_id_set *set, int64_t id) {
   return set->size > 0 && bsearch(&id, set->data, DK_BUFFER_COUNT(set, int64_t), sizeof id,
-                                  dk_compare_int64) != NULL;
+                                  dk_compare_int64) != nullptr;
 }

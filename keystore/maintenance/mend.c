@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#define LISTED_GAPS 10
+constexpr int LISTED_GAPS = 10;
 
 typedef struct {
   dk_db *db;
@@ -58,7 +58,7 @@ static void delete_span(const mending *work, dk_cursor *view, const span *doubt,
 static dk_status remove_overlaps(const mending *work, uint64_t *slot_count, dk_error *error) {
   DK_AUTO_CURSOR view = dk_cursor_open(work->db);
   dk_slot_cursor slots = {&view, work->entry->number};
-  DK_AUTO_BUFFER spans = {0};
+  DK_AUTO_BUFFER spans = {};
   dk_slots_seek_block(&slots, INT64_MIN);
   while (view.valid) {
     add_span(&spans, read_span(&slots, slot_count));
@@ -67,7 +67,7 @@ static dk_status remove_overlaps(const mending *work, uint64_t *slot_count, dk_e
     }
     dk_slots_seek_block(&slots, slots.block_last_id + 1);
   }
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   for (size_t i = 0; i < DK_BUFFER_COUNT(&spans, span); i++) {
     if (DK_BUFFER_ITEMS(&spans, span)[i].doubtful) {
       delete_span(work, &view, &DK_BUFFER_ITEMS(&spans, span)[i], &batch);
@@ -80,7 +80,7 @@ static dk_status remove_overlaps(const mending *work, uint64_t *slot_count, dk_e
 static dk_status remove_from_block(const mending *work, dk_cursor *view, const dk_id_set *ids,
                                    int64_t id, int64_t *block_last_id, dk_error *error) {
   dk_slot_cursor slots = {view, work->entry->number};
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   dk_block_writer writer = {&batch, work->entry->number};
   dk_slots_seek_block(&slots, id);
   *block_last_id = slots.valid ? slots.block_last_id : INT64_MAX;
@@ -112,8 +112,8 @@ static dk_status remove_ids(const mending *work, dk_id_set *ids, dk_error *error
 static dk_status remove_twins(const mending *work, uint64_t slot_count, size_t memory_bytes,
                               dk_error *error) {
   DK_AUTO_CURSOR view = dk_cursor_open(work->db);
-  DK_AUTO_BUFFER found = {0};
-  DK_AUTO_BUFFER ids = {0};
+  DK_AUTO_BUFFER found = {};
+  DK_AUTO_BUFFER ids = {};
   DK_TRY(dk_twins_find(&view, work->entry->number, slot_count, memory_bytes, work->findings, &found,
                        error));
   for (size_t i = 0; i < DK_BUFFER_COUNT(&found, dk_twins); i++) {
@@ -149,7 +149,7 @@ static dk_status recount(const mending *work, dk_cursor *view, dk_counter_value 
                          dk_error *error) {
   const int64_t before_start = dk_dimension_of(work->entry)->start - 1;
   dk_counter_value tally = {.last_id = before_start};
-  DK_CLEANUP(free_gaps) gap_list gaps = {0};
+  DK_CLEANUP(free_gaps) gap_list gaps = {};
   dk_slot_cursor slots = {view, work->entry->number};
   for (dk_slots_seek_block(&slots, INT64_MIN); slots.valid; dk_slots_next(&slots)) {
     add_gap(&gaps, DK_MAX(tally.last_id, before_start), slots.slot.id - 1);
@@ -188,7 +188,7 @@ static dk_status mend_counter(const mending *work, dk_error *error) {
                     entry->kind->name, entry->name, entry->name);
   }
   DK_TRY(dimension ? recount(work, &view, &counter, error) : DK_OK);
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   dk_counter_put(&batch, entry->number, &counter);
   return dk_db_write(work->db, &batch, false, error);
 }
@@ -200,7 +200,7 @@ dk_status dk_mend(dk_db *db, dk_entry *entry, size_t memory_bytes, dk_findings *
     uint64_t slot_count = 0;
     DK_TRY(remove_overlaps(&work, &slot_count, error));
     DK_TRY(remove_twins(&work, slot_count, memory_bytes, error));
-    DK_AUTO_BUFFER doubtful = {0};
+    DK_AUTO_BUFFER doubtful = {};
     DK_TRY(dk_mend_history(db, entry, findings, &doubtful, error));
     DK_TRY(remove_ids(&work, &doubtful, error));
   }

@@ -37,7 +37,7 @@ typedef dk_status round_visitor(mending *work, dk_slot_round *round, const dk_by
 static dk_status visit_rounds(mending *work, round_visitor *visit, dk_error *error) {
   DK_AUTO_SLOT_ROUND round = {&work->view, work->dimension->number, DK_LOWEST_ID};
   while (round.next_id != DK_NO_ID) {
-    const dk_bytes *observations = NULL;
+    const dk_bytes *observations = nullptr;
     DK_TRY(dk_slot_round_next(&round, error));
     DK_TRY(dk_slot_round_read(&round, DK_SERIES_OBSERVATIONS, &observations, error));
     DK_TRY(visit(work, &round, observations, error));
@@ -77,7 +77,7 @@ static dk_status judge_member(mending *work, int64_t id, dk_bytes entry, dk_byte
   if (sound) {
     raise_ledger(work, member.revision, observations);
     sound = dk_history_member_fault(work->dimension, &work->ledger, &work->times, id, entry,
-                                    observations, arena) == NULL;
+                                    observations, arena) == nullptr;
     DK_TRY(has_slots_for_versions(work, &member, &sound, error));
   }
   if (!sound) {
@@ -94,7 +94,7 @@ static dk_status judge_version(mending *work, const dk_slot *version, dk_error *
   DK_TRY(slots.valid ? DK_OK : dk_slots_check(&slots, error));
   const bool is_member =
       slots.valid && slots.slot.id == member_id && slots.slot.kind == DK_SLOT_MEMBER;
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   DK_AUTO_PAGES pages = {work->dimension->number, DK_SERIES_MEMBERS, &arena};
   dk_bytes entry;
   DK_TRY(dk_pages_read(&pages, &work->view, &member_id, 1, &entry, error));
@@ -119,7 +119,7 @@ static dk_status judge_round(mending *work, dk_slot_round *round, const dk_bytes
     } else if (slot->kind == DK_SLOT_VERSION) {
       DK_TRY(judge_version(work, slot, error));
     } else if (slot->kind == DK_SLOT_ERASED) {
-      raise_ledger(work, dk_slot_erased_revision(slot), (dk_bytes){0});
+      raise_ledger(work, dk_slot_erased_revision(slot), (dk_bytes){});
     }
   }
   return DK_OK;

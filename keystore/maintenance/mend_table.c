@@ -99,7 +99,7 @@ dk_status dk_mend_table(dk_db *db, const dk_entry *entry, dk_findings *findings,
   DK_TRY(dk_cursor_check(&view, error));
   if (work.left_out > 0) {
     dk_findings_add(findings, "table %s: cells whose %s lost are left out, %" PRIu64 " in all",
-                    entry->name, work.named != NULL ? "column's name is" : "row is partly",
+                    entry->name, work.named != nullptr ? "column's name is" : "row is partly",
                     work.left_out);
   }
   return dk_db_write(db, &work.batch, false, error);

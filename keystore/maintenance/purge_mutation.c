@@ -5,14 +5,14 @@
 #include "keystore/maintenance/records.h"
 
 /* Other writers wait while a range is read. */
-#define RANGE_BYTES (2 * DK_MIB)
+constexpr size_t RANGE_BYTES = 2 * DK_MIB;
 
 static dk_status apply(dk_mutation *mutation) {
   const uint32_t number = (uint32_t)dk_read_varint(&mutation->payload);
   const dk_bytes from = dk_read_sized(&mutation->payload);
   const dk_bytes to = dk_read_sized(&mutation->payload);
   DK_TRY(dk_mutation_check_payload(mutation));
-  if (dk_catalog_find_number(mutation->keystore, number) != NULL) {
+  if (dk_catalog_find_number(mutation->keystore, number) != nullptr) {
     return dk_fail(mutation->error, DK_INVALID, "the records of a live entry cannot be purged");
   }
   /* So that it takes a commit's number on every node. */
@@ -27,12 +27,12 @@ static dk_status apply(dk_mutation *mutation) {
   return dk_cursor_check(&cursor, mutation->error);
 }
 
-const dk_mutation_type dk_purge_mutation = {"purge", apply};
+const dk_mutation_type dk_purge_mutation = {.name = "purge", .apply = apply};
 
 /* Moves `position` past the range that it purges; to empty after the last. */
 static dk_status purge_range(dk_keystore *keystore, uint32_t number, dk_buffer *position,
                              dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, number);
   dk_buffer_put_sized(&payload, dk_buffer_bytes(position));
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
@@ -42,14 +42,14 @@ static dk_status purge_range(dk_keystore *keystore, uint32_t number, dk_buffer *
   }
   DK_TRY(dk_cursor_check(&cursor, error));
   position->size = 0;
-  dk_buffer_put(position, cursor.valid ? cursor.key : (dk_bytes){0});
+  dk_buffer_put(position, cursor.valid ? cursor.key : (dk_bytes){});
   dk_buffer_put_sized(&payload, dk_buffer_bytes(position));
   return dk_mutation_submit(keystore, &dk_purge_mutation, dk_buffer_bytes(&payload),
-                            DK_NO_REQUEST_ID, NULL, error);
+                            DK_NO_REQUEST_ID, nullptr, error);
 }
 
 dk_status dk_drop_purge(dk_keystore *keystore, uint32_t entry_number, dk_error *error) {
-  DK_AUTO_BUFFER position = {0};
+  DK_AUTO_BUFFER position = {};
   do {
     DK_TRY(purge_range(keystore, entry_number, &position, error));
   } while (position.size > 0);

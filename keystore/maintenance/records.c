@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "keystore/store/head.h"
 
-#define WRITE_BYTES DK_MIB
+constexpr size_t WRITE_BYTES = DK_MIB;
 /* An answer is recalled for a day. The second is for a node that replays its group's log. */
-#define ANSWER_LIFE (DK_SECOND * 48 * 3600)
+constexpr int64_t ANSWER_LIFE = DK_SECOND * 48 * 3600;
 
 static void seek_space_from(dk_cursor *cursor, uint32_t entry_number, unsigned first_space) {
   for (unsigned space = first_space; space <= 'Z' && !cursor->valid; space++) {
@@ -59,12 +59,12 @@ static bool is_needed(dk_bytes key, const dk_buffer *entries) {
   const uint32_t owner = dk_record_owner(key);
   return key.size > 0 && key.data[0] != DK_SPACE_HEAD && key.data[0] != DK_SPACE_AMENDMENT &&
          bsearch(&owner, entries->data, DK_BUFFER_COUNT(entries, uint32_t), sizeof owner,
-                 compare_numbers) != NULL;
+                 compare_numbers) != nullptr;
 }
 
 dk_status dk_records_visit(dk_cursor *view, dk_record_visitor *visit, void *context,
                            dk_error *error) {
-  DK_AUTO_BUFFER entries = {0};
+  DK_AUTO_BUFFER entries = {};
   DK_TRY(list_entries(view, &entries, error));
   for (dk_cursor_rewind(view); view->valid; dk_cursor_next(view)) {
     DK_TRY(is_needed(view->key, &entries) ? visit(context, view->key, view->value, error) : DK_OK);

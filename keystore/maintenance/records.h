@@ -14,8 +14,8 @@ typedef dk_status dk_record_visitor(void *context, dk_bytes key, dk_bytes value,
 
 /* Visits, in order, what a copy of the store needs: not the head, amendments, or the records of
  * dropped entries. */
-DK_MUST_CHECK dk_status dk_records_visit(dk_cursor *view, dk_record_visitor *visit, void *context,
-                                         dk_error *error);
+dk_status dk_records_visit(dk_cursor *view, dk_record_visitor *visit, void *context,
+                           dk_error *error);
 
 /* Fills the database of a new store. Set the first fields, add records in order, and finish. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
 #define DK_AUTO_COPY DK_CLEANUP(dk_copy_free) dk_copy
 
 /* A dk_record_visitor for a dk_copy. It leaves out answers that have expired. */
-DK_MUST_CHECK dk_status dk_copy_add(void *copy, dk_bytes key, dk_bytes value, dk_error *error);
+dk_status dk_copy_add(void *copy, dk_bytes key, dk_bytes value, dk_error *error);
 /* Puts it all on disk, as the store was after that commit. */
-DK_MUST_CHECK dk_status dk_copy_finish(dk_copy *copy, uint64_t commit, dk_error *error);
+dk_status dk_copy_finish(dk_copy *copy, uint64_t commit, dk_error *error);
 void dk_copy_free(dk_copy *copy);

@@ -17,7 +17,7 @@ typedef struct {
 /* LevelDB's repair would take a log's damaged records for sound ones. */
 static void keep_sound_records(const char *path, dk_buffer *contents, dk_findings *findings) {
   DK_AUTO_JOURNAL journal = {dk_buffer_bytes(contents)};
-  dk_buffer sound = {0};
+  dk_buffer sound = {};
   while (dk_journal_next(&journal)) {
     dk_journal_append(&sound, dk_buffer_bytes(&journal.record));
   }
@@ -33,7 +33,7 @@ static dk_status copy_file(const gathering *work, uint64_t number, bool log, dk_
   const char *suffix = log ? DK_LOG_SUFFIX : DK_TABLE_SUFFIX;
   DK_AUTO_FREE char *from = dk_numbered_path(work->main, number, suffix);
   DK_AUTO_FREE char *to = dk_numbered_path(work->scratch, number, suffix);
-  DK_AUTO_BUFFER contents = {0};
+  DK_AUTO_BUFFER contents = {};
   DK_TRY(dk_file_read(from, true, &contents, error));
   if (log) {
     keep_sound_records(from, &contents, work->findings);
@@ -43,12 +43,12 @@ static dk_status copy_file(const gathering *work, uint64_t number, bool log, dk_
 }
 
 static dk_status copy_files(const gathering *work, bool logs, size_t *copied, dk_error *error) {
-  DK_AUTO_BUFFER numbers = {0};
+  DK_AUTO_BUFFER numbers = {};
   DK_TRY(dk_list_numbered(work->main, logs ? DK_LOG_SUFFIX : DK_TABLE_SUFFIX, &numbers, error));
   for (size_t i = 0; i < DK_BUFFER_COUNT(&numbers, uint64_t); i++) {
     const uint64_t number = DK_BUFFER_ITEMS(&numbers, uint64_t)[i];
-    if (work->inventory == NULL || (logs ? number >= work->inventory->oldest_log
-                                         : dk_inventory_has_table(work->inventory, number))) {
+    if (work->inventory == nullptr || (logs ? number >= work->inventory->oldest_log
+                                            : dk_inventory_has_table(work->inventory, number))) {
       DK_TRY(copy_file(work, number, logs, error));
       ++*copied;
     }
@@ -58,7 +58,7 @@ static dk_status copy_files(const gathering *work, bool logs, size_t *copied, dk
 
 static dk_status report_damaged_tables(const gathering *work, dk_error *error) {
   DK_AUTO_FREE char *lost = dk_format("%s/lost", work->scratch);
-  DK_AUTO_BUFFER numbers = {0};
+  DK_AUTO_BUFFER numbers = {};
   DK_TRY(access(lost, F_OK) == 0 ? dk_list_numbered(lost, DK_TABLE_SUFFIX, &numbers, error)
                                  : DK_OK);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&numbers, uint64_t); i++) {
@@ -72,11 +72,11 @@ static dk_status report_damaged_tables(const gathering *work, dk_error *error) {
 dk_status dk_remains_gather(const dk_folder *old, const char *scratch, dk_db **db,
                             dk_findings *findings, dk_error *error) {
   DK_AUTO_FREE char *main = dk_format("%s/" DK_MAIN_FOLDER, old->path);
-  DK_AUTO_INVENTORY inventory = {0};
+  DK_AUTO_INVENTORY inventory = {};
   gathering work = {main, scratch, &inventory, findings};
   if (dk_inventory_read(main, &inventory, error) != DK_OK) {
     dk_findings_add(findings, "%s; whole files may be lost", error->message);
-    work.inventory = NULL;
+    work.inventory = nullptr;
   }
   DK_TRY(dk_make_private_folder(scratch, error));
   size_t copied = 0;

@@ -6,7 +6,7 @@
 
 /* Copies what can be read of the store's main database into the new folder `scratch`, and opens
  * that. Where a record is lost, an older value of it may show. */
-DK_MUST_CHECK dk_status dk_remains_gather(const dk_folder *old, const char *scratch, dk_db **db,
-                                          dk_findings *findings, dk_error *error);
+dk_status dk_remains_gather(const dk_folder *old, const char *scratch, dk_db **db,
+                            dk_findings *findings, dk_error *error);
 /* Once that database is closed. */
-DK_MUST_CHECK dk_status dk_remains_remove(const char *scratch, dk_error *error);
+dk_status dk_remains_remove(const char *scratch, dk_error *error);

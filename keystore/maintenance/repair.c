@@ -79,7 +79,7 @@ static dk_status mend_state(const repairing *work, dk_cursor *view, dk_error *er
   }
   DK_TRY(dk_store_check_id(&state.identity, work->store_id, error));
   DK_TRY(find_orphans(work, view, &state.entries_made, error));
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   dk_state_put(&batch, &state);
   return dk_db_write(view->db, &batch, false, error);
 }
@@ -95,17 +95,17 @@ static bool is_name_taken(const dk_buffer *entries, const dk_entry *entry, size_
 }
 
 static dk_status mend_entries(const repairing *work, dk_cursor *view, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  DK_AUTO_BUFFER entries = {0};
+  DK_AUTO_ARENA arena = {};
+  DK_AUTO_BUFFER entries = {};
   const dk_record_key first = dk_record_of(DK_SPACE_ENTRY, 0);
   for (dk_cursor_seek(view, dk_record_bytes(&first), 1); view->valid; dk_cursor_next(view)) {
     dk_entry *entry = dk_entry_decode(dk_record_owner(view->key), view->value, &arena);
-    if (entry == NULL) {
+    if (entry == nullptr) {
       return dk_fail(error, DK_UNSUPPORTED, "a definition is from a later release: upgrade dimkey");
     }
     *DK_BUFFER_PUSH(&entries, dk_entry *) = entry;
   }
-  DK_AUTO_BATCH dropped = {0};
+  DK_AUTO_BATCH dropped = {};
   for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *); i++) {
     dk_entry *entry = DK_BUFFER_ITEMS(&entries, dk_entry *)[i];
     if (is_name_taken(&entries, entry, i + 1)) {
@@ -124,7 +124,7 @@ static dk_status mend_entries(const repairing *work, dk_cursor *view, dk_error *
 }
 
 static dk_status salvage(const repairing *work, const char *scratch, dk_db *db, dk_error *error) {
-  DK_AUTO_DB *remains = NULL;
+  DK_AUTO_DB *remains = nullptr;
   DK_TRY(dk_remains_gather(&work->old, scratch, &remains, work->findings, error));
   /* LevelDB passes over what it had no room to save. */
   DK_TRY(dk_folder_check_room(&work->new, error));
@@ -150,16 +150,16 @@ static dk_status fill_from_remains(dk_db *db, void *context, dk_error *error) {
 }
 
 static bool lies_within(const char *path, const char *folder) {
-  DK_AUTO_FREE char *outer = realpath(folder, NULL);
+  DK_AUTO_FREE char *outer = realpath(folder, nullptr);
   DK_AUTO_FREE char *copy = dk_copy_string(path);
-  DK_AUTO_FREE char *inner = NULL;
+  DK_AUTO_FREE char *inner = nullptr;
   char *ancestor = copy;
-  while ((inner = realpath(ancestor, NULL)) == NULL && strlen(ancestor) > 1) {
+  while ((inner = realpath(ancestor, nullptr)) == nullptr && strlen(ancestor) > 1) {
     ancestor = dirname(ancestor);
   }
-  inner = inner != NULL ? inner : realpath(".", NULL);
-  return outer != NULL && inner != NULL && strncmp(inner, outer, strlen(outer)) == 0 &&
-         strchr("/", inner[strlen(outer)]) != NULL;
+  inner = inner != nullptr ? inner : realpath(".", nullptr);
+  return outer != nullptr && inner != nullptr && strncmp(inner, outer, strlen(outer)) == 0 &&
+         strchr("/", inner[strlen(outer)]) != nullptr;
 }
 
 static dk_status make_store(const dk_keystore_options *old, const char *store_id,
@@ -178,7 +178,7 @@ static dk_status make_store(const dk_keystore_options *old, const char *store_id
 
 static dk_status verify_store(const dk_keystore_options *options, dk_findings *findings,
                               dk_error *error) {
-  dk_keystore *keystore = NULL;
+  dk_keystore *keystore = nullptr;
   DK_TRY(dk_keystore_open(options, &keystore, error));
   dk_status status = dk_keystore_enter(keystore, error);
   if (status == DK_OK) {

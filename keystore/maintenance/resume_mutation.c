@@ -23,7 +23,7 @@ static dk_status apply(dk_mutation *mutation) {
     return dk_fail(mutation->error, DK_CONFLICT,
                    "the store does not wait to be resumed: only a restore or a repair fences it");
   }
-  DK_AUTO_BUFFER entries = {0};
+  DK_AUTO_BUFFER entries = {};
   dk_catalog_list(mutation->keystore, &entries);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *); i++) {
     dk_entry *entry = DK_BUFFER_ITEMS(&entries, dk_entry *)[i];
@@ -38,7 +38,7 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_resume_mutation = {"resume", apply, .alone = true};
+const dk_mutation_type dk_resume_mutation = {.name = "resume", .apply = apply, .alone = true};
 
 dk_status dk_resume(dk_keystore *keystore, dk_recovery recovery, uint64_t skip, dk_bytes request_id,
                     dk_buffer *frozen, dk_error *error) {
@@ -47,7 +47,7 @@ dk_status dk_resume(dk_keystore *keystore, dk_recovery recovery, uint64_t skip, 
                    "say what happened since the backup: nothing was lost, the later ids were "
                    "imported again, or at least one id is to be skipped");
   }
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_byte(&payload, (uint8_t)recovery);
   dk_buffer_put_varint(&payload, skip);
   dk_buffer_put_sized(&payload, dk_bytes_of_string(dk_uuid_new().text));

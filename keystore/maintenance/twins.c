@@ -32,8 +32,8 @@ static dk_status read_key(search *work, dk_sort_item item, dk_buffer *key, dk_er
 
 static dk_status compare_keys(search *work, dk_sort_item first, dk_sort_item second,
                               dk_error *error) {
-  DK_AUTO_BUFFER first_key = {0};
-  DK_AUTO_BUFFER second_key = {0};
+  DK_AUTO_BUFFER first_key = {};
+  DK_AUTO_BUFFER second_key = {};
   DK_TRY(read_key(work, first, &first_key, error));
   DK_TRY(read_key(work, second, &second_key, error));
   if (dk_bytes_equal(dk_buffer_bytes(&first_key), dk_buffer_bytes(&second_key))) {
@@ -71,7 +71,7 @@ dk_status dk_twins_find(dk_cursor *view, uint32_t entry_number, uint64_t slot_co
   const uint64_t passes = slot_count / (memory_bytes / (2 * sizeof(dk_sort_item))) + 1;
   search work = {{view, entry_number}, .passes = passes, .findings = findings, .twins = twins};
   dk_random_fill(&work.seed, sizeof work.seed);
-  DK_AUTO_BUFFER hashes = {0};
+  DK_AUTO_BUFFER hashes = {};
   for (uint64_t pass = 0; pass < passes; pass++) {
     DK_TRY(search_share(&work, pass, &hashes, error));
   }

@@ -55,7 +55,7 @@ static dk_status verify_entry(dk_keystore *keystore, dk_entry *entry, dk_finding
                 {dimension, dk_verify_blocks},
                 {dimension, dk_verify_index},
                 {dimension, dk_verify_rows},
-                {entry->kind->verify != NULL, verify_cells}};
+                {entry->kind->verify != nullptr, verify_cells}};
   DK_AUTO_FREE char *subject = dk_format("%s %s", entry->kind->name, entry->name);
   for (size_t i = 0; i < DK_LENGTH(checks); i++) {
     const dk_status status =
@@ -63,7 +63,7 @@ static dk_status verify_entry(dk_keystore *keystore, dk_entry *entry, dk_finding
     if (status != DK_OK) {
       /* One that is being dropped is bound to look damaged. */
       const bool dropped =
-          status == DK_NOT_FOUND || dk_catalog_find_number(keystore, entry->number) == NULL;
+          status == DK_NOT_FOUND || dk_catalog_find_number(keystore, entry->number) == nullptr;
       return dropped ? DK_OK : dk_findings_catch(findings, subject, status, error);
     }
   }
@@ -73,7 +73,7 @@ static dk_status verify_entry(dk_keystore *keystore, dk_entry *entry, dk_finding
 dk_status dk_verify(dk_keystore *keystore, dk_findings *findings, dk_error *error) {
   DK_TRY(
       dk_findings_catch(findings, "the store", read_everything(keystore, findings, error), error));
-  DK_AUTO_BUFFER entries = {0};
+  DK_AUTO_BUFFER entries = {};
   dk_catalog_list(keystore, &entries);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *); i++) {
     DK_TRY(verify_entry(keystore, DK_BUFFER_ITEMS(&entries, dk_entry *)[i], findings, error));

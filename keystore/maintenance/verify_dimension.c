@@ -31,7 +31,7 @@ static dk_status check_slot(const dk_entry *dimension, const dk_slot *slot, int6
 static dk_status tally_blocks(dk_cursor *view, const dk_entry *dimension, dk_counter_value *tally,
                               dk_findings *findings, dk_error *error) {
   const dk_key_schema *schema = &dk_dimension_of(dimension)->key;
-  DK_AUTO_ROWS_BUILDER parts = {0};
+  DK_AUTO_ROWS_BUILDER parts = {};
   for (size_t i = 0; i < schema->part_count; i++) {
     dk_rows_builder_add_column(&parts, schema->parts[i].type);
   }
@@ -62,7 +62,7 @@ dk_status dk_verify_blocks(dk_keystore *keystore, dk_entry *dimension, dk_findin
                    ", and do not agree with its counter, which has %" PRIu64 " up to %" PRId64,
                    tally.members, tally.last_id, counter.members, counter.last_id);
   }
-  DK_AUTO_BUFFER twins = {0};
+  DK_AUTO_BUFFER twins = {};
   DK_TRY(dk_twins_find(&view, dimension->number, tally.slots,
                        dk_budget_sort_bytes(&keystore->budget), findings, &twins, error));
   const dk_twins *first = DK_BUFFER_ITEMS(&twins, dk_twins);
@@ -87,7 +87,7 @@ static void free_amended(amended_keys *amended) {
 static dk_status add_amended(dk_bindings *bindings, void *context, dk_error *error) {
   (void)error;
   amended_keys *amended = context;
-  amended->keys = amended->keys != NULL ? amended->keys : dk_index_new(0, NULL);
+  amended->keys = amended->keys != nullptr ? amended->keys : dk_index_new(0, nullptr);
   dk_bindings_move_to(bindings, amended->keys);
   return DK_OK;
 }
@@ -100,7 +100,7 @@ static dk_status read_amended(dk_cursor *view, const dk_entry *dimension, amende
 
 static bool is_amended(const amended_keys *amended, dk_bytes key) {
   int64_t id = DK_NO_ID;
-  if (amended->keys != NULL) {
+  if (amended->keys != nullptr) {
     dk_index_find(amended->keys, &key, 1, DK_VIEW_PENDING, &id);
   }
   return id != DK_NO_ID;
@@ -141,14 +141,14 @@ static dk_status check_block(dk_keystore *keystore, dk_entry *dimension, const d
 
 dk_status dk_verify_index(dk_keystore *keystore, dk_entry *dimension, dk_findings *findings,
                           dk_error *error) {
-  if (dk_members_of(dimension)->index == NULL) {
+  if (dk_members_of(dimension)->index == nullptr) {
     return DK_OK;
   }
   DK_AUTO_CURSOR view = dk_cursor_open(keystore->db);
-  DK_CLEANUP(free_amended) amended_keys amended = {0};
+  DK_CLEANUP(free_amended) amended_keys amended = {};
   DK_TRY(dk_head_read(&view, &amended.commit, error));
   DK_TRY(dk_committer_wait(keystore->committer, amended.commit, error)); /* for its hooks */
-  DK_AUTO_BINDINGS block = {0};
+  DK_AUTO_BINDINGS block = {};
   dk_slot_cursor slots = {&view, dimension->number};
   for (dk_slots_seek_block(&slots, INT64_MIN); slots.valid; dk_slots_next(&slots)) {
     if (dk_slot_binds(&slots.slot)) {
@@ -193,14 +193,14 @@ static dk_status add_blocks(row_comparison *work, dk_cursor *view, dk_error *err
 
 static dk_status subtract_rows(row_comparison *work, dk_cursor *rows, dk_error *error) {
   const dk_record_key prefix = dk_record_of(DK_SPACE_CELL, work->dimension->number);
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   for (dk_cursor_seek(rows, dk_record_bytes(&prefix), prefix.size); rows->valid;
        dk_cursor_next(rows)) {
     const dk_bytes key = dk_key_from_row_key(&dk_dimension_of(work->dimension)->key,
                                              dk_bytes_after(rows->key, prefix.size), &arena);
     dk_reader value = dk_reader_of(rows->value);
     const int64_t id = dk_read_signed(&value);
-    if (key.data == NULL || !dk_reader_finished(&value)) {
+    if (key.data == nullptr || !dk_reader_finished(&value)) {
       return dk_db_damaged(rows->db, "a row cannot be read", error);
     }
     work->balance -= weigh(work, key, id);
@@ -226,9 +226,9 @@ static dk_status view_rows(dk_keystore *keystore, row_comparison *work, dk_curso
 dk_status dk_verify_rows(dk_keystore *keystore, dk_entry *dimension, dk_findings *findings,
                          dk_error *error) {
   DK_CLEANUP(free_comparison) row_comparison work = {dimension, findings};
-  DK_AUTO_CURSOR rows = {0};
+  DK_AUTO_CURSOR rows = {};
   DK_TRY(view_rows(keystore, &work, &rows, error));
-  if (rows.db == NULL) {
+  if (rows.db == nullptr) {
     return DK_OK;
   }
   DK_AUTO_CURSOR view = dk_cursor_open(keystore->db);

@@ -7,7 +7,7 @@ static dk_status apply(dk_mutation *mutation) {
   const uint32_t number = (uint32_t)dk_read_varint(&mutation->payload);
   const uint64_t count = dk_read_varint(&mutation->payload);
   DK_TRY(dk_mutation_check_payload(mutation));
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   DK_TRY(dk_catalog_resolve(mutation, number, &dk_sequence_kind, &entry));
   DK_TRY(dk_counter_check_issue(mutation, entry, count));
   dk_counter_value *value = &entry->counter.pending;
@@ -18,14 +18,14 @@ static dk_status apply(dk_mutation *mutation) {
   return DK_OK;
 }
 
-const dk_mutation_type dk_next_mutation = {"next", apply};
+const dk_mutation_type dk_next_mutation = {.name = "next", .apply = apply};
 
 dk_status dk_sequence_next(dk_keystore *keystore, dk_entry *sequence, uint64_t count,
                            dk_bytes request_id, int64_t *first, dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_buffer_put_varint(&payload, sequence->number);
   dk_buffer_put_varint(&payload, count);
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, &dk_next_mutation, dk_buffer_bytes(&payload), request_id,
                             &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));

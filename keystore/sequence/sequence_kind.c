@@ -1,3 +1,3 @@
 #include "keystore/sequence/sequence.h"
 
-const dk_kind dk_sequence_kind = {"sequence", .has_counter = true};
+const dk_kind dk_sequence_kind = {.name = "sequence", .has_counter = true};

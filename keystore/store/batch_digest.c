@@ -17,7 +17,7 @@ static void skip_deletion(void *context, const char *key, size_t key_size) {
 
 uint64_t dk_batch_digest_puts(const dk_batch *batch) {
   uint64_t digest = 0;
-  if (batch->changes != NULL) {
+  if (batch->changes != nullptr) {
     leveldb_writebatch_iterate(batch->changes, &digest, add_put, skip_deletion);
   }
   return digest;

@@ -4,8 +4,6 @@
 #include "base/thread.h"
 #include "keystore/store/head.h"
 
-#include <stdalign.h>
-
 typedef struct {
   alignas(max_align_t) dk_commit_hook *hook;
   size_t argument_bytes; /* which follow */
@@ -30,9 +28,9 @@ dk_status dk_committer_open(const dk_folder *folder, dk_db *db, dk_committer **c
   dk_head head;
   DK_TRY(dk_head_open(&head, folder, db, error));
   dk_committer *committer = dk_allocate(1, sizeof *committer);
-  pthread_mutex_init(&committer->turn, NULL);
-  pthread_mutex_init(&committer->mutex, NULL);
-  pthread_cond_init(&committer->written, NULL);
+  pthread_mutex_init(&committer->turn, nullptr);
+  pthread_mutex_init(&committer->mutex, nullptr);
+  pthread_cond_init(&committer->written, nullptr);
   committer->head = head;
   committer->queued = committer->durable = head.commit;
   *committer_out = committer;
@@ -40,7 +38,7 @@ dk_status dk_committer_open(const dk_folder *folder, dk_db *db, dk_committer **c
 }
 
 void dk_committer_close(dk_committer *committer) {
-  if (committer != NULL) {
+  if (committer != nullptr) {
     dk_head_close(&committer->head);
     dk_batch_free(&committer->queued_batch);
     dk_buffer_free(&committer->queued_hooks);
@@ -65,10 +63,10 @@ static void record_failure(dk_committer *committer, const dk_error *cause) {
 
 /* Called with the mutex, which it drops while it writes. */
 static void write_queued(dk_committer *committer) {
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   dk_batch_take(&batch, &committer->queued_batch);
   DK_AUTO_BUFFER hooks = committer->queued_hooks;
-  committer->queued_hooks = (dk_buffer){0};
+  committer->queued_hooks = (dk_buffer){};
   const uint64_t last = committer->queued;
   committer->writing = true;
   pthread_mutex_unlock(&committer->mutex);

@@ -18,17 +18,17 @@ typedef struct {
   dk_buffer hooks;
 } dk_transaction;
 
-DK_MUST_CHECK dk_status dk_committer_open(const dk_folder *folder, dk_db *db,
-                                          dk_committer **committer, dk_error *error);
+dk_status dk_committer_open(const dk_folder *folder, dk_db *db, dk_committer **committer,
+                            dk_error *error);
 /* Takes NULL. */
 void dk_committer_close(dk_committer *committer);
 
 /* Takes the turn: no other transaction begins until this one ends, as it must. */
-DK_MUST_CHECK dk_status dk_transaction_begin(dk_committer *committer, dk_transaction *transaction,
-                                             dk_error *error);
+dk_status dk_transaction_begin(dk_committer *committer, dk_transaction *transaction,
+                               dk_error *error);
 /* Waits until all earlier transactions are on disk, so that reading the database sees them. It
  * never sees this transaction's own batch. */
-DK_MUST_CHECK dk_status dk_transaction_settle(dk_transaction *transaction, dk_error *error);
+dk_status dk_transaction_settle(dk_transaction *transaction, dk_error *error);
 
 /* Gets a copy of the `size` bytes given with it. It must not block. */
 typedef void dk_commit_hook(const void *argument);
@@ -47,8 +47,7 @@ typedef enum {
  * saw or did. */
 uint64_t dk_transaction_end(dk_transaction *transaction, dk_transaction_ending ending);
 
-DK_MUST_CHECK dk_status dk_committer_wait(dk_committer *committer, uint64_t commit,
-                                          dk_error *error);
+dk_status dk_committer_wait(dk_committer *committer, uint64_t commit, dk_error *error);
 /* The last commit that is on disk. */
 uint64_t dk_committer_durable(dk_committer *committer);
 bool dk_committer_failed(dk_committer *committer);

@@ -12,10 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TABLE_FILE_BYTES (32 * DK_MIB)
-#define BLOOM_BITS_PER_KEY 10
+constexpr size_t TABLE_FILE_BYTES = 32 * DK_MIB;
+constexpr int BLOOM_BITS_PER_KEY = 10;
 /* Two changes to a folder that lie further apart never get the same time. */
-#define FILE_CLOCK_TICK (20 * DK_MILLISECOND)
+constexpr int64_t FILE_CLOCK_TICK = 20 * DK_MILLISECOND;
 
 struct dk_db {
   leveldb_t *handle;
@@ -35,7 +35,7 @@ struct dk_db {
 /* Frees `message`. LevelDB's errors are only strings. */
 static dk_status convert(const dk_db *db, char *message, dk_error *error) {
   DK_AUTO_FREE char *text = message;
-  if (text == NULL) {
+  if (text == nullptr) {
     return DK_OK;
   }
   /* Reading past the end of a table that was cut short gives EINVAL. */
@@ -88,24 +88,24 @@ static dk_status prepare(const dk_db *db, const dk_db_options *options, dk_error
 static dk_status repair(const dk_db *db, const dk_db_options *options, dk_error *error) {
   static const char sign[] = "ignoring conversion error: ";
   leveldb_options_t *settings = settings_of(db, options);
-  char *message = NULL;
+  char *message = nullptr;
   leveldb_repair_db(settings, db->path, &message);
   leveldb_options_destroy(settings);
   DK_TRY(convert(db, message, error));
   DK_AUTO_FREE char *path = dk_format("%s/LOG", db->path);
-  DK_AUTO_BUFFER diary = {0};
+  DK_AUTO_BUFFER diary = {};
   DK_TRY(dk_file_read(path, false, &diary, error));
   const char *found = strstr(dk_buffer_string(&diary), sign);
-  const char *cause = found == NULL ? NULL : found + strlen(sign);
-  return cause == NULL ? DK_OK
-                       : convert(db, dk_format("%.*s", (int)strcspn(cause, "\n"), cause), error);
+  const char *cause = found == nullptr ? nullptr : found + strlen(sign);
+  return cause == nullptr ? DK_OK
+                          : convert(db, dk_format("%.*s", (int)strcspn(cause, "\n"), cause), error);
 }
 
 static dk_status open_files(dk_db *db, const dk_db_options *options, bool remains,
                             dk_error *error) {
   DK_TRY(remains ? repair(db, options, error) : prepare(db, options, error));
   leveldb_options_t *settings = settings_of(db, options);
-  char *message = NULL;
+  char *message = nullptr;
   db->handle = leveldb_open(settings, db->path, &message);
   leveldb_options_destroy(settings);
   DK_TRY(convert(db, message, error));
@@ -129,7 +129,7 @@ static dk_status open_db(const char *path, const dk_db_options *options, bool re
   leveldb_readoptions_set_verify_checksums(db->reading, true);
   DK_TRY(open_files(db, options, remains, error));
   *db_out = db;
-  db = NULL;
+  db = nullptr;
   return DK_OK;
 }
 
@@ -150,10 +150,10 @@ static void close_descriptor(int *descriptor) {
 }
 
 void dk_db_close(dk_db *db) {
-  if (db == NULL) {
+  if (db == nullptr) {
     return;
   }
-  if (db->handle != NULL) {
+  if (db->handle != nullptr) {
     leveldb_close(db->handle);
   }
   close_descriptor(&db->folder);
@@ -167,18 +167,18 @@ void dk_db_close(dk_db *db) {
 
 dk_status dk_db_destroy(const char *path, dk_error *error) {
   leveldb_options_t *settings = leveldb_options_create();
-  DK_AUTO_FREE char *message = NULL;
+  DK_AUTO_FREE char *message = nullptr;
   leveldb_destroy_db(settings, path, &message);
   leveldb_options_destroy(settings);
-  return message == NULL ? DK_OK : dk_fail(error, DK_IO, "cannot remove %s: %s", path, message);
+  return message == nullptr ? DK_OK : dk_fail(error, DK_IO, "cannot remove %s: %s", path, message);
 }
 
 /* The property has a line " NUMBER:SIZE[KEYS]" for each table. */
 static bool tables_are_present(dk_db *db) {
   DK_AUTO_FREE char *tables = leveldb_property_value(db->handle, "leveldb.sstables");
-  for (const char *line = tables; (line = strstr(line, "\n ")) != NULL; line++) {
+  for (const char *line = tables; (line = strstr(line, "\n ")) != nullptr; line++) {
     DK_AUTO_FREE char *path =
-        dk_numbered_path(db->path, strtoull(line + 2, NULL, 10), DK_TABLE_SUFFIX);
+        dk_numbered_path(db->path, strtoull(line + 2, nullptr, 10), DK_TABLE_SUFFIX);
     if (access(path, F_OK) != 0) {
       return false;
     }
@@ -209,18 +209,18 @@ static dk_status get_by_cursor(dk_db *db, dk_bytes key, dk_buffer *value, bool *
   DK_AUTO_CURSOR cursor = dk_cursor_open(db);
   DK_TRY(dk_cursor_find(&cursor, key, error));
   *found = cursor.valid;
-  dk_buffer_put(value, *found ? cursor.value : (dk_bytes){0});
+  dk_buffer_put(value, *found ? cursor.value : (dk_bytes){});
   return DK_OK;
 }
 
 dk_status dk_db_get(dk_db *db, dk_bytes key, dk_buffer *value, bool *found, dk_error *error) {
-  char *message = NULL;
+  char *message = nullptr;
   size_t size = 0;
   DK_AUTO_FREE char *stored =
       leveldb_get(db->handle, db->reading, (const char *)key.data, key.size, &size, &message);
   value->size = 0;
   dk_buffer_put(value, dk_bytes_of(stored, size));
-  *found = stored != NULL;
+  *found = stored != nullptr;
   DK_TRY(convert(db, message, error));
   return *found || absence_is_sure(db) ? DK_OK : get_by_cursor(db, key, value, found, error);
 }
@@ -234,7 +234,7 @@ uint64_t dk_db_size_between(dk_db *db, dk_bytes from, dk_bytes to) {
 }
 
 static leveldb_writebatch_t *changes_of(dk_batch *batch) {
-  if (batch->changes == NULL) {
+  if (batch->changes == nullptr) {
     batch->changes = leveldb_writebatch_create();
   }
   return batch->changes;
@@ -255,7 +255,7 @@ void dk_batch_take(dk_batch *batch, dk_batch *source) {
   if (batch->bytes == 0) {
     dk_batch_free(batch);
     *batch = *source;
-    *source = (dk_batch){0};
+    *source = (dk_batch){};
     return;
   }
   leveldb_writebatch_append(batch->changes, changes_of(source));
@@ -264,15 +264,15 @@ void dk_batch_take(dk_batch *batch, dk_batch *source) {
 }
 
 void dk_batch_free(dk_batch *batch) {
-  if (batch->changes != NULL) {
+  if (batch->changes != nullptr) {
     leveldb_writebatch_destroy(batch->changes);
   }
-  *batch = (dk_batch){0};
+  *batch = (dk_batch){};
 }
 
 static dk_status open_newest_log(dk_db *db, dk_error *error) {
   close_descriptor(&db->log);
-  DK_AUTO_BUFFER logs = {0};
+  DK_AUTO_BUFFER logs = {};
   DK_TRY(dk_list_numbered(db->path, DK_LOG_SUFFIX, &logs, error));
   if (logs.size == 0) {
     return dk_db_damaged(db, "its log is missing", error);
@@ -294,11 +294,11 @@ static dk_status follow_log(dk_db *db, dk_error *error) {
 
 dk_status dk_db_write(dk_db *db, dk_batch *batch, bool sync, dk_error *error) {
   if (db->write_error.status == DK_OK) {
-    char *message = NULL;
+    char *message = nullptr;
     leveldb_writeoptions_set_sync(db->writing, sync);
     leveldb_write(db->handle, db->writing, changes_of(batch), &message);
     if (convert(db, message, &db->write_error) == DK_OK) {
-      follow_log(db, &db->write_error);
+      (void)follow_log(db, &db->write_error);
     }
   }
   leveldb_writebatch_clear(changes_of(batch));
@@ -339,10 +339,10 @@ static void take_record(dk_cursor *cursor) {
 
 /* An iterator steps over a bad block, so every move must ask. */
 static void arrive(dk_cursor *cursor) {
-  DK_AUTO_FREE char *message = NULL;
+  DK_AUTO_FREE char *message = nullptr;
   leveldb_iter_get_error(cursor->iterator, &message);
   take_record(cursor);
-  cursor->valid = cursor->valid && message == NULL;
+  cursor->valid = cursor->valid && message == nullptr;
 }
 
 void dk_cursor_seek(dk_cursor *cursor, dk_bytes from, size_t prefix_size) {
@@ -363,7 +363,7 @@ void dk_cursor_next_unchecked(dk_cursor *cursor) {
 }
 
 dk_status dk_cursor_check(const dk_cursor *cursor, dk_error *error) {
-  char *message = NULL;
+  char *message = nullptr;
   leveldb_iter_get_error(cursor->iterator, &message);
   return convert(cursor->db, message, error);
 }
@@ -375,9 +375,9 @@ dk_status dk_cursor_find(dk_cursor *cursor, dk_bytes key, dk_error *error) {
 }
 
 void dk_cursor_close(dk_cursor *cursor) {
-  if (cursor->iterator != NULL) {
+  if (cursor->iterator != nullptr) {
     leveldb_iter_destroy(cursor->iterator);
   }
   dk_buffer_free(&cursor->prefix);
-  *cursor = (dk_cursor){0};
+  *cursor = (dk_cursor){};
 }

@@ -13,13 +13,12 @@ typedef struct {
   const char *damage_advice; /* ends the message of a DK_DAMAGED error; a literal */
 } dk_db_options;
 
-DK_MUST_CHECK dk_status dk_db_open(const char *path, const dk_db_options *options, dk_db **db,
-                                   dk_error *error);
+dk_status dk_db_open(const char *path, const dk_db_options *options, dk_db **db, dk_error *error);
 /* Opens whatever tables and logs lie in the folder, which it changes. A table that is damaged is
  * moved into lost/ there, and its sound blocks are kept. The logs must be sound. Read the result
  * only through cursors. */
-DK_MUST_CHECK dk_status dk_db_open_remains(const char *path, const dk_db_options *options,
-                                           dk_db **db, dk_error *error);
+dk_status dk_db_open_remains(const char *path, const dk_db_options *options, dk_db **db,
+                             dk_error *error);
 /* Takes NULL. */
 void dk_db_close(dk_db *db);
 
@@ -30,11 +29,10 @@ static inline void dk_db_close_variable(dk_db **db) {
 }
 
 /* Removes a closed database, however damaged. */
-DK_MUST_CHECK dk_status dk_db_destroy(const char *path, dk_error *error);
+dk_status dk_db_destroy(const char *path, dk_error *error);
 
 /* Replaces the contents of `value`. Absence is as sure as a cursor's, and far quicker. */
-DK_MUST_CHECK dk_status dk_db_get(dk_db *db, dk_bytes key, dk_buffer *value, bool *found,
-                                  dk_error *error);
+dk_status dk_db_get(dk_db *db, dk_bytes key, dk_buffer *value, bool *found, dk_error *error);
 /* About how much disk the keys from `from` up to `to` take, recent writes aside. */
 uint64_t dk_db_size_between(dk_db *db, dk_bytes from, dk_bytes to);
 /* Fails with DK_DAMAGED and the way out. `what` is, say, "a key block". */
@@ -56,7 +54,7 @@ void dk_batch_free(dk_batch *batch);
 
 /* Writes and empties the batch. After one failure every write fails, until the database is
  * reopened: LevelDB would go on, and lose what it then acknowledged. One thread at a time. */
-DK_MUST_CHECK dk_status dk_db_write(dk_db *db, dk_batch *batch, bool sync, dk_error *error);
+dk_status dk_db_write(dk_db *db, dk_batch *batch, bool sync, dk_error *error);
 /* Moves what was written from the log into synced tables. The next write fails if this did. */
 void dk_db_flush(dk_db *db);
 /* Gives back the disk that deleted records from `from` to `to` take, as far as it can. Any thread,
@@ -86,7 +84,7 @@ static inline void dk_cursor_rewind(dk_cursor *cursor) {
   dk_cursor_seek(cursor, dk_bytes_of("", 0), 0);
 }
 /* Call it once `valid` is false, before taking anything for absent. */
-DK_MUST_CHECK dk_status dk_cursor_check(const dk_cursor *cursor, dk_error *error);
+dk_status dk_cursor_check(const dk_cursor *cursor, dk_error *error);
 /* Seeks exactly `key`: `valid` says whether it is there. */
-DK_MUST_CHECK dk_status dk_cursor_find(dk_cursor *cursor, dk_bytes key, dk_error *error);
+dk_status dk_cursor_find(dk_cursor *cursor, dk_bytes key, dk_error *error);
 void dk_cursor_close(dk_cursor *cursor);

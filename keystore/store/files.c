@@ -11,7 +11,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define PAGE_BYTES (4 * DK_KIB)
+constexpr size_t PAGE_BYTES = 4 * DK_KIB;
 
 /* Keeps errno. Gives `succeeded`. */
 static bool close_after(int descriptor, bool succeeded) {
@@ -75,13 +75,13 @@ char *dk_numbered_path(const char *folder, uint64_t number, const char *suffix) 
 
 dk_status dk_list_numbered(const char *folder, const char *suffix, dk_buffer *numbers,
                            dk_error *error) {
-  struct dirent **names = NULL;
-  const int count = scandir(folder, &names, NULL, NULL);
+  struct dirent **names = nullptr;
+  const int count = scandir(folder, &names, nullptr, nullptr);
   if (count < 0) {
     return dk_fail_errno(error, errno, "cannot list %s", folder);
   }
   for (int i = 0; i < count; i++) {
-    char *rest = NULL;
+    char *rest = nullptr;
     const uint64_t number = strtoull(names[i]->d_name, &rest, 10);
     if (rest != names[i]->d_name && strcmp(rest, suffix) == 0) {
       uint64_t *place = DK_BUFFER_PUSH(numbers, uint64_t);

@@ -5,10 +5,10 @@
 
 /* Replaces `contents` with the file's. With `past_bad_sectors`, what the disk cannot read comes as
  * zeros. A missing file gives DK_NOT_FOUND. */
-DK_MUST_CHECK dk_status dk_file_read(const char *path, bool past_bad_sectors, dk_buffer *contents,
-                                     dk_error *error);
+dk_status dk_file_read(const char *path, bool past_bad_sectors, dk_buffer *contents,
+                       dk_error *error);
 /* Makes a private file. It is not synced. */
-DK_MUST_CHECK dk_status dk_file_write(const char *path, dk_bytes contents, dk_error *error);
+dk_status dk_file_write(const char *path, dk_bytes contents, dk_error *error);
 
 /* LevelDB's numbered files. */
 #define DK_LOG_SUFFIX ".log"
@@ -17,10 +17,10 @@ DK_MUST_CHECK dk_status dk_file_write(const char *path, dk_bytes contents, dk_er
 /* The caller frees it. */
 char *dk_numbered_path(const char *folder, uint64_t number, const char *suffix);
 /* Appends a uint64_t for each such file, rising. */
-DK_MUST_CHECK dk_status dk_list_numbered(const char *folder, const char *suffix, dk_buffer *numbers,
-                                         dk_error *error);
+dk_status dk_list_numbered(const char *folder, const char *suffix, dk_buffer *numbers,
+                           dk_error *error);
 
 /* Puts the folder's names on disk. */
-DK_MUST_CHECK dk_status dk_sync_folder(const char *path, dk_error *error);
+dk_status dk_sync_folder(const char *path, dk_error *error);
 /* Makes a folder, on disk, with any missing parents. Only its owner can read what is put in it. */
-DK_MUST_CHECK dk_status dk_make_private_folder(const char *path, dk_error *error);
+dk_status dk_make_private_folder(const char *path, dk_error *error);

@@ -13,7 +13,7 @@
 
 #define PROBE ".probe"
 #define STAGING "main.new"
-#define FREE_FLOOR_BYTES (256 * DK_MIB)
+constexpr size_t FREE_FLOOR_BYTES = 256 * DK_MIB;
 
 static dk_status no_store(const char *path, dk_error *error) {
   return dk_fail(error, DK_NOT_FOUND, "there is no store at %s: `dimkey init` makes one", path);
@@ -41,10 +41,10 @@ dk_status dk_folder_open(dk_folder *folder, const char *path, bool make, dk_erro
 }
 
 void dk_folder_close(dk_folder *folder) {
-  if (folder->path != NULL) {
+  if (folder->path != nullptr) {
     close(folder->descriptor);
     free(folder->path);
-    folder->path = NULL;
+    folder->path = nullptr;
   }
 }
 
@@ -59,11 +59,11 @@ bool dk_folder_has_store(const dk_folder *folder) {
 
 static dk_status check_empty(const dk_folder *folder, dk_error *error) {
   DIR *listing = opendir(folder->path);
-  if (listing == NULL) {
+  if (listing == nullptr) {
     return dk_fail_errno(error, errno, "cannot list %s", folder->path);
   }
   dk_status status = DK_OK;
-  for (const struct dirent *entry; status == DK_OK && (entry = readdir(listing)) != NULL;) {
+  for (const struct dirent *entry; status == DK_OK && (entry = readdir(listing)) != nullptr;) {
     const char *name = entry->d_name;
     if (name[0] != '.' && strcmp(name, "lost+found") != 0 && strcmp(name, STAGING) != 0) {
       status = dk_fail(error, DK_EXISTS, "a new store needs an empty folder, but %s holds %s",
@@ -96,7 +96,7 @@ static dk_status fill_staging(const dk_folder *folder, dk_folder_filler *fill, v
   DK_AUTO_FREE char *staging = dk_format("%s/" STAGING, folder->path);
   dk_db_options options = dk_folder_main_options(8 * DK_MIB);
   options.create = true;
-  DK_AUTO_DB *db = NULL;
+  DK_AUTO_DB *db = nullptr;
   DK_TRY(dk_db_open(staging, &options, &db, error));
   return fill(db, context, error);
 }
@@ -172,7 +172,7 @@ dk_status dk_folder_try_writing(const dk_folder *folder, size_t bytes, dk_error 
 }
 
 uint64_t dk_folder_free_bytes(const dk_folder *folder) {
-  struct statvfs disk = {0};
+  struct statvfs disk = {};
   fstatvfs(folder->descriptor, &disk);
   return (uint64_t)disk.f_bavail * disk.f_frsize;
 }

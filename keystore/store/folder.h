@@ -15,36 +15,34 @@ typedef struct {
 } dk_folder;
 
 /* Locks the folder against other processes. With `make`, a missing one is made, private. */
-DK_MUST_CHECK dk_status dk_folder_open(dk_folder *folder, const char *path, bool make,
-                                       dk_error *error);
+dk_status dk_folder_open(dk_folder *folder, const char *path, bool make, dk_error *error);
 /* Takes a zeroed one. */
 void dk_folder_close(dk_folder *folder);
 
 bool dk_folder_has(const dk_folder *folder, const char *name);
 bool dk_folder_has_store(const dk_folder *folder);
 /* Fails with DK_NOT_FOUND unless it has. */
-DK_MUST_CHECK dk_status dk_folder_check_store(const dk_folder *folder, dk_error *error);
+dk_status dk_folder_check_store(const dk_folder *folder, dk_error *error);
 
 /* Writes the first records of a new store, and syncs them. */
 typedef dk_status dk_folder_filler(dk_db *db, void *context, dk_error *error);
 /* Makes main/, whole or not at all. Refuses a folder that holds anything. */
-DK_MUST_CHECK dk_status dk_folder_create_store(const dk_folder *folder, dk_folder_filler *fill,
-                                               void *context, dk_error *error);
+dk_status dk_folder_create_store(const dk_folder *folder, dk_folder_filler *fill, void *context,
+                                 dk_error *error);
 
 /* Likewise puts another database in the place of main/, which `fill` may read but must close, and
  * removes rows/. */
-DK_MUST_CHECK dk_status dk_folder_replace_store(const dk_folder *folder, dk_folder_filler *fill,
-                                                void *context, dk_error *error);
+dk_status dk_folder_replace_store(const dk_folder *folder, dk_folder_filler *fill, void *context,
+                                  dk_error *error);
 /* Before a store is used: finishes or undoes one of those two, if its process died. */
-DK_MUST_CHECK dk_status dk_folder_settle(const dk_folder *folder, dk_error *error);
+dk_status dk_folder_settle(const dk_folder *folder, dk_error *error);
 
 dk_db_options dk_folder_main_options(size_t write_buffer_bytes);
-DK_MUST_CHECK dk_status dk_folder_open_main(const dk_folder *folder, size_t write_buffer_bytes,
-                                            dk_db **db, dk_error *error);
+dk_status dk_folder_open_main(const dk_folder *folder, size_t write_buffer_bytes, dk_db **db,
+                              dk_error *error);
 
 /* Whether a file of that size can be made: a quota or a failing disk shows in no free space. */
-DK_MUST_CHECK dk_status dk_folder_try_writing(const dk_folder *folder, size_t bytes,
-                                              dk_error *error);
+dk_status dk_folder_try_writing(const dk_folder *folder, size_t bytes, dk_error *error);
 uint64_t dk_folder_free_bytes(const dk_folder *folder);
 /* Fails with DK_DISK_FULL while there is still room to compact and to reopen. */
-DK_MUST_CHECK dk_status dk_folder_check_room(const dk_folder *folder, dk_error *error);
+dk_status dk_folder_check_room(const dk_folder *folder, dk_error *error);

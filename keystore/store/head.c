@@ -42,7 +42,7 @@ dk_status dk_head_read(dk_cursor *cursor, uint64_t *commit, dk_error *error) {
 dk_status dk_head_read_mark(const dk_folder *folder, uint64_t *commit, bool *known,
                             dk_error *error) {
   DK_AUTO_FREE char *path = dk_format("%s/mark", folder->path);
-  DK_AUTO_BUFFER contents = {0};
+  DK_AUTO_BUFFER contents = {};
   DK_TRY(dk_folder_has(folder, "mark") ? dk_file_read(path, true, &contents, error) : DK_OK);
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&contents));
   mark_bytes mark;

@@ -13,22 +13,19 @@ typedef struct {
 } dk_head;
 
 /* Fails with DK_DAMAGED if a commit is missing. */
-DK_MUST_CHECK dk_status dk_head_open(dk_head *head, const dk_folder *folder, dk_db *db,
-                                     dk_error *error);
+dk_status dk_head_open(dk_head *head, const dk_folder *folder, dk_db *db, dk_error *error);
 void dk_head_close(dk_head *head);
 
 /* Writes and syncs the batch, which holds all commits up to `commit`. */
-DK_MUST_CHECK dk_status dk_head_write(dk_head *head, dk_batch *batch, uint64_t commit,
-                                      dk_error *error);
+dk_status dk_head_write(dk_head *head, dk_batch *batch, uint64_t commit, dk_error *error);
 
 /* For a new store: the one head record that it starts with. */
 void dk_head_put(dk_batch *batch, uint64_t commit);
 /* The last commit that the cursor's view holds. */
-DK_MUST_CHECK dk_status dk_head_read(dk_cursor *cursor, uint64_t *commit, dk_error *error);
+dk_status dk_head_read(dk_cursor *cursor, uint64_t *commit, dk_error *error);
 
 /* For a repair: the last head record and how many there are, and what the mark says, if anything.
  */
-DK_MUST_CHECK dk_status dk_head_find(dk_cursor *cursor, uint64_t *commit, size_t *heads,
-                                     dk_error *error);
-DK_MUST_CHECK dk_status dk_head_read_mark(const dk_folder *folder, uint64_t *commit, bool *known,
-                                          dk_error *error);
+dk_status dk_head_find(dk_cursor *cursor, uint64_t *commit, size_t *heads, dk_error *error);
+dk_status dk_head_read_mark(const dk_folder *folder, uint64_t *commit, bool *known,
+                            dk_error *error);

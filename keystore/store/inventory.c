@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* At a file a second, thirty years. */
-#define MAX_FILE_NUMBER ((uint64_t)1 << 30)
+constexpr uint64_t MAX_FILE_NUMBER = (uint64_t)1 << 30;
 
 /* The fields of LevelDB's VersionEdit. */
 enum {
@@ -80,7 +80,7 @@ static dk_status read_needed(const char *path, dk_buffer *contents, dk_error *er
 
 static dk_status find_manifest(const char *path, char **manifest, dk_error *error) {
   DK_AUTO_FREE char *current = dk_format("%s/CURRENT", path);
-  DK_AUTO_BUFFER name = {0};
+  DK_AUTO_BUFFER name = {};
   DK_TRY(read_needed(current, &name, error));
   const char *text = dk_buffer_string(&name);
   const size_t stem = strlen("MANIFEST-");
@@ -128,9 +128,9 @@ static dk_status cut(const char *path, const dk_journal *journal, dk_error *erro
 
 static dk_status read_manifest(const char *path, bool may_cut, dk_inventory *inventory,
                                dk_error *error) {
-  DK_AUTO_FREE char *manifest = NULL;
+  DK_AUTO_FREE char *manifest = nullptr;
   DK_TRY(find_manifest(path, &manifest, error));
-  DK_AUTO_BUFFER contents = {0};
+  DK_AUTO_BUFFER contents = {};
   DK_TRY(read_needed(manifest, &contents, error));
   DK_AUTO_JOURNAL journal = {dk_buffer_bytes(&contents)};
   bool understood = true;
@@ -151,7 +151,7 @@ dk_status dk_inventory_read(const char *path, dk_inventory *inventory, dk_error 
 
 /* Each write to the main database is synced before the next, so only the very last can be torn. */
 static dk_status prepare_log(const char *path, bool derived, bool *later_writes, dk_error *error) {
-  DK_AUTO_BUFFER contents = {0};
+  DK_AUTO_BUFFER contents = {};
   DK_TRY(read_needed(path, &contents, error));
   DK_AUTO_JOURNAL journal = {dk_buffer_bytes(&contents)};
   const dk_journal_state state = dk_journal_finish(&journal);
@@ -163,9 +163,9 @@ static dk_status prepare_log(const char *path, bool derived, bool *later_writes,
 }
 
 dk_status dk_inventory_prepare(const char *path, bool derived, dk_error *error) {
-  DK_AUTO_INVENTORY inventory = {0};
+  DK_AUTO_INVENTORY inventory = {};
   DK_TRY(read_manifest(path, true, &inventory, error));
-  DK_AUTO_BUFFER logs = {0};
+  DK_AUTO_BUFFER logs = {};
   DK_TRY(dk_list_numbered(path, DK_LOG_SUFFIX, &logs, error));
   const uint64_t *numbers = DK_BUFFER_ITEMS(&logs, uint64_t);
   bool later_writes = false;

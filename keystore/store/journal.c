@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 
-#define BLOCK_BYTES (32 * DK_KIB)
-#define SECTOR_BYTES 512
+constexpr size_t BLOCK_BYTES = 32 * DK_KIB;
+constexpr int SECTOR_BYTES = 512;
 /* So many zeros at the end of a sector are taken for a write that never reached it. */
-#define BLANK_BYTES 32
+constexpr int BLANK_BYTES = 32;
 
 typedef enum {
   FULL = 1,
@@ -75,12 +75,12 @@ static size_t stated_end(dk_bytes file, size_t position) {
 /* NULL unless a sound fragment starts there. */
 static const fragment_header *fragment_at(dk_bytes file, size_t position) {
   if (stated_end(file, position) > DK_MIN(file.size, position + room_in_block(position))) {
-    return NULL;
+    return nullptr;
   }
   const fragment_header *header = (const void *)(file.data + position);
   return header->type >= FULL && header->type <= LAST && header->checksum == checksum_of(header)
              ? header
-             : NULL;
+             : nullptr;
 }
 
 static void note_break(dk_journal *journal) {
@@ -92,26 +92,26 @@ static void note_break(dk_journal *journal) {
 static void skip_damage(dk_journal *journal) {
   const size_t next = skip_padding(stated_end(journal->file, journal->position));
   if (next <= journal->position + room_in_block(journal->position) &&
-      (next == journal->file.size || fragment_at(journal->file, next) != NULL)) {
+      (next == journal->file.size || fragment_at(journal->file, next) != nullptr)) {
     journal->position = next;
     return;
   }
   do {
     journal->position++;
   } while (journal->position < journal->file.size &&
-           fragment_at(journal->file, journal->position) == NULL);
+           fragment_at(journal->file, journal->position) == nullptr);
 }
 
 bool dk_journal_next(dk_journal *journal) {
   bool inside = false;
   while ((journal->position = skip_padding(journal->position)) < journal->file.size) {
     const fragment_header *header = fragment_at(journal->file, journal->position);
-    const bool starts = header != NULL && header->type <= FIRST;
-    if (header == NULL || starts == inside) {
+    const bool starts = header != nullptr && header->type <= FIRST;
+    if (header == nullptr || starts == inside) {
       note_break(journal);
       inside = false;
     }
-    if (header == NULL) {
+    if (header == nullptr) {
       skip_damage(journal);
       continue;
     }

@@ -25,7 +25,7 @@ typedef enum {
   DK_SPACE_STATE = 's',
 } dk_space;
 
-#define DK_RECORD_PREFIX_BYTES 5
+constexpr int DK_RECORD_PREFIX_BYTES = 5;
 
 typedef struct {
   uint8_t data[DK_RECORD_PREFIX_BYTES + sizeof(int64_t)];

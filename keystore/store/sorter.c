@@ -5,8 +5,8 @@
 
 #include <xxhash.h>
 
-#define WRITE_BYTES (256 * DK_KIB)
-#define PREFETCH_RECORDS 16
+constexpr size_t WRITE_BYTES = 256 * DK_KIB;
+constexpr int PREFETCH_RECORDS = 16;
 
 static dk_status walk_memory(dk_sorter *sorter, dk_record_visitor *visit, void *context,
                              dk_error *error) {

@@ -13,12 +13,11 @@ typedef struct {
   dk_buffer items;    /* a dk_sort_item for each of those */
 } dk_sorter;
 
-DK_MUST_CHECK dk_status dk_sorter_add(dk_sorter *sorter, dk_bytes key, dk_bytes value,
-                                      dk_error *error);
+dk_status dk_sorter_add(dk_sorter *sorter, dk_bytes key, dk_bytes value, dk_error *error);
 
 /* A failure ends the walk. */
 typedef dk_status dk_record_visitor(void *context, dk_bytes key, dk_bytes value, dk_error *error);
 /* Visits all records in order. Once only. */
-DK_MUST_CHECK dk_status dk_sorter_walk(dk_sorter *sorter, dk_record_visitor *visit, void *context,
-                                       dk_error *error);
+dk_status dk_sorter_walk(dk_sorter *sorter, dk_record_visitor *visit, void *context,
+                         dk_error *error);
 void dk_sorter_free(dk_sorter *sorter);

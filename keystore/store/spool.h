@@ -13,7 +13,7 @@ typedef struct {
 } dk_spool;
 
 /* `bytes` is not empty. */
-DK_MUST_CHECK dk_status dk_spool_append(dk_spool *spool, dk_bytes bytes, dk_error *error);
+dk_status dk_spool_append(dk_spool *spool, dk_bytes bytes, dk_error *error);
 /* Makes `contents` readable. Call it once, after the last of some appends. */
-DK_MUST_CHECK dk_status dk_spool_map(dk_spool *spool, dk_error *error);
+dk_status dk_spool_map(dk_spool *spool, dk_error *error);
 void dk_spool_free(dk_spool *spool);

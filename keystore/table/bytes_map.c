@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#define FIRST_CAPACITY 16
+constexpr int FIRST_CAPACITY = 16;
 
 typedef struct dk_bytes_map_slot {
   uint64_t hash;
@@ -18,7 +18,7 @@ static uint64_t hash_of(const dk_bytes_map *map, dk_bytes key) {
 static slot *probe(const dk_bytes_map *map, uint64_t hash, dk_bytes key) {
   for (size_t at = hash;; at++) {
     slot *candidate = &map->slots[at & (map->capacity - 1)];
-    if (candidate->key.data == NULL ||
+    if (candidate->key.data == nullptr ||
         (candidate->hash == hash && dk_bytes_equal(candidate->key, key))) {
       return candidate;
     }
@@ -30,7 +30,7 @@ static void grow(dk_bytes_map *map) {
   map->capacity = DK_MAX(old.capacity * 4, FIRST_CAPACITY);
   map->slots = DK_ARENA_NEW(map->arena, slot, map->capacity);
   for (size_t i = 0; i < old.capacity; i++) {
-    if (old.slots[i].key.data != NULL) {
+    if (old.slots[i].key.data != nullptr) {
       *probe(map, old.slots[i].hash, old.slots[i].key) = old.slots[i];
     }
   }
@@ -42,7 +42,7 @@ void **dk_bytes_map_at(dk_bytes_map *map, dk_bytes key) {
   }
   const uint64_t hash = hash_of(map, key);
   slot *found = probe(map, hash, key);
-  if (found->key.data == NULL) {
+  if (found->key.data == nullptr) {
     *found = (slot){hash, dk_arena_copy(map->arena, key)};
     map->count++;
   }
@@ -50,5 +50,5 @@ void **dk_bytes_map_at(dk_bytes_map *map, dk_bytes key) {
 }
 
 void *dk_bytes_map_find(const dk_bytes_map *map, dk_bytes key) {
-  return map->count == 0 ? NULL : probe(map, hash_of(map, key), key)->value;
+  return map->count == 0 ? nullptr : probe(map, hash_of(map, key), key)->value;
 }

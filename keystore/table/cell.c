@@ -1,6 +1,6 @@
 #include "keystore/table/cell.h"
 
-#define PLACE_BYTES 4 /* the family and the column */
+constexpr int PLACE_BYTES = 4; /* the family and the column */
 
 dk_bytes dk_cell_key(uint32_t entry_number, const dk_cell *cell, dk_cell_depth depth,
                      dk_buffer *key) {

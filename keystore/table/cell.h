@@ -11,8 +11,8 @@
 #include "keystore/store/db.h"
 #include "keystore/store/record.h"
 
-#define DK_CELL_MAX_COLUMN 0xffffff
-#define DK_CELL_NEWEST INT64_MAX
+constexpr int DK_CELL_MAX_COLUMN = 0xffffff;
+constexpr int64_t DK_CELL_NEWEST = INT64_MAX;
 
 typedef struct {
   dk_bytes row;
@@ -46,12 +46,11 @@ void dk_cell_seek(dk_cursor *cursor, uint32_t entry_number, const dk_cell *cell,
                   dk_cell_depth depth, dk_buffer *scratch);
 
 /* Takes a record apart, borrowing from it. Fails with DK_DAMAGED. */
-DK_MUST_CHECK dk_status dk_cell_decode(const dk_db *db, dk_bytes key, dk_bytes value, dk_cell *cell,
-                                       dk_error *error);
+dk_status dk_cell_decode(const dk_db *db, dk_bytes key, dk_bytes value, dk_cell *cell,
+                         dk_error *error);
 
 /* The cell that a valid cursor is on, until it moves. */
-DK_MUST_CHECK static inline dk_status dk_cell_at(const dk_cursor *cursor, dk_cell *cell,
-                                                 dk_error *error) {
+static inline dk_status dk_cell_at(const dk_cursor *cursor, dk_cell *cell, dk_error *error) {
   return dk_cell_decode(cursor->db, cursor->key, cursor->value, cell, error);
 }
 

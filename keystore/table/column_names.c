@@ -1,6 +1,6 @@
 #include "keystore/table/column_names.h"
 
-#define KEPT_BYTES (8 * DK_MIB)
+constexpr size_t KEPT_BYTES = 8 * DK_MIB;
 
 typedef enum {
   BY_NAME,
@@ -31,7 +31,7 @@ static const dk_bytes *remember(dk_column_names *names, dk_bytes value) {
 static dk_status read_value(dk_column_names *names, const dk_bytes **value, dk_error *error) {
   *value = dk_bytes_map_find(&names->records, dk_buffer_bytes(&names->key));
   bool found = false;
-  DK_TRY(*value != NULL
+  DK_TRY(*value != nullptr
              ? DK_OK
              : dk_db_get(names->db, dk_buffer_bytes(&names->key), &names->value, &found, error));
   if (found) {
@@ -42,9 +42,9 @@ static dk_status read_value(dk_column_names *names, const dk_bytes **value, dk_e
 
 static dk_status read_number(dk_column_names *names, uint32_t *number, bool *found,
                              dk_error *error) {
-  const dk_bytes *value = NULL;
+  const dk_bytes *value = nullptr;
   DK_TRY(read_value(names, &value, error));
-  *found = value != NULL;
+  *found = value != nullptr;
   dk_reader reader = dk_reader_of(*found ? *value : dk_bytes_of("\0", 1));
   *number = (uint32_t)dk_read_varint(&reader);
   return dk_reader_finished(&reader) && *number <= DK_CELL_MAX_COLUMN
@@ -62,13 +62,13 @@ static void write_number(dk_column_names *names, dk_batch *batch, uint32_t numbe
 static void write_pair(dk_column_names *names, dk_batch *batch, dk_bytes name, uint32_t column) {
   choose(names, BY_NAME, name, 0);
   write_number(names, batch, column);
-  choose(names, BY_NUMBER, (dk_bytes){0}, column);
+  choose(names, BY_NUMBER, (dk_bytes){}, column);
   dk_batch_put(batch, dk_buffer_bytes(&names->key), name);
 }
 
 static void forget(dk_column_names *names) {
   dk_arena_reset(&names->arena);
-  names->records = (dk_bytes_map){0};
+  names->records = (dk_bytes_map){};
 }
 
 dk_status dk_column_names_find(dk_column_names *names, dk_bytes name, uint32_t *column, bool *found,
@@ -82,10 +82,10 @@ dk_status dk_column_names_spell(dk_column_names *names, uint32_t column, dk_byte
   if (names->arena.used_bytes > KEPT_BYTES) {
     forget(names);
   }
-  choose(names, BY_NUMBER, (dk_bytes){0}, column);
-  const dk_bytes *value = NULL;
+  choose(names, BY_NUMBER, (dk_bytes){}, column);
+  const dk_bytes *value = nullptr;
   DK_TRY(read_value(names, &value, error));
-  if (value == NULL) {
+  if (value == nullptr) {
     return dk_db_damaged(names->db, "a column's name is missing", error);
   }
   *name = *value;
@@ -104,7 +104,7 @@ dk_status dk_column_names_add(dk_column_names *names, dk_mutation *mutation, dk_
   if (found) {
     return DK_OK;
   }
-  choose(names, COUNT, (dk_bytes){0}, 0);
+  choose(names, COUNT, (dk_bytes){}, 0);
   DK_TRY(read_number(names, column, &found, error));
   if (*column == DK_CELL_MAX_COLUMN) {
     return dk_fail(error, DK_TOO_LARGE, "a table has at most %d names of columns",
@@ -127,7 +127,7 @@ static bool read_pair(const dk_cursor *cursor, dk_bytes *name, uint32_t *column)
 
 dk_status dk_column_names_mend(dk_column_names *names, uint8_t *named, dk_error *error) {
   DK_AUTO_CURSOR view = dk_cursor_open(names->db);
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   uint32_t count = 0;
   const dk_record_key prefix = dk_record_of(DK_SPACE_COLUMN_NAME, names->entry_number);
   for (dk_cursor_seek(&view, dk_record_bytes(&prefix), prefix.size); view.valid;
@@ -143,7 +143,7 @@ dk_status dk_column_names_mend(dk_column_names *names, uint8_t *named, dk_error 
     DK_TRY(batch.bytes < DK_MIB ? DK_OK : dk_db_write(names->db, &batch, false, error));
   }
   DK_TRY(dk_cursor_check(&view, error));
-  choose(names, COUNT, (dk_bytes){0}, 0);
+  choose(names, COUNT, (dk_bytes){}, 0);
   write_number(names, &batch, count);
   return dk_db_write(names->db, &batch, false, error);
 }

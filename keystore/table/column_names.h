@@ -9,7 +9,7 @@
 #include "keystore/table/bytes_map.h"
 #include "keystore/table/table.h"
 
-#define DK_COLUMN_NAME_MAX_BYTES DK_KIB
+constexpr size_t DK_COLUMN_NAME_MAX_BYTES = DK_KIB;
 
 /* Set the first two fields. It keeps what it has read. One thread at a time. */
 typedef struct {
@@ -23,16 +23,15 @@ typedef struct {
 
 #define DK_AUTO_COLUMN_NAMES DK_CLEANUP(dk_column_names_free) dk_column_names
 
-DK_MUST_CHECK dk_status dk_column_names_find(dk_column_names *names, dk_bytes name,
-                                             uint32_t *column, bool *found, dk_error *error);
+dk_status dk_column_names_find(dk_column_names *names, dk_bytes name, uint32_t *column, bool *found,
+                               dk_error *error);
 /* The name holds until the next call. */
-DK_MUST_CHECK dk_status dk_column_names_spell(dk_column_names *names, uint32_t column,
-                                              dk_bytes *name, dk_error *error);
+dk_status dk_column_names_spell(dk_column_names *names, uint32_t column, dk_bytes *name,
+                                dk_error *error);
 /* Finds the name, or numbers it with the mutation. */
-DK_MUST_CHECK dk_status dk_column_names_add(dk_column_names *names, dk_mutation *mutation,
-                                            dk_bytes name, uint32_t *column);
+dk_status dk_column_names_add(dk_column_names *names, dk_mutation *mutation, dk_bytes name,
+                              uint32_t *column);
 /* For a repair: writes again each record that its twin shows to be lost, and the count. In `named`,
  * a bitmap of every possible number, it sets those that have a name. */
-DK_MUST_CHECK dk_status dk_column_names_mend(dk_column_names *names, uint8_t *named,
-                                             dk_error *error);
+dk_status dk_column_names_mend(dk_column_names *names, uint8_t *named, dk_error *error);
 void dk_column_names_free(dk_column_names *names);

@@ -34,7 +34,7 @@ dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation) {
 }
 
 void dk_editor_close(dk_editor *editor) {
-  if (editor->table != NULL) {
+  if (editor->table != nullptr) {
     dk_tidy_note(editor->entry, editor->mutation->transaction.batch.bytes);
   }
   dk_cursor_close(&editor->cursor);
@@ -65,7 +65,7 @@ static dk_status settle(dk_editor *editor) {
 dk_status dk_editor_open_cursor(dk_editor *editor) {
   DK_TRY(settle(editor));
   editor->sought.size = 0;
-  if (editor->cursor.iterator == NULL) {
+  if (editor->cursor.iterator == nullptr) {
     editor->cursor = dk_cursor_open(editor->mutation->keystore->db);
   }
   return DK_OK;
@@ -132,7 +132,7 @@ static dk_status state_of(dk_editor *editor, const dk_cell *cell, column_state *
   void **place = dk_bytes_map_at(
       &editor->columns, dk_cell_key(editor->entry_number, cell, DK_CELL_COLUMN, &editor->key));
   *state_out = *place;
-  if (*place != NULL) {
+  if (*place != nullptr) {
     return DK_OK;
   }
   column_state *state = *place = *state_out =
@@ -148,7 +148,7 @@ static dk_status state_of(dk_editor *editor, const dk_cell *cell, column_state *
 }
 
 dk_status dk_editor_newest(dk_editor *editor, const dk_cell *cell, dk_value *value) {
-  column_state *state = NULL;
+  column_state *state = nullptr;
   DK_TRY(state_of(editor, cell, &state));
   *value = (dk_value){.bytes = state->newest, .present = state->count > 0};
   return DK_OK;
@@ -200,7 +200,7 @@ dk_status dk_editor_put(dk_editor *editor, dk_cell cell) {
     write_version(editor, &cell);
     return dk_editor_check_size(editor);
   }
-  column_state *state = NULL;
+  column_state *state = nullptr;
   DK_TRY(state_of(editor, &cell, &state));
   if (newest && !cell.versioned) {
     state->count = 0; /* as a blind put would have it */
@@ -219,7 +219,7 @@ void dk_editor_start_payload(dk_buffer *payload, const dk_entry *entry, size_t r
 dk_status dk_editor_submit(dk_keystore *keystore, const dk_mutation_type *type,
                            const dk_buffer *payload, dk_bytes request_id, int64_t *answers,
                            size_t count, dk_error *error) {
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, type, dk_buffer_bytes(payload), request_id, &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
   const bool ours = dk_bytes_equal(dk_read_sized(&reader), payload_start(dk_buffer_bytes(payload)));

@@ -8,7 +8,7 @@
 #include "keystore/table/table.h"
 
 /* What one mutation may read and write. It is fixed, so that all nodes of a group refuse alike. */
-#define DK_EDITOR_MAX_BYTES (256 * DK_MIB)
+constexpr size_t DK_EDITOR_MAX_BYTES = 256 * DK_MIB;
 
 typedef struct {
   dk_mutation *mutation;
@@ -33,26 +33,26 @@ typedef struct {
 #define DK_AUTO_EDITOR DK_CLEANUP(dk_editor_close) dk_editor
 
 /* Reads the start of the payload. Refuses a store that waits for `resume`. */
-DK_MUST_CHECK dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation);
+dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation);
 void dk_editor_close(dk_editor *editor);
 
 /* Fails past DK_EDITOR_MAX_BYTES. Call it for each change that is not made by dk_editor_put. */
-DK_MUST_CHECK dk_status dk_editor_check_size(const dk_editor *editor);
+dk_status dk_editor_check_size(const dk_editor *editor);
 
 /* Opens `cursor` on all that came before this mutation. */
-DK_MUST_CHECK dk_status dk_editor_open_cursor(dk_editor *editor);
+dk_status dk_editor_open_cursor(dk_editor *editor);
 
 /* The newest value of the cell's column, or NULL. It holds to the end of the mutation. */
-DK_MUST_CHECK dk_status dk_editor_newest(dk_editor *editor, const dk_cell *cell, dk_value *value);
+dk_status dk_editor_newest(dk_editor *editor, const dk_cell *cell, dk_value *value);
 
 /* Adds a version, and drops the oldest if the family keeps no more. A time of DK_CELL_NEWEST makes
  * it the newest. The value must hold to the end of the mutation. */
-DK_MUST_CHECK dk_status dk_editor_put(dk_editor *editor, dk_cell cell);
+dk_status dk_editor_put(dk_editor *editor, dk_cell cell);
 
 /* For submitters: starts such a payload. */
 void dk_editor_start_payload(dk_buffer *payload, const dk_entry *entry, size_t rows);
 
 /* Submits it, and reads the `count` signed varints of its answer. */
-DK_MUST_CHECK dk_status dk_editor_submit(dk_keystore *keystore, const dk_mutation_type *type,
-                                         const dk_buffer *payload, dk_bytes request_id,
-                                         int64_t *answers, size_t count, dk_error *error);
+dk_status dk_editor_submit(dk_keystore *keystore, const dk_mutation_type *type,
+                           const dk_buffer *payload, dk_bytes request_id, int64_t *answers,
+                           size_t count, dk_error *error);

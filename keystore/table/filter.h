@@ -4,7 +4,7 @@
 #include "keystore/codec/parser.h"
 #include "keystore/table/relation.h"
 
-#define DK_SCAN_MAX_PREDICATES 1024
+constexpr int DK_SCAN_MAX_PREDICATES = 1024;
 
 /* The numbers are those of Comparison in table.proto. */
 typedef enum {
@@ -35,8 +35,7 @@ typedef struct {
 } dk_filter;
 
 /* The filter lives in the spec and the parser's arena. `exact_text` is as in ScanRequest. */
-DK_MUST_CHECK dk_status dk_filter_make(const dk_relation *relation, const dk_filter_spec *spec,
-                                       dk_parser *parser, bool exact_text, dk_filter *filter,
-                                       dk_error *error);
+dk_status dk_filter_make(const dk_relation *relation, const dk_filter_spec *spec, dk_parser *parser,
+                         bool exact_text, dk_filter *filter, dk_error *error);
 
 bool dk_filter_passes(const dk_filter *filter, const dk_value *row);

@@ -26,7 +26,7 @@ static dk_status get_target(dk_query *query, const dk_target *target, uint32_t p
     return dk_query_offer(query, &position, error);
   }
   dk_relation_seek(reader, &place, target->depth);
-  return dk_query_walk(query, (dk_bytes){0}, &position, error);
+  return dk_query_walk(query, (dk_bytes){}, &position, error);
 }
 
 dk_status dk_table_get(dk_keystore *keystore, dk_entry *entry, const dk_table_input *keys,
@@ -37,7 +37,7 @@ dk_status dk_table_get(dk_keystore *keystore, dk_entry *entry, const dk_table_in
   if (spec->cells && dk_table_is_mapped(query.relation.table)) {
     return dk_fail(error, DK_INVALID, "only a scan shows the cells of a table with columns");
   }
-  dk_target *targets = NULL;
+  dk_target *targets = nullptr;
   DK_TRY(
       dk_targets_read(query.relation.table, keys, DK_CELL_COLUMN, &query.arena, &targets, error));
   DK_TRY(dk_relation_reader_open(&query.reader, keystore, error));

@@ -5,8 +5,8 @@
  *   answer    rows indexed, the sized row key to go on from: empty once the index is ready */
 #include "keystore/table/indexer.h"
 
-#define STEP_ROWS 8192
-#define STEP_BYTES (4 * DK_MIB)
+constexpr int STEP_ROWS = 8192;
+constexpr size_t STEP_BYTES = 4 * DK_MIB;
 
 typedef struct {
   dk_mutation *mutation;
@@ -63,7 +63,7 @@ static dk_status take_step(index_step *step, dk_bytes from) {
   DK_TRY(index_rows(step, &table, from));
   states[step->column] = step->row.size == 0 ? DK_INDEX_READY : DK_INDEX_BUILDING;
   if (states[step->column] != before) {
-    DK_AUTO_BUFFER definition = {0};
+    DK_AUTO_BUFFER definition = {};
     dk_table_encode(&table, &definition);
     dk_catalog_redefine(step->mutation, step->entry, dk_buffer_bytes(&definition));
   }
@@ -86,7 +86,8 @@ static dk_status apply(dk_mutation *mutation) {
   return status;
 }
 
-const dk_mutation_type dk_index_step_mutation = {"index_step", apply, .alone = true};
+const dk_mutation_type dk_index_step_mutation = {
+    .name = "index_step", .apply = apply, .alone = true};
 
 dk_status dk_index_find_column(const dk_table *table, const char *name, size_t *column,
                                dk_error *error) {
@@ -98,9 +99,9 @@ dk_status dk_index_find_column(const dk_table *table, const char *name, size_t *
 
 dk_status dk_index_build(dk_keystore *keystore, dk_entry *entry, size_t column,
                          dk_index_progress *progress, void *context, dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
-  DK_AUTO_BUFFER answer = {0};
-  dk_bytes from = {0};
+  DK_AUTO_BUFFER payload = {};
+  DK_AUTO_BUFFER answer = {};
+  dk_bytes from = {};
   uint64_t rows = 0;
   do {
     payload.size = 0;

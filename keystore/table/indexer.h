@@ -22,12 +22,12 @@ bool dk_table_has_index(const dk_table *table);
 
 /* Appends what the keys of a column's index start with. */
 void dk_index_put_prefix(dk_buffer *out, uint32_t entry_number, size_t column);
-#define DK_INDEX_PREFIX_BYTES (DK_RECORD_PREFIX_BYTES + sizeof(uint32_t))
+constexpr size_t DK_INDEX_PREFIX_BYTES = DK_RECORD_PREFIX_BYTES + sizeof(uint32_t);
 
 /* Visits the entries that the newest version of a cell stands for. Cell 0 also stands for those of
  * the row key's columns. */
-DK_MUST_CHECK dk_status dk_indexer_visit(dk_indexer *indexer, const dk_cell *cell,
-                                         dk_index_visitor *visit, void *context, dk_error *error);
+dk_status dk_indexer_visit(dk_indexer *indexer, const dk_cell *cell, dk_index_visitor *visit,
+                           void *context, dk_error *error);
 void dk_indexer_free(dk_indexer *indexer);
 
 /* Visitors whose context is a dk_batch. */
@@ -38,14 +38,14 @@ dk_index_visitor dk_index_remove_entry;
 typedef dk_status dk_index_progress(void *context, uint64_t rows, dk_error *error);
 
 /* Where a column that is to be indexed lies in a row. */
-DK_MUST_CHECK dk_status dk_index_find_column(const dk_table *table, const char *name,
-                                             size_t *column, dk_error *error);
+dk_status dk_index_find_column(const dk_table *table, const char *name, size_t *column,
+                               dk_error *error);
 
 /* Builds the index in many small mutations, between which other writes go on. Does nothing if it
  * is ready. */
-DK_MUST_CHECK dk_status dk_index_build(dk_keystore *keystore, dk_entry *entry, size_t column,
-                                       dk_index_progress *progress, void *context, dk_error *error);
+dk_status dk_index_build(dk_keystore *keystore, dk_entry *entry, size_t column,
+                         dk_index_progress *progress, void *context, dk_error *error);
 
 /* Checks that every cell of the table can be read, and that each index that is ready matches the
  * rows. It moves the cursor. Fails with DK_DAMAGED. */
-DK_MUST_CHECK dk_status dk_table_verify(dk_cursor *cursor, dk_entry *entry, dk_error *error);
+dk_status dk_table_verify(dk_cursor *cursor, dk_entry *entry, dk_error *error);

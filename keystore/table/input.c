@@ -5,7 +5,7 @@
 #include "keystore/table/column_names.h"
 
 static dk_status refuse_count(const dk_input_shape *shape, size_t given, dk_error *error) {
-  DK_AUTO_BUFFER names = {0};
+  DK_AUTO_BUFFER names = {};
   for (size_t i = 0; i < shape->field_count; i++) {
     dk_buffer_printf(&names, "%s%s%s", i > 0 ? ", " : "",
                      i == shape->min_count ? "and optionally " : "", shape->fields[i].name);
@@ -18,11 +18,11 @@ static dk_status place_columns(dk_input_reader *reader, const dk_table_input *in
                                dk_error *error) {
   for (size_t i = 0; i < input->count; i++) {
     size_t field = i;
-    DK_TRY(input->names == NULL ? DK_OK
-                                : dk_fields_find(reader->fields, reader->field_count,
-                                                 input->names[i], &field, error));
+    DK_TRY(input->names == nullptr ? DK_OK
+                                   : dk_fields_find(reader->fields, reader->field_count,
+                                                    input->names[i], &field, error));
     const char *name = reader->fields[field].name;
-    if (reader->columns[field] != NULL) {
+    if (reader->columns[field] != nullptr) {
       return dk_fail(error, DK_INVALID, "column %s is given twice", name);
     }
     reader->columns[field] = &input->columns[i];
@@ -45,16 +45,16 @@ dk_status dk_input_reader_open(dk_input_reader *reader, const dk_table_input *in
       .values = DK_ARENA_NEW(arena, dk_value, shape.field_count),
   };
   DK_TRY(dk_parser_open(&reader->parser, input->text, arena, error));
-  if (input->names == NULL &&
+  if (input->names == nullptr &&
       (input->count < shape.min_count || input->count > shape.field_count)) {
     return refuse_count(&shape, input->count, error);
   }
-  for (size_t i = 0; shape.key != NULL && i < shape.key->count; i++) {
+  for (size_t i = 0; shape.key != nullptr && i < shape.key->count; i++) {
     reader->is_key[shape.key->columns[i]] = true;
   }
   DK_TRY(place_columns(reader, input, error));
   for (size_t field = 0; field < shape.field_count; field++) {
-    if (reader->is_key[field] && reader->columns[field] == NULL) {
+    if (reader->is_key[field] && reader->columns[field] == nullptr) {
       return dk_fail(error, DK_INVALID, "column %s is missing, and is part of the row key",
                      shape.fields[field].name);
     }
@@ -74,7 +74,7 @@ static dk_status read_field(dk_input_reader *reader, size_t index, size_t row, d
 
 dk_status dk_input_reader_read(dk_input_reader *reader, size_t row, dk_error *error) {
   for (size_t i = 0; i < reader->field_count; i++) {
-    if (reader->columns[i] != NULL && read_field(reader, i, row, error) != DK_OK) {
+    if (reader->columns[i] != nullptr && read_field(reader, i, row, error) != DK_OK) {
       return dk_blame_row(dk_error_wrap(error, "column %s", reader->fields[i].name), row, error);
     }
   }
@@ -127,7 +127,7 @@ static dk_status read_cell_target(const dk_table *table, const dk_value *values,
 dk_status dk_target_of(const dk_table *table, const dk_value *values, size_t count, dk_arena *arena,
                        dk_target *target, dk_error *error) {
   *target = (dk_target){.depth = DK_CELL_ROW, .time_micros = DK_CELL_NEWEST};
-  DK_AUTO_BUFFER row = {0};
+  DK_AUTO_BUFFER row = {};
   if (dk_table_is_mapped(table)) {
     dk_packing_put_key(&table->row_key, values, count, &row);
   } else {

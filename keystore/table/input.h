@@ -36,10 +36,9 @@ typedef struct {
   const dk_packing *key; /* the fields that form a row key, which must be there; or NULL */
 } dk_input_shape;
 
-DK_MUST_CHECK dk_status dk_input_reader_open(dk_input_reader *reader, const dk_table_input *input,
-                                             dk_input_shape shape, dk_arena *arena,
-                                             dk_error *error);
-DK_MUST_CHECK dk_status dk_input_reader_read(dk_input_reader *reader, size_t row, dk_error *error);
+dk_status dk_input_reader_open(dk_input_reader *reader, const dk_table_input *input,
+                               dk_input_shape shape, dk_arena *arena, dk_error *error);
+dk_status dk_input_reader_read(dk_input_reader *reader, size_t row, dk_error *error);
 void dk_input_reader_close(dk_input_reader *reader);
 
 /* Passes `status` on, and blames a failure on `row`, which counts from 0. */
@@ -61,16 +60,15 @@ typedef struct {
 
 /* From the parts of a mapped table's key, or else from up to four of dk_cell_fields. It lives in
  * `arena` and the values. */
-DK_MUST_CHECK dk_status dk_target_of(const dk_table *table, const dk_value *values, size_t count,
-                                     dk_arena *arena, dk_target *target, dk_error *error);
+dk_status dk_target_of(const dk_table *table, const dk_value *values, size_t count, dk_arena *arena,
+                       dk_target *target, dk_error *error);
 
 /* One for each row of `keys`, none deeper than `depth`. */
-DK_MUST_CHECK dk_status dk_targets_read(const dk_table *table, const dk_table_input *keys,
-                                        dk_cell_depth depth, dk_arena *arena, dk_target **targets,
-                                        dk_error *error);
+dk_status dk_targets_read(const dk_table *table, const dk_table_input *keys, dk_cell_depth depth,
+                          dk_arena *arena, dk_target **targets, dk_error *error);
 
 void dk_target_encode(const dk_target *target, dk_buffer *out);
 dk_target dk_target_decode(dk_reader *reader, const dk_table *table);
 
-DK_MUST_CHECK dk_status dk_check_row_key_size(size_t size, dk_error *error);
-DK_MUST_CHECK dk_status dk_check_value_size(size_t size, dk_error *error);
+dk_status dk_check_row_key_size(size_t size, dk_error *error);
+dk_status dk_check_value_size(size_t size, dk_error *error);

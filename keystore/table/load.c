@@ -4,8 +4,8 @@
 #include "keystore/table/put_encoder.h"
 #include "keystore/table/writes.h"
 
-#define STEP_BYTES DK_MIB
-#define RUN_BYTES (64 * DK_MIB)
+constexpr size_t STEP_BYTES = DK_MIB;
+constexpr size_t RUN_BYTES = 64 * DK_MIB;
 
 dk_table_load dk_table_load_start(dk_keystore *keystore, const dk_entry *entry) {
   const size_t run_bytes = DK_MIN(RUN_BYTES, dk_budget_sort_bytes(&keystore->budget) / 4);
@@ -24,7 +24,7 @@ static dk_status check_repeat(dk_table_load *load, const dk_put_encoder *encoder
   if (!differs) {
     return DK_OK;
   }
-  DK_AUTO_BUFFER key = {0};
+  DK_AUTO_BUFFER key = {};
   dk_put_encoder_describe(encoder, &key);
   dk_error_set(
       error, DK_CONFLICT, "the key %s came before with other values%s", dk_buffer_string(&key),
@@ -36,8 +36,8 @@ static dk_status check_repeat(dk_table_load *load, const dk_put_encoder *encoder
 dk_status dk_table_load_add(dk_table_load *load, const dk_table_input *input, dk_error *error) {
   const dk_table *table = dk_table_of(load->entry);
   DK_TRY(dk_claim_raise(&load->sorter_claim, load->sorter.run_bytes, error));
-  DK_AUTO_ARENA arena = {0};
-  DK_AUTO_BUFFER encoded = {0};
+  DK_AUTO_ARENA arena = {};
+  DK_AUTO_BUFFER encoded = {};
   DK_AUTO_PUT_ENCODER encoder;
   DK_TRY(dk_put_encoder_open(&encoder, table, input, &arena, error));
   for (size_t row = 0; row < dk_table_input_rows(input); row++, load->rows++) {

@@ -26,10 +26,8 @@ typedef struct {
 dk_table_load dk_table_load_start(dk_keystore *keystore, const dk_entry *entry);
 /* Refuses a bad value, or a key that came before with other values. `error->row` counts through the
  * whole load. */
-DK_MUST_CHECK dk_status dk_table_load_add(dk_table_load *load, const dk_table_input *input,
-                                          dk_error *error);
+dk_status dk_table_load_add(dk_table_load *load, const dk_table_input *input, dk_error *error);
 /* Writes the rows, in many mutations. Given the same rows and `request_id`, a second load writes
  * only what the first did not. */
-DK_MUST_CHECK dk_status dk_table_load_finish(dk_table_load *load, dk_bytes request_id,
-                                             dk_error *error);
+dk_status dk_table_load_finish(dk_table_load *load, dk_bytes request_id, dk_error *error);
 void dk_table_load_free(dk_table_load *load);

@@ -6,7 +6,7 @@
 #include "keystore/history/columns.h"
 #include "keystore/history/pages.h"
 
-#define OPEN_ATTEMPTS 5
+constexpr int OPEN_ATTEMPTS = 5;
 
 typedef struct {
   int64_t id;
@@ -36,7 +36,7 @@ dk_relation dk_member_relation(dk_entry *dimension, dk_arena *arena) {
   dk_field *fields = DK_ARENA_NEW(arena, dk_field, 1 + key->part_count + details);
   size_t *columns = DK_ARENA_NEW(arena, size_t, key->part_count);
   size_t *sources = DK_ARENA_NEW(arena, size_t, details);
-  fields[0] = dk_column_field(dimension->name, NULL, DK_COLUMN_ID);
+  fields[0] = dk_column_field(dimension->name, nullptr, DK_COLUMN_ID);
   for (size_t i = 0; i < key->part_count; i++) {
     columns[i] = 1 + i;
     fields[1 + i] = key->parts[i];
@@ -117,7 +117,7 @@ static dk_status open_view(dk_relation_reader *reader, dk_keystore *keystore, bo
   members->last_id = dk_counter_get(dimension).last_id;
   *DK_BUFFER_PUSH(&members->specials, special_row) =
       (special_row){dk_dimension_of(dimension)->unknown_id};
-  dk_db *db = NULL;
+  dk_db *db = nullptr;
   DK_TRY(dk_relation_database(keystore, reader->relation, &db, error));
   reader->cursor = dk_cursor_open(db);
   members->main = dk_cursor_open(keystore->db);
@@ -143,12 +143,12 @@ static dk_status read_latest_version(dk_relation_reader *reader, dk_version_row 
                                      dk_error *error) {
   dk_page_walk walk = {&reader->members->main, reader->relation->entry->number, DK_SERIES_MEMBERS};
   DK_TRY(dk_page_walk_seek(&walk, row->id, error));
-  const dk_bytes entry = walk.valid && walk.entry.id == row->id ? walk.entry.bytes : (dk_bytes){0};
+  const dk_bytes entry = walk.valid && walk.entry.id == row->id ? walk.entry.bytes : (dk_bytes){};
   dk_member member;
   if (!dk_member_decode(&member, row->id, entry, &reader->scratch)) {
     return dk_history_damaged(walk.cursor->db, error);
   }
-  *row = dk_member_row(&member, NULL);
+  *row = dk_member_row(&member, nullptr);
   return DK_OK;
 }
 
@@ -192,7 +192,7 @@ dk_status dk_member_read(dk_relation_reader *reader, dk_error *error) {
     return dk_db_damaged(cursor->db, "a row cannot be read", error);
   }
   if (id <= reader->members->last_id &&
-      dk_bytes_map_find(&reader->members->former_keys, cursor->key) == NULL) {
+      dk_bytes_map_find(&reader->members->former_keys, cursor->key) == nullptr) {
     DK_TRY(
         take_member(reader, id, dk_bytes_after(cursor->key, DK_RECORD_PREFIX_BYTES), false, error));
   }
@@ -211,7 +211,7 @@ dk_status dk_member_read_special(dk_relation_reader *reader, dk_error *error) {
 }
 
 void dk_member_reader_close(member_reader *members) {
-  if (members != NULL) {
+  if (members != nullptr) {
     dk_arena_free(&members->arena);
     dk_buffer_free(&members->specials);
     dk_cursor_close(&members->main);

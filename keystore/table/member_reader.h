@@ -6,10 +6,9 @@
 
 dk_relation dk_member_relation(dk_entry *dimension, dk_arena *arena);
 
-DK_MUST_CHECK dk_status dk_member_reader_open(dk_relation_reader *reader, dk_keystore *keystore,
-                                              dk_error *error);
-DK_MUST_CHECK dk_status dk_member_read(dk_relation_reader *reader, dk_error *error);
+dk_status dk_member_reader_open(dk_relation_reader *reader, dk_keystore *keystore, dk_error *error);
+dk_status dk_member_read(dk_relation_reader *reader, dk_error *error);
 /* Reads the next row without a key, until none is `found`. */
-DK_MUST_CHECK dk_status dk_member_read_special(dk_relation_reader *reader, dk_error *error);
+dk_status dk_member_read_special(dk_relation_reader *reader, dk_error *error);
 /* Takes NULL. */
 void dk_member_reader_close(struct dk_member_reader *members);

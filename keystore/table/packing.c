@@ -18,7 +18,7 @@ static bool parse(const dk_field *field, dk_bytes text, dk_arena *arena, dk_valu
 
 static void put_delimited(const dk_packing *packing, const dk_value *values, size_t count,
                           dk_buffer *out) {
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   for (size_t i = 0; i < count; i++) {
     text.size = 0;
     dk_value_format(&packing->fields[i], &values[i], &text);
@@ -51,7 +51,7 @@ static bool read_delimited(const dk_packing *packing, dk_bytes bytes, dk_arena *
       *plain++ = bytes.data[at];
     }
     dk_value *value = &row[packing->columns[i]];
-    *value = (dk_value){0};
+    *value = (dk_value){};
     if (!is_null &&
         !parse(&packing->fields[i], dk_bytes_of(start, (size_t)(plain - start)), arena, value)) {
       return false;
@@ -71,14 +71,14 @@ static json_t *value_to_json(const dk_field *field, const dk_value *value) {
   if (field->type == DK_FLOAT64 && isfinite(value->real)) {
     return json_real(value->real);
   }
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_value_format(field, value, &text);
   return json_stringn_nocheck(dk_buffer_string(&text), text.size);
 }
 
 static bool value_from_json(const dk_field *field, const json_t *json, dk_arena *arena,
                             dk_value *value) {
-  *value = (dk_value){.present = json != NULL};
+  *value = (dk_value){.present = json != nullptr};
   if (json_is_string(json)) {
     const dk_bytes text = dk_bytes_of(json_string_value(json), json_string_length(json));
     return parse(field, dk_arena_copy(arena, text), arena, value);
@@ -88,7 +88,7 @@ static bool value_from_json(const dk_field *field, const json_t *json, dk_arena 
   } else {
     value->integer = json_is_true(json) ? 1 : json_integer_value(json);
   }
-  return json == NULL || !dk_type_has_offsets(field->type);
+  return json == nullptr || !dk_type_has_offsets(field->type);
 }
 
 static int append_json(const char *text, size_t size, void *out) {
@@ -108,7 +108,7 @@ static void put_json(const dk_packing *packing, const dk_value *values, dk_buffe
 }
 
 static bool read_json(const dk_packing *packing, dk_bytes bytes, dk_arena *arena, dk_value *row) {
-  json_auto_t *object = json_loadb((const char *)bytes.data, bytes.size, JSON_ALLOW_NUL, NULL);
+  json_auto_t *object = json_loadb((const char *)bytes.data, bytes.size, JSON_ALLOW_NUL, nullptr);
   bool valid = json_is_object(object);
   for (size_t i = 0; valid && i < packing->count; i++) {
     const dk_field *field = &packing->fields[i];
@@ -120,7 +120,7 @@ static bool read_json(const dk_packing *packing, dk_bytes bytes, dk_arena *arena
 
 void dk_packing_put_cell(const dk_packing *packing, const dk_value *row, dk_buffer *out) {
   dk_value values[DK_TABLE_MAX_COLUMNS];
-  values[0] = (dk_value){0};
+  values[0] = (dk_value){};
   for (size_t i = 0; i < packing->count; i++) {
     values[i] = row[packing->columns[i]];
   }
@@ -150,7 +150,7 @@ void dk_packing_put_key(const dk_packing *packing, const dk_value *parts, size_t
     }
     return;
   }
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   put_delimited(packing, parts, count, &text);
   const dk_value whole = dk_value_of_bytes(dk_buffer_bytes(&text));
   dk_ordered_put(out, DK_BYTES, &whole);

@@ -3,7 +3,7 @@
 
 #include "keystore/codec/value.h"
 
-#define DK_TABLE_MAX_COLUMNS 512
+constexpr int DK_TABLE_MAX_COLUMNS = 512;
 
 /* The numbers are those of Encoding in table.proto, and are stored. */
 typedef enum {
@@ -22,7 +22,7 @@ typedef struct {
 
 void dk_packing_put_cell(const dk_packing *packing, const dk_value *row, dk_buffer *out);
 /* Returns false for bytes that it did not write. Values borrow from `bytes` or `arena`. */
-DK_MUST_CHECK bool dk_packing_read_cell(const dk_packing *packing, dk_bytes bytes, dk_arena *arena,
+[[nodiscard]] bool dk_packing_read_cell(const dk_packing *packing, dk_bytes bytes, dk_arena *arena,
                                         dk_value *row);
 
 /* What the row keys that start with these `count` parts start with: all of the key if that is
@@ -30,5 +30,5 @@ DK_MUST_CHECK bool dk_packing_read_cell(const dk_packing *packing, dk_bytes byte
 void dk_packing_put_key(const dk_packing *packing, const dk_value *parts, size_t count,
                         dk_buffer *out);
 /* Leaves unread what follows the last part. */
-DK_MUST_CHECK bool dk_packing_read_key(const dk_packing *packing, dk_bytes key, dk_arena *arena,
+[[nodiscard]] bool dk_packing_read_key(const dk_packing *packing, dk_bytes key, dk_arena *arena,
                                        dk_value *row);

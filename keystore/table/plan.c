@@ -3,9 +3,9 @@
 #include "keystore/table/indexer.h"
 
 /* A row that is sought costs about as much as this many that are read in order. */
-#define SEEK_COST 10
+constexpr int SEEK_COST = 10;
 /* Below it, sizes on disk say little, and no plan is slow. */
-#define SMALL_TABLE_BYTES (8 * DK_MIB)
+constexpr size_t SMALL_TABLE_BYTES = 8 * DK_MIB;
 
 /* Conditions on the leading fields of a key: points, and then perhaps wider spans. */
 typedef struct {
@@ -24,12 +24,12 @@ static dk_bytes joined(dk_buffer *start, dk_bytes end, dk_arena *arena) {
 
 static dk_record_range range_of(const key_conditions *conditions, const dk_span *const *chosen,
                                 dk_arena *arena) {
-  dk_value points[DK_KEY_MAX_PARTS] = {0};
+  dk_value points[DK_KEY_MAX_PARTS] = {};
   size_t count = 0;
-  for (; count < conditions->depth && chosen[count]->point != NULL; count++) {
+  for (; count < conditions->depth && chosen[count]->point != nullptr; count++) {
     points[count] = *chosen[count]->point;
   }
-  DK_AUTO_BUFFER start = {0};
+  DK_AUTO_BUFFER start = {};
   dk_buffer_put(&start, conditions->prefix);
   if (count > 0) {
     dk_packing_put_key(conditions->key, points, count, &start);
@@ -44,7 +44,7 @@ static dk_record_range range_of(const key_conditions *conditions, const dk_span 
 
 static const char *describe(const key_conditions *conditions, const dk_span *const *chosen,
                             dk_arena *arena) {
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   for (size_t part = 0; part < conditions->depth; part++) {
     dk_span_describe(chosen[part], &conditions->key->fields[part], &text);
   }
@@ -119,7 +119,7 @@ static double cost_of(const dk_plan *plan, const key_conditions *conditions, boo
   if (conditions->depth == 0) {
     return 1;
   }
-  const bool is_index = plan->index != NULL;
+  const bool is_index = plan->index != nullptr;
   const uint64_t all =
       dk_db_size_between(db, conditions->prefix, dk_bytes_past(conditions->prefix, arena));
   if (small || all == 0) {
@@ -138,7 +138,7 @@ static dk_plan cheapest(const dk_relation *relation, const dk_filter *filters, s
     if (relation->table->indexes[column] != DK_INDEX_READY) {
       continue;
     }
-    DK_AUTO_BUFFER prefix = {0};
+    DK_AUTO_BUFFER prefix = {};
     dk_index_put_prefix(&prefix, relation->entry->number, column);
     const dk_packing key = {.count = 1, .columns = &column, .fields = &relation->fields[column]};
     key_conditions conditions = {dk_buffer_bytes(&prefix), &key};
@@ -159,7 +159,7 @@ dk_plan dk_plan_make(const dk_relation *relation, const dk_filter *filters, size
                      bool use_indexes, dk_db *db, dk_arena *arena) {
   for (size_t field = 0; field < relation->field_count && count > 0; field++) {
     if (dk_spans_of(filters, count, field, arena).count == 0) {
-      return (dk_plan){0};
+      return (dk_plan){};
     }
   }
   const dk_record_key prefix = dk_record_of(DK_SPACE_CELL, relation->entry->number);

@@ -5,8 +5,8 @@
 #include "keystore/table/ranges.h"
 #include "keystore/table/spans.h"
 
-#define DK_PLAN_MAX_RANGES 65536
-#define DK_PLAN_DESCRIBED_RANGES 100
+constexpr int DK_PLAN_MAX_RANGES = 65536;
+constexpr int DK_PLAN_DESCRIBED_RANGES = 100;
 
 typedef struct {
   size_t count;

@@ -1,6 +1,6 @@
 #include "keystore/table/put_encoder.h"
 
-#define SUFFIX_RANDOM_BYTES 4
+constexpr int SUFFIX_RANDOM_BYTES = 4;
 
 dk_status dk_put_encoder_open(dk_put_encoder *encoder, const dk_table *table,
                               const dk_table_input *input, dk_arena *arena, dk_error *error) {

@@ -17,12 +17,11 @@ typedef struct {
 
 #define DK_AUTO_PUT_ENCODER DK_CLEANUP(dk_put_encoder_close) dk_put_encoder
 
-DK_MUST_CHECK dk_status dk_put_encoder_open(dk_put_encoder *encoder, const dk_table *table,
-                                            const dk_table_input *input, dk_arena *arena,
-                                            dk_error *error);
+dk_status dk_put_encoder_open(dk_put_encoder *encoder, const dk_table *table,
+                              const dk_table_input *input, dk_arena *arena, dk_error *error);
 /* Appends a row, and says where in `out` its key ends. */
-DK_MUST_CHECK dk_status dk_put_encoder_add(dk_put_encoder *encoder, size_t row, dk_buffer *out,
-                                           size_t *key_end, dk_error *error);
+dk_status dk_put_encoder_add(dk_put_encoder *encoder, size_t row, dk_buffer *out, size_t *key_end,
+                             dk_error *error);
 /* Appends the key of the last row added, for people. */
 void dk_put_encoder_describe(const dk_put_encoder *encoder, dk_buffer *out);
 void dk_put_encoder_close(dk_put_encoder *encoder);

@@ -1,11 +1,11 @@
 #include "keystore/table/query.h"
 
-#define BATCH_BYTES (256 * DK_KIB)
+constexpr size_t BATCH_BYTES = 256 * DK_KIB;
 /* So that the caller sees a long search go on, and its leaving is noticed. */
-#define READS_BETWEEN_BATCHES 262144
-#define NUMBER_BYTES 8
+constexpr int READS_BETWEEN_BATCHES = 262144;
+constexpr int NUMBER_BYTES = 8;
 /* The value, its range, and its spans, which planning makes up to three times. */
-#define BYTES_PER_FILTER_VALUE DK_KIB
+constexpr size_t BYTES_PER_FILTER_VALUE = DK_KIB;
 
 static dk_status choose_fields(dk_query *query, bool *needed, dk_error *error) {
   const dk_read_spec *spec = &query->spec->read;
@@ -33,7 +33,7 @@ static dk_status choose_fields(dk_query *query, bool *needed, dk_error *error) {
 static dk_status choose_versions(dk_query *query, dk_parser *parser, dk_error *error) {
   const dk_read_spec *spec = &query->spec->read;
   dk_value as_of = dk_value_of_integer(spec->as_of_micros ? *spec->as_of_micros : DK_CELL_NEWEST);
-  if (spec->as_of_text != NULL) {
+  if (spec->as_of_text != nullptr) {
     DK_TRY(dk_parse_text(parser, &dk_cell_fields[DK_CELL_FIELD_TIMESTAMP],
                          dk_bytes_of_string(spec->as_of_text), &as_of, error));
   }
@@ -147,7 +147,7 @@ static void add_row(dk_query *query, const uint32_t *key_position) {
     dk_value_add_to_column(&batch->fields[i], &query->reader.values[query->selected[i]], column);
     query->batch_bytes += DK_MAX(column->data.size - before, NUMBER_BYTES);
   }
-  if (key_position != NULL) {
+  if (key_position != nullptr) {
     *DK_BUFFER_PUSH(&batch->key_positions, uint32_t) = *key_position;
   }
   batch->row_count++;

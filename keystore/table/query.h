@@ -23,8 +23,8 @@ typedef struct {
 #define DK_AUTO_QUERY DK_CLEANUP(dk_query_close) dk_query
 
 /* The query must not be moved afterwards. */
-DK_MUST_CHECK dk_status dk_query_open(dk_query *query, dk_keystore *keystore, dk_entry *entry,
-                                      const dk_scan_spec *spec, dk_row_sink sink, dk_error *error);
+dk_status dk_query_open(dk_query *query, dk_keystore *keystore, dk_entry *entry,
+                        const dk_scan_spec *spec, dk_row_sink sink, dk_error *error);
 void dk_query_close(dk_query *query);
 
 dk_plan dk_query_plan(dk_query *query, dk_db *db);
@@ -34,10 +34,9 @@ void dk_query_trust(dk_query *query, const dk_plan *plan);
 
 /* Call it after every read. A row that was found and passes the filters joins the batch, with
  * `key_position` unless that is NULL. */
-DK_MUST_CHECK dk_status dk_query_offer(dk_query *query, const uint32_t *key_position,
-                                       dk_error *error);
+dk_status dk_query_offer(dk_query *query, const uint32_t *key_position, dk_error *error);
 /* Reads and offers rows until the cursor's walk ends, or reaches `end` unless that is empty. */
-DK_MUST_CHECK dk_status dk_query_walk(dk_query *query, dk_bytes end, const uint32_t *key_position,
-                                      dk_error *error);
+dk_status dk_query_walk(dk_query *query, dk_bytes end, const uint32_t *key_position,
+                        dk_error *error);
 /* Sends the last batch. */
-DK_MUST_CHECK dk_status dk_query_finish(dk_query *query, dk_error *error);
+dk_status dk_query_finish(dk_query *query, dk_error *error);

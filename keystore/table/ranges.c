@@ -27,7 +27,7 @@ static void add_best_byte(const size_search *search, dk_buffer *key) {
  * it. */
 void dk_seek_by_size(dk_cursor *cursor, const dk_record_range *range, uint64_t bytes) {
   const size_search search = {cursor->db, range, bytes};
-  DK_AUTO_BUFFER key = {0};
+  DK_AUTO_BUFFER key = {};
   dk_buffer_put(&key, dk_bytes_of(range->from.data, DK_RECORD_PREFIX_BYTES));
   do {
     add_best_byte(&search, &key);

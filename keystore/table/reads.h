@@ -4,7 +4,7 @@
 #include "keystore/table/input.h"
 #include "keystore/table/plan.h"
 
-#define DK_SCAN_MAX_SPLITS 4096
+constexpr int DK_SCAN_MAX_SPLITS = 4096;
 
 typedef struct {
   size_t select_count;
@@ -55,15 +55,13 @@ typedef struct {
   void *context;
 } dk_row_sink;
 
-DK_MUST_CHECK dk_status dk_table_scan(dk_keystore *keystore, dk_entry *entry,
-                                      const dk_scan_spec *spec, dk_row_sink sink, dk_error *error);
+dk_status dk_table_scan(dk_keystore *keystore, dk_entry *entry, const dk_scan_spec *spec,
+                        dk_row_sink sink, dk_error *error);
 
 /* Each row is consistent in itself. Not for dimensions. */
-DK_MUST_CHECK dk_status dk_table_get(dk_keystore *keystore, dk_entry *entry,
-                                     const dk_table_input *keys, const dk_read_spec *spec,
-                                     dk_row_sink sink, dk_error *error);
+dk_status dk_table_get(dk_keystore *keystore, dk_entry *entry, const dk_table_input *keys,
+                       const dk_read_spec *spec, dk_row_sink sink, dk_error *error);
 
 /* Appends up to `count` dk_row_range, or with 0 as many as suit the size. They live in `arena`. */
-DK_MUST_CHECK dk_status dk_table_split(dk_keystore *keystore, dk_entry *entry,
-                                       const dk_scan_spec *spec, size_t count, dk_arena *arena,
-                                       dk_buffer *splits, dk_error *error);
+dk_status dk_table_split(dk_keystore *keystore, dk_entry *entry, const dk_scan_spec *spec,
+                         size_t count, dk_arena *arena, dk_buffer *splits, dk_error *error);

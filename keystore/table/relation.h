@@ -24,12 +24,12 @@ typedef struct {
 dk_relation dk_relation_of(dk_entry *entry, bool as_cells, dk_arena *arena);
 
 /* The database of its records. For a dimension, this builds them first. */
-DK_MUST_CHECK dk_status dk_relation_database(dk_keystore *keystore, const dk_relation *relation,
-                                             dk_db **db, dk_error *error);
+dk_status dk_relation_database(dk_keystore *keystore, const dk_relation *relation, dk_db **db,
+                               dk_error *error);
 
 /* The row key in the record that a valid cursor is on. */
-DK_MUST_CHECK dk_status dk_relation_row_key(const dk_relation *relation, const dk_cursor *cursor,
-                                            dk_bytes *row_key, dk_error *error);
+dk_status dk_relation_row_key(const dk_relation *relation, const dk_cursor *cursor,
+                              dk_bytes *row_key, dk_error *error);
 
 /* Set the first four fields, then open it. */
 typedef struct {
@@ -52,12 +52,12 @@ typedef struct {
 
 #define DK_AUTO_RELATION_READER DK_CLEANUP(dk_relation_reader_close) dk_relation_reader
 
-DK_MUST_CHECK dk_status dk_relation_reader_open(dk_relation_reader *reader, dk_keystore *keystore,
-                                                dk_error *error);
+dk_status dk_relation_reader_open(dk_relation_reader *reader, dk_keystore *keystore,
+                                  dk_error *error);
 void dk_relation_reader_close(dk_relation_reader *reader);
 
 /* Reads from a valid cursor. */
-DK_MUST_CHECK dk_status dk_relation_read(dk_relation_reader *reader, dk_error *error);
+dk_status dk_relation_read(dk_relation_reader *reader, dk_error *error);
 
 /* After a read: goes to the first record that it did not take. Check the cursor before any row
  * is shown. */
@@ -71,5 +71,4 @@ static inline void dk_relation_next(dk_relation_reader *reader) {
 void dk_relation_seek(dk_relation_reader *reader, const dk_cell *place, dk_cell_depth depth);
 
 /* Reads a row that is one cell without versions, as it is now: faster than a seek. */
-DK_MUST_CHECK dk_status dk_relation_fetch(dk_relation_reader *reader, const dk_cell *place,
-                                          dk_error *error);
+dk_status dk_relation_fetch(dk_relation_reader *reader, const dk_cell *place, dk_error *error);

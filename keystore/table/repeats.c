@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#define FIRST_CAPACITY 4096
+constexpr int FIRST_CAPACITY = 4096;
 
 typedef struct dk_seen_row {
   XXH128_hash_t key;
@@ -19,10 +19,10 @@ static seen_row *probe(const dk_repeats *repeats, XXH128_hash_t key) {
 }
 
 void dk_repeats_free(dk_repeats *repeats) {
-  if (repeats->seen != NULL) {
+  if (repeats->seen != nullptr) {
     dk_unmap_pages(repeats->seen, repeats->capacity * sizeof(seen_row));
   }
-  *repeats = (dk_repeats){0};
+  *repeats = (dk_repeats){};
 }
 
 static dk_status grow(dk_repeats *repeats, dk_claim *claim, dk_error *error) {

@@ -11,6 +11,6 @@ typedef struct {
 } dk_repeats;
 
 /* Sets `*differs` if the key came before with other values. Raises `claim` as it grows. */
-DK_MUST_CHECK dk_status dk_repeats_note(dk_repeats *repeats, dk_bytes key, dk_bytes values,
-                                        dk_claim *claim, bool *differs, dk_error *error);
+dk_status dk_repeats_note(dk_repeats *repeats, dk_bytes key, dk_bytes values, dk_claim *claim,
+                          bool *differs, dk_error *error);
 void dk_repeats_free(dk_repeats *repeats);

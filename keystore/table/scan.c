@@ -4,7 +4,7 @@
 #include "keystore/table/query.h"
 
 /* One cursor is one view, so it goes to and fro between an index and the rows. */
-#define INDEX_CHUNK_BYTES (64 * DK_KIB)
+constexpr size_t INDEX_CHUNK_BYTES = 64 * DK_KIB;
 
 static dk_bytes record_key_of(dk_query *query, dk_bytes row_key) {
   return dk_arena_copy(&query->arena,
@@ -26,7 +26,7 @@ static dk_status scan_ranges(dk_query *query, const dk_plan *plan, dk_error *err
     }
     if (dk_bytes_compare(range.from, range.to) < 0) {
       dk_cursor_seek(&query->reader.cursor, range.from, DK_RECORD_PREFIX_BYTES);
-      DK_TRY(dk_query_walk(query, range.to, NULL, error));
+      DK_TRY(dk_query_walk(query, range.to, nullptr, error));
     }
   }
   return DK_OK;
@@ -68,12 +68,12 @@ static dk_status read_indexed_row(dk_query *query, dk_bytes row_key, dk_error *e
     DK_TRY(dk_cursor_check(cursor, error));
     return dk_db_damaged(cursor->db, "an index names a row that is missing", error);
   }
-  return dk_query_walk(query, (dk_bytes){0}, NULL, error);
+  return dk_query_walk(query, (dk_bytes){}, nullptr, error);
 }
 
 static dk_status scan_index(dk_query *query, const dk_plan *plan, dk_error *error) {
-  DK_AUTO_BUFFER from = {0};
-  DK_AUTO_BUFFER row_keys = {0};
+  DK_AUTO_BUFFER from = {};
+  DK_AUTO_BUFFER row_keys = {};
   for (size_t i = 0; i < plan->count && !query->done; i++) {
     dk_buffer_put(&from, plan->ranges[i].from);
     while (from.size > 0 && !query->done) {
@@ -91,7 +91,7 @@ static dk_status scan_special_members(dk_query *query, dk_error *error) {
   query->applied_count = query->spec->filter_count; /* they lie in no range */
   for (bool more = true; more && !query->done; more = query->reader.found) {
     DK_TRY(dk_member_read_special(&query->reader, error));
-    DK_TRY(dk_query_offer(query, NULL, error));
+    DK_TRY(dk_query_offer(query, nullptr, error));
   }
   return DK_OK;
 }
@@ -103,10 +103,11 @@ dk_status dk_table_scan(dk_keystore *keystore, dk_entry *entry, const dk_scan_sp
   /* After the definition was read, so that an index that is ready is whole in this view. */
   DK_TRY(dk_relation_reader_open(&query.reader, keystore, error));
   const dk_plan plan = dk_query_plan(&query, query.reader.cursor.db);
-  DK_TRY(plan.index != NULL ? scan_index(&query, &plan, error) : scan_ranges(&query, &plan, error));
+  DK_TRY(plan.index != nullptr ? scan_index(&query, &plan, error)
+                               : scan_ranges(&query, &plan, error));
   if (query.relation.kind == DK_RELATION_DIMENSION && spec->split.to.size == 0) {
     DK_TRY(scan_special_members(&query, error));
   }
-  query.batch.plan = spec->explain ? &plan : NULL;
+  query.batch.plan = spec->explain ? &plan : nullptr;
   return dk_query_finish(&query, error);
 }

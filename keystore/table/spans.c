@@ -6,7 +6,7 @@ static const uint8_t markers[] = {DK_ORDERED_VALUE, DK_ORDERED_NULL, DK_ORDERED_
 static const dk_bound first = {{&markers[0], 1}};
 static const dk_bound at_null = {{&markers[1], 1}};
 static const dk_bound last = {{&markers[2], 1}};
-static const dk_value null_value = {0};
+static const dk_value null_value = {};
 
 dk_bytes dk_bytes_past(dk_bytes prefix, dk_arena *arena) {
   while (prefix.data[prefix.size - 1] == UINT8_MAX) {
@@ -25,8 +25,8 @@ static dk_span span_at(const dk_filter *filter, size_t index, dk_arena *arena) {
   dk_bytes encoded = {start, (size_t)(dk_ordered_write(start, filter->type, value) - start)};
   encoded.size -= is_prefix ? DK_ORDERED_STRING_END_BYTES : 0;
   return (dk_span){{encoded, is_prefix ? "starts with" : ">=", value},
-                   {dk_bytes_past(encoded, arena), is_prefix ? NULL : "<=", value},
-                   is_prefix ? NULL : value};
+                   {dk_bytes_past(encoded, arena), is_prefix ? nullptr : "<=", value},
+                   is_prefix ? nullptr : value};
 }
 
 /* Writes one or two spans for a filter of one value, and returns how many. */
@@ -77,14 +77,14 @@ static dk_spans spans_of_filter(const dk_filter *filter, dk_arena *arena) {
  * dk_spans, and is replaced. */
 static void intersect(dk_buffer *kept, dk_spans b) {
   DK_AUTO_BUFFER before = *kept;
-  *kept = (dk_buffer){0};
+  *kept = (dk_buffer){};
   const dk_span *a = DK_BUFFER_ITEMS(&before, dk_span);
   for (size_t i = 0, j = 0; i < DK_BUFFER_COUNT(&before, dk_span) && j < b.count;) {
     const dk_span *other = &b.items[j];
     const bool ends_first = dk_bytes_compare(a[i].to.bytes, other->to.bytes) < 0;
     const dk_span both = {
         dk_bytes_compare(a[i].from.bytes, other->from.bytes) > 0 ? a[i].from : other->from,
-        ends_first ? a[i].to : other->to, a[i].point != NULL ? a[i].point : other->point};
+        ends_first ? a[i].to : other->to, a[i].point != nullptr ? a[i].point : other->point};
     if (dk_bytes_compare(both.from.bytes, both.to.bytes) < 0) {
       *DK_BUFFER_PUSH(kept, dk_span) = both;
     }
@@ -94,7 +94,7 @@ static void intersect(dk_buffer *kept, dk_spans b) {
 }
 
 dk_spans dk_spans_of(const dk_filter *filters, size_t count, size_t field, dk_arena *arena) {
-  DK_AUTO_BUFFER kept = {0};
+  DK_AUTO_BUFFER kept = {};
   *DK_BUFFER_PUSH(&kept, dk_span) = (dk_span){first, last};
   dk_spans spans = {.all_points = true};
   for (size_t i = 0; i < count; i++) {
@@ -107,23 +107,23 @@ dk_spans dk_spans_of(const dk_filter *filters, size_t count, size_t field, dk_ar
   spans.count = DK_BUFFER_COUNT(&kept, dk_span);
   spans.items = (const void *)dk_arena_copy(arena, dk_buffer_bytes(&kept)).data;
   for (size_t i = 0; i < spans.count; i++) {
-    spans.all_points &= spans.items[i].point != NULL;
+    spans.all_points &= spans.items[i].point != nullptr;
   }
   return spans;
 }
 
 static void describe_bound(const dk_bound *bound, const dk_field *field, dk_buffer *out) {
-  if (bound->sign != NULL) {
+  if (bound->sign != nullptr) {
     dk_buffer_printf(out, "%s%s %s", out->size > 0 ? " and " : "", field->name, bound->sign);
   }
-  if (bound->sign != NULL && bound->value != NULL) {
+  if (bound->sign != nullptr && bound->value != nullptr) {
     dk_buffer_put_byte(out, ' ');
     dk_value_describe(field, bound->value, out);
   }
 }
 
 void dk_span_describe(const dk_span *span, const dk_field *field, dk_buffer *out) {
-  if (span->point != NULL) {
+  if (span->point != nullptr) {
     describe_bound(&(dk_bound){.sign = span->point->present ? "=" : "is", .value = span->point},
                    field, out);
   } else {

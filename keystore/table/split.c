@@ -1,9 +1,9 @@
 /* Splits are found by searching LevelDB's estimates of size, so no row is read but at a cut. */
 #include "keystore/table/query.h"
 
-#define DEFAULT_SPLIT_BYTES (64 * DK_MIB)
+constexpr size_t DEFAULT_SPLIT_BYTES = 64 * DK_MIB;
 /* Estimates leave out recent writes, which only matter beside a table smaller than this. */
-#define FLUSH_BELOW_BYTES (256 * DK_MIB)
+constexpr size_t FLUSH_BELOW_BYTES = 256 * DK_MIB;
 
 /* Cuts the last split in two at the cursor's row, unless one half would be empty. */
 static dk_status cut(const dk_relation *relation, const dk_cursor *cursor,
@@ -48,15 +48,15 @@ dk_status dk_table_split(dk_keystore *keystore, dk_entry *entry, const dk_scan_s
     return dk_fail(error, DK_TOO_LARGE, "a scan has at most %d splits", DK_SCAN_MAX_SPLITS);
   }
   DK_AUTO_QUERY query;
-  DK_TRY(dk_query_open(&query, keystore, entry, spec, (dk_row_sink){0}, error));
-  dk_db *db = NULL;
+  DK_TRY(dk_query_open(&query, keystore, entry, spec, (dk_row_sink){}, error));
+  dk_db *db = nullptr;
   DK_TRY(dk_relation_database(keystore, &query.relation, &db, error));
   const dk_plan plan = dk_query_plan(&query, db);
   if (plan.count == 0) {
     return DK_OK;
   }
-  *DK_BUFFER_PUSH(splits, dk_row_range) = (dk_row_range){0};
-  if (plan.index != NULL || count == 1) {
+  *DK_BUFFER_PUSH(splits, dk_row_range) = (dk_row_range){};
+  if (plan.index != nullptr || count == 1) {
     return DK_OK;
   }
   if (count > 1 && dk_plan_bytes(&plan, db) < FLUSH_BELOW_BYTES) {

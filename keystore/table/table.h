@@ -6,10 +6,10 @@
 #include "keystore/table/cell.h"
 #include "keystore/table/packing.h"
 
-#define DK_TABLE_MAX_FAMILIES 64
-#define DK_TABLE_MAX_VERSIONS 10000
+constexpr int DK_TABLE_MAX_FAMILIES = 64;
+constexpr int DK_TABLE_MAX_VERSIONS = 10000;
 /* Of a mapped row's cells together, or of one cell. */
-#define DK_TABLE_MAX_VALUE_BYTES (2 * DK_MIB)
+constexpr size_t DK_TABLE_MAX_VALUE_BYTES = 2 * DK_MIB;
 
 typedef struct {
   char name[DK_NAME_MAX + 1];
@@ -67,18 +67,17 @@ static inline bool dk_table_keeps(const dk_table *table, const dk_cell *cell, si
 void dk_table_encode(const dk_table *table, dk_buffer *out);
 
 /* Makes it, or gives whatever has the name. */
-DK_MUST_CHECK dk_status dk_table_create(dk_keystore *keystore, const char *name,
-                                        const dk_table *table, dk_entry **entry, dk_error *error);
+dk_status dk_table_create(dk_keystore *keystore, const char *name, const dk_table *table,
+                          dk_entry **entry, dk_error *error);
 
 /* Fails with DK_EXISTS unless the entry is a table that is defined alike. */
-DK_MUST_CHECK dk_status dk_table_check_alike(const dk_entry *entry, const dk_table *table,
-                                             dk_error *error);
+dk_status dk_table_check_alike(const dk_entry *entry, const dk_table *table, dk_error *error);
 
 /* The next two fail with the names that there are. */
-DK_MUST_CHECK dk_status dk_table_find_family(const dk_table *table, dk_bytes name, uint8_t *family,
-                                             dk_error *error);
-DK_MUST_CHECK dk_status dk_fields_find(const dk_field *fields, size_t count, const char *name,
-                                       size_t *position, dk_error *error);
+dk_status dk_table_find_family(const dk_table *table, dk_bytes name, uint8_t *family,
+                               dk_error *error);
+dk_status dk_fields_find(const dk_field *fields, size_t count, const char *name, size_t *position,
+                         dk_error *error);
 
 /* A table of plain cells as rows. */
 typedef enum {

@@ -19,7 +19,7 @@ typedef struct {
 static dk_status remove_record(deletion *work, const dk_cursor *cursor, const dk_cell *cell) {
   dk_mutation *mutation = work->editor->mutation;
   void **removed = dk_bytes_map_at(&work->removed, cursor->key);
-  if (*removed != NULL) {
+  if (*removed != nullptr) {
     return DK_OK;
   }
   *removed = work;
@@ -75,14 +75,14 @@ static dk_status apply(dk_mutation *mutation) {
   return status == DK_OK ? dk_mutation_check_payload(mutation) : status;
 }
 
-const dk_mutation_type dk_table_delete_mutation = {"table_delete", apply};
+const dk_mutation_type dk_table_delete_mutation = {.name = "table_delete", .apply = apply};
 
 dk_status dk_table_delete(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *keys,
                           uint64_t *deleted, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  dk_target *targets = NULL;
+  DK_AUTO_ARENA arena = {};
+  dk_target *targets = nullptr;
   DK_TRY(dk_targets_read(dk_table_of(entry), keys, DK_CELL_VERSION, &arena, &targets, error));
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_editor_start_payload(&payload, entry, dk_table_input_rows(keys));
   for (size_t row = 0; row < dk_table_input_rows(keys); row++) {
     dk_target_encode(&targets[row], &payload);

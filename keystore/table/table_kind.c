@@ -93,12 +93,15 @@ static const void *decode(dk_reader *reader, dk_arena *arena) {
   return table;
 }
 
-const dk_kind dk_table_kind = {"table", .decode = decode, .open = dk_tidy_open,
-                               .close = dk_tidy_close, .verify = dk_table_verify};
+const dk_kind dk_table_kind = {.name = "table",
+                               .decode = decode,
+                               .open = dk_tidy_open,
+                               .close = dk_tidy_close,
+                               .verify = dk_table_verify};
 
 dk_status dk_table_create(dk_keystore *keystore, const char *name, const dk_table *table,
                           dk_entry **entry, dk_error *error) {
-  DK_AUTO_BUFFER wanted = {0};
+  DK_AUTO_BUFFER wanted = {};
   dk_table_encode(table, &wanted);
   const dk_entry_plan plan = {&dk_table_kind, name, dk_uuid_new(), dk_buffer_bytes(&wanted)};
   return dk_catalog_create(keystore, &plan, entry, error);
@@ -109,8 +112,8 @@ dk_status dk_table_check_alike(const dk_entry *entry, const dk_table *table, dk_
     return dk_fail(error, DK_EXISTS, "%s is already the name of a %s", entry->name,
                    entry->kind->name);
   }
-  DK_AUTO_BUFFER wanted = {0};
-  DK_AUTO_BUFFER found = {0};
+  DK_AUTO_BUFFER wanted = {};
+  DK_AUTO_BUFFER found = {};
   dk_table_encode(table, &wanted);
   dk_table_encode(dk_table_of(entry), &found);
   if (found.size != wanted.size ||
@@ -128,7 +131,7 @@ dk_status dk_table_find_family(const dk_table *table, dk_bytes name, uint8_t *fa
       return DK_OK;
     }
   }
-  DK_AUTO_BUFFER names = {0};
+  DK_AUTO_BUFFER names = {};
   for (size_t i = 0; i < table->family_count; i++) {
     dk_buffer_printf(&names, "%s%s", i > 0 ? ", " : "", table->families[i].name);
   }
@@ -143,7 +146,7 @@ dk_status dk_fields_find(const dk_field *fields, size_t count, const char *name,
       return DK_OK;
     }
   }
-  DK_AUTO_BUFFER names = {0};
+  DK_AUTO_BUFFER names = {};
   for (size_t i = 0; i < count; i++) {
     dk_buffer_printf(&names, "%s%s", i > 0 ? ", " : "", fields[i].name);
   }

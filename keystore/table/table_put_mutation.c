@@ -31,10 +31,10 @@ static dk_status reindex(putting *put, const dk_cell *cell, const dk_value *old)
 }
 
 static dk_status put_cell(putting *put, const dk_cell *cell, bool counts) {
-  dk_value old = {0};
+  dk_value old = {};
   DK_TRY(put->editor->reads ? dk_editor_newest(put->editor, cell, &old) : DK_OK);
   put->replaced += counts && old.present;
-  DK_TRY(put->indexer == NULL ? DK_OK : reindex(put, cell, &old));
+  DK_TRY(put->indexer == nullptr ? DK_OK : reindex(put, cell, &old));
   return dk_editor_put(put->editor, *cell);
 }
 
@@ -65,9 +65,9 @@ static dk_status apply(dk_mutation *mutation) {
   const dk_table *table = editor.table;
   DK_AUTO_INDEXER indexer = {mutation->keystore->db, editor.entry_number, table};
   DK_AUTO_COLUMN_NAMES names = {mutation->keystore->db, editor.entry_number};
-  putting put = {&editor, dk_table_has_index(table) ? &indexer : NULL, &names};
+  putting put = {&editor, dk_table_has_index(table) ? &indexer : nullptr, &names};
   const uint8_t mode = dk_read_byte(&mutation->payload);
-  editor.reads = (mode != DK_PUT_BLIND || put.indexer != NULL) && !table->force_unique;
+  editor.reads = (mode != DK_PUT_BLIND || put.indexer != nullptr) && !table->force_unique;
   editor.in_order = mode == DK_PUT_READING_IN_ORDER;
   for (size_t row = 0; row < editor.rows; row++) {
     DK_TRY(dk_table_is_mapped(table) ? put_mapped_row(&put, &mutation->payload)
@@ -77,19 +77,19 @@ static dk_status apply(dk_mutation *mutation) {
   return dk_mutation_check_payload(mutation);
 }
 
-const dk_mutation_type dk_table_put_mutation = {"table_put", apply};
+const dk_mutation_type dk_table_put_mutation = {.name = "table_put", .apply = apply};
 
 dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
                                const dk_encoded_rows *rows, dk_bytes request_id, uint64_t *replaced,
                                dk_error *error) {
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   dk_editor_start_payload(&payload, entry, rows->count);
   dk_buffer_put_byte(&payload, (uint8_t)rows->mode);
   dk_buffer_put(&payload, rows->bytes);
   int64_t answer = 0;
   DK_TRY(
       dk_editor_submit(keystore, &dk_table_put_mutation, &payload, request_id, &answer, 1, error));
-  if (replaced != NULL) {
+  if (replaced != nullptr) {
     *replaced = (uint64_t)answer;
   }
   return DK_OK;
@@ -97,17 +97,17 @@ dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
 
 dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *input,
                        uint64_t *replaced, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   DK_AUTO_PUT_ENCODER encoder;
   DK_TRY(dk_put_encoder_open(&encoder, dk_table_of(entry), input, &arena, error));
   const size_t count = dk_table_input_rows(input);
-  DK_AUTO_BUFFER encoded = {0};
+  DK_AUTO_BUFFER encoded = {};
   /* Past the limit it is refused, so there is no need to go on. */
   for (size_t row = 0, key_end = 0; row < count && encoded.size <= DK_MUTATION_MAX_BYTES; row++) {
     DK_TRY(dk_put_encoder_add(&encoder, row, &encoded, &key_end, error));
   }
   const dk_encoded_rows rows = {count, dk_buffer_bytes(&encoded),
-                                replaced != NULL || encoder.has_times ? DK_PUT_READING
-                                                                      : DK_PUT_BLIND};
+                                replaced != nullptr || encoder.has_times ? DK_PUT_READING
+                                                                         : DK_PUT_BLIND};
   return dk_table_put_encoded(keystore, entry, &rows, input->request_id, replaced, error);
 }

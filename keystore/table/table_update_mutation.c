@@ -10,6 +10,8 @@
 #include "keystore/table/editor.h"
 #include "keystore/table/writes.h"
 
+#include <stdckdint.h>
+
 typedef enum {
   INCREMENT,
   CHECK_AND_PUT,
@@ -38,7 +40,7 @@ static dk_status increment(dk_editor *editor, dk_cell cell, const dk_value *old)
       dk_integer_parse(old->bytes, DK_NUMBER_PLAIN, &counter, mutation->error) != DK_OK) {
     return dk_error_wrap(mutation->error, "the cell is not a counter");
   }
-  if (__builtin_add_overflow(counter, dk_read_signed(&mutation->payload), &counter)) {
+  if (ckd_add(&counter, counter, dk_read_signed(&mutation->payload))) {
     return dk_fail(mutation->error, DK_EXHAUSTED, "the counter would leave the range of int64");
   }
   dk_buffer_put_signed(mutation->answer, counter);
@@ -79,7 +81,7 @@ static dk_status apply(dk_mutation *mutation) {
   return dk_mutation_check_payload(mutation);
 }
 
-const dk_mutation_type dk_table_update_mutation = {"table_update", apply};
+const dk_mutation_type dk_table_update_mutation = {.name = "table_update", .apply = apply};
 
 static dk_status encode_place(const dk_table *table, const dk_value *values, dk_arena *arena,
                               dk_buffer *payload, dk_error *error) {
@@ -93,7 +95,8 @@ static dk_status encode_row(const dk_table *table, operation kind, const dk_inpu
                             dk_buffer *payload, dk_error *error) {
   const dk_value *values = reader->values;
   for (size_t i = 0; i < reader->field_count; i++) {
-    if (!values[i].present && reader->columns[i] != NULL && (kind == INCREMENT || i != EXPECTED)) {
+    if (!values[i].present && reader->columns[i] != nullptr &&
+        (kind == INCREMENT || i != EXPECTED)) {
       return dk_fail(error, DK_INVALID, "the %s is missing", reader->fields[i].name);
     }
   }
@@ -104,7 +107,7 @@ static dk_status encode_row(const dk_table *table, operation kind, const dk_inpu
   }
   DK_TRY(dk_check_value_size(values[VALUE].bytes.size, error));
   dk_buffer_put_byte(payload, values[EXPECTED].present);
-  dk_buffer_put_sized(payload, values[EXPECTED].present ? values[EXPECTED].bytes : (dk_bytes){0});
+  dk_buffer_put_sized(payload, values[EXPECTED].present ? values[EXPECTED].bytes : (dk_bytes){});
   dk_buffer_put_sized(payload, values[VALUE].bytes);
   const dk_value place[] = {
       values[DK_CELL_FIELD_ROW],
@@ -121,10 +124,10 @@ static dk_status submit(dk_keystore *keystore, const dk_entry *entry, operation 
     return dk_fail(error, DK_INVALID,
                    "increment and check-and-put need a table of plain cells, not one with columns");
   }
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   DK_AUTO_INPUT_READER reader;
   DK_TRY(dk_input_reader_open(&reader, input, shape, &arena, error));
-  DK_AUTO_BUFFER payload = {0};
+  DK_AUTO_BUFFER payload = {};
   const size_t rows = dk_table_input_rows(input);
   dk_editor_start_payload(&payload, entry, rows);
   dk_buffer_put_byte(&payload, kind);

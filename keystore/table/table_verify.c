@@ -33,7 +33,7 @@ static dk_status check_cell(table_check *check, const dk_cursor *cursor, dk_erro
 
 static dk_status check_index(table_check *check, dk_cursor *cursor, size_t column,
                              dk_error *error) {
-  DK_AUTO_BUFFER prefix = {0};
+  DK_AUTO_BUFFER prefix = {};
   dk_index_put_prefix(&prefix, check->indexer.entry_number, column);
   uint64_t sum = 0;
   dk_cursor_seek(cursor, dk_buffer_bytes(&prefix), prefix.size);
@@ -66,7 +66,7 @@ static dk_status read_index_states(dk_cursor *cursor, const dk_entry *entry, uin
 }
 
 dk_status dk_table_verify(dk_cursor *cursor, dk_entry *entry, dk_error *error) {
-  uint8_t states[DK_TABLE_MAX_COLUMNS] = {0};
+  uint8_t states[DK_TABLE_MAX_COLUMNS] = {};
   DK_TRY(read_index_states(cursor, entry, states, error));
   const dk_table *table = dk_table_of(entry);
   DK_CLEANUP(free_check)

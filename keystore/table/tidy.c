@@ -3,8 +3,8 @@
 #include "keystore/table/ranges.h"
 #include "keystore/table/table.h"
 
-#define SLICE_BYTES (96 * DK_MIB)
-#define MIN_NEW_BYTES (4 * DK_MIB)
+constexpr size_t SLICE_BYTES = 96 * DK_MIB;
+constexpr size_t MIN_NEW_BYTES = 4 * DK_MIB;
 
 typedef struct {
   _Atomic uint64_t new_bytes;
@@ -39,7 +39,7 @@ static bool tidy_slice(dk_db *db, const dk_entry *table) {
   } else {
     state->new_bytes = 0;
   }
-  dk_buffer next = {0};
+  dk_buffer next = {};
   dk_cursor cursor = dk_cursor_open(db);
   dk_seek_by_size(&cursor, &rest, SLICE_BYTES);
   if (cursor.valid && dk_bytes_compare(cursor.key, rest.from) > 0) {
@@ -57,7 +57,7 @@ bool dk_tidy_tables(dk_keystore *keystore) {
   if (dk_folder_check_room(&keystore->folder, &full) != DK_OK) {
     return false;
   }
-  DK_AUTO_BUFFER entries = {0};
+  DK_AUTO_BUFFER entries = {};
   dk_catalog_list(keystore, &entries);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *); i++) {
     const dk_entry *entry = DK_BUFFER_ITEMS(&entries, dk_entry *)[i];

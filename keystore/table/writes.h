@@ -5,9 +5,8 @@
 #include "keystore/table/input.h"
 
 /* `replaced` may be NULL, which spares a read for each row. */
-DK_MUST_CHECK dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entry,
-                                     const dk_table_input *input, uint64_t *replaced,
-                                     dk_error *error);
+dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *input,
+                       uint64_t *replaced, dk_error *error);
 
 /* Whether a put reads what is stored: to count the rows that replace others, or because some have
  * a timestamp. The numbers are part of its mutation. */
@@ -24,20 +23,17 @@ typedef struct {
   dk_put_mode mode;
 } dk_encoded_rows;
 
-DK_MUST_CHECK dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
-                                             const dk_encoded_rows *rows, dk_bytes request_id,
-                                             uint64_t *replaced, dk_error *error);
+dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
+                               const dk_encoded_rows *rows, dk_bytes request_id, uint64_t *replaced,
+                               dk_error *error);
 
-DK_MUST_CHECK dk_status dk_table_delete(dk_keystore *keystore, const dk_entry *entry,
-                                        const dk_table_input *keys, uint64_t *deleted,
-                                        dk_error *error);
+dk_status dk_table_delete(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *keys,
+                          uint64_t *deleted, dk_error *error);
 
 /* Gives each row its counter's new value. */
-DK_MUST_CHECK dk_status dk_table_increment(dk_keystore *keystore, const dk_entry *entry,
-                                           const dk_table_input *input, int64_t *values,
-                                           dk_error *error);
+dk_status dk_table_increment(dk_keystore *keystore, const dk_entry *entry,
+                             const dk_table_input *input, int64_t *values, dk_error *error);
 
 /* Gives each row 1 if its check held, else 0. */
-DK_MUST_CHECK dk_status dk_table_check_and_put(dk_keystore *keystore, const dk_entry *entry,
-                                               const dk_table_input *input, int64_t *applied,
-                                               dk_error *error);
+dk_status dk_table_check_and_put(dk_keystore *keystore, const dk_entry *entry,
+                                 const dk_table_input *input, int64_t *applied, dk_error *error);

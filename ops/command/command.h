@@ -19,7 +19,7 @@ typedef struct {
   struct dk_connection *connection; /* of connection.h, closed after the run */
 } dk_invocation;
 
-#define DK_ANY_COUNT SIZE_MAX
+constexpr size_t DK_ANY_COUNT = SIZE_MAX;
 
 typedef struct dk_command {
   const char *name;    /* one word */
@@ -41,15 +41,14 @@ extern const dk_command *const dk_commands[];
 /* Rows of an option table, which ends in POPT_TABLEEND. A flag is an int. A value is a char *,
  * NULL if not given; numbers are values too, for the parsers below. A list may be repeated, and is
  * a const char ** that ends in NULL, or is NULL. */
-#define DK_OPTION_FLAG(name, variable, help)                                                       \
-  { name, 0, POPT_ARG_NONE, variable, 0, help, NULL }
+#define DK_OPTION_FLAG(name, variable, help) {name, 0, POPT_ARG_NONE, variable, 0, help, nullptr}
 #define DK_OPTION_VALUE(name, variable, value, help)                                               \
-  { name, 0, POPT_ARG_STRING, variable, 0, help, value }
+  {name, 0, POPT_ARG_STRING, variable, 0, help, value}
 #define DK_OPTION_LIST(name, variable, value, help)                                                \
-  { name, 0, POPT_ARG_ARGV, variable, 0, help, value }
+  {name, 0, POPT_ARG_ARGV, variable, 0, help, value}
 /* Takes in another table, under a heading unless that is NULL. */
 #define DK_OPTION_GROUP(table, heading)                                                            \
-  { NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, heading, NULL }
+  {nullptr, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, heading, nullptr}
 
 /* The options that every command takes, as they were typed: NULL or 0 where not given. */
 typedef struct {
@@ -69,28 +68,28 @@ extern dk_global_flags dk_globals;
 extern const struct poptOption dk_global_options[];
 
 /* The store's folder, from --data or else $DIMKEY_DATA, for a command that cannot be remote. */
-DK_MUST_CHECK dk_status dk_global_data(dk_invocation *invocation, const char **path);
+dk_status dk_global_data(dk_invocation *invocation, const char **path);
 /* --memory, or 0 for the default. */
-DK_MUST_CHECK dk_status dk_global_memory(dk_invocation *invocation, size_t *bytes);
+dk_status dk_global_memory(dk_invocation *invocation, size_t *bytes);
 
 /* Fails for a mistake on the command line. */
 #define dk_fail_usage(invocation, ...)                                                             \
   ((invocation)->wrong_usage = true, dk_fail((invocation)->error, DK_INVALID, __VA_ARGS__))
 /* Passes `status` on, counting a failure as a mistake on the command line. */
-DK_MUST_CHECK dk_status dk_as_usage(dk_invocation *invocation, dk_status status);
+dk_status dk_as_usage(dk_invocation *invocation, dk_status status);
 
 /* Each parser leaves `*out` alone if `text` is NULL. `what` is for the message: "--count". */
-DK_MUST_CHECK dk_status dk_option_integer(dk_invocation *invocation, const char *what,
-                                          const char *text, int64_t minimum, int64_t *out);
+dk_status dk_option_integer(dk_invocation *invocation, const char *what, const char *text,
+                            int64_t minimum, int64_t *out);
 /* Bytes, or with a suffix K, M, G or T, in powers of 1024. */
-DK_MUST_CHECK dk_status dk_option_size(dk_invocation *invocation, const char *what,
-                                       const char *text, size_t *out);
+dk_status dk_option_size(dk_invocation *invocation, const char *what, const char *text,
+                         size_t *out);
 /* Positive seconds, or with a suffix ms, s, m or h. */
-DK_MUST_CHECK dk_status dk_option_duration(dk_invocation *invocation, const char *what,
-                                           const char *text, int64_t *micros_out);
+dk_status dk_option_duration(dk_invocation *invocation, const char *what, const char *text,
+                             int64_t *micros_out);
 /* The index of `text` among `choices`, which are written "empty|unknown|fail". */
-DK_MUST_CHECK dk_status dk_option_choice(dk_invocation *invocation, const char *what,
-                                         const char *text, const char *choices, int *out);
+dk_status dk_option_choice(dk_invocation *invocation, const char *what, const char *text,
+                           const char *choices, int *out);
 
 static inline bool dk_is_blank(const char *text) {
   return text[strspn(text, " ")] == '\0';

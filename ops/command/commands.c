@@ -8,4 +8,4 @@ const dk_command *const dk_commands[] = {
 #define DK_ENTRY(command) &(command),
 #include "commands.inc"
 #undef DK_ENTRY
-    NULL};
+    nullptr};

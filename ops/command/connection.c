@@ -16,20 +16,20 @@ struct dk_connection {
 
 static const char *setting(const char *name) {
   const char *value = getenv(name);
-  return value != NULL && *value != '\0' ? value : NULL;
+  return value != nullptr && *value != '\0' ? value : nullptr;
 }
 
 /* Sets `*server`, or leaves it NULL for a store in this process. A flag outranks a variable. */
 static dk_status choose_server(dk_invocation *invocation, const char **server) {
-  const bool has_flag = dk_globals.data != NULL || dk_globals.server != NULL;
+  const bool has_flag = dk_globals.data != nullptr || dk_globals.server != nullptr;
   const char *data = has_flag ? dk_globals.data : setting("DIMKEY_DATA");
   *server = has_flag ? dk_globals.server : setting("DIMKEY_SERVER");
-  if (data != NULL && *server != NULL) {
+  if (data != nullptr && *server != nullptr) {
     return dk_fail_usage(invocation, has_flag ? "give --data or --server, not both"
                                               : "both $DIMKEY_DATA and $DIMKEY_SERVER are set: "
                                                 "choose with --data or --server");
   }
-  if (data == NULL && *server == NULL) {
+  if (data == nullptr && *server == nullptr) {
     return dk_fail_usage(invocation, "no store is named: give --data DIR or --server HOST:PORT, or "
                                      "set $DIMKEY_DATA or $DIMKEY_SERVER");
   }
@@ -39,7 +39,7 @@ static dk_status choose_server(dk_invocation *invocation, const char **server) {
 static dk_status open_pretended(dk_invocation *invocation, dk_keystore_options *options,
                                 dk_transport **transport) {
   DK_AUTO_FREE char *path = dk_format("%s/dimkey-XXXXXX", dk_scratch_folder());
-  if (mkdtemp(path) == NULL) {
+  if (mkdtemp(path) == nullptr) {
     return dk_fail_errno(invocation->error, errno, "cannot write to %s", dk_scratch_folder());
   }
   options->path = invocation->connection->pretended_path =
@@ -51,7 +51,7 @@ static dk_status open_pretended(dk_invocation *invocation, dk_keystore_options *
 static dk_status open_store(dk_invocation *invocation, dk_missing_store if_missing,
                             dk_transport **transport) {
   /* A new store could never be the one that --store-id names. */
-  if_missing = dk_globals.store_id != NULL ? DK_STORE_MUST_EXIST : if_missing;
+  if_missing = dk_globals.store_id != nullptr ? DK_STORE_MUST_EXIST : if_missing;
   dk_keystore_options options = {.mode = if_missing == DK_STORE_CREATE ? DK_OPEN_OR_CREATE
                                                                        : DK_OPEN_EXISTING};
   DK_TRY(dk_global_data(invocation, &options.path));
@@ -64,11 +64,11 @@ static dk_status open_store(dk_invocation *invocation, dk_missing_store if_missi
 
 static dk_status open_client(dk_invocation *invocation, dk_missing_store if_missing) {
   struct dk_connection *connection = invocation->connection;
-  const char *server = NULL;
+  const char *server = nullptr;
   int64_t timeout_micros = 0;
   DK_TRY(choose_server(invocation, &server));
   DK_TRY(dk_option_duration(invocation, "--timeout", dk_globals.timeout, &timeout_micros));
-  if (dk_globals.store_id != NULL && *dk_globals.store_id == '\0') {
+  if (dk_globals.store_id != nullptr && *dk_globals.store_id == '\0') {
     return dk_fail_usage(invocation, "--store-id is empty");
   }
   const dk_client_options options = {
@@ -80,10 +80,10 @@ static dk_status open_client(dk_invocation *invocation, dk_missing_store if_miss
       .tls_key = dk_globals.tls_key,
       .token_file = dk_globals.token_file,
   };
-  if (server != NULL) {
+  if (server != nullptr) {
     return dk_client_connect(server, &options, &connection->client, invocation->error);
   }
-  dk_transport *transport = NULL;
+  dk_transport *transport = nullptr;
   DK_TRY(open_store(invocation, if_missing, &transport));
   connection->is_embedded = true;
   return dk_client_over(transport, &options, &connection->client, invocation->error);
@@ -91,25 +91,25 @@ static dk_status open_client(dk_invocation *invocation, dk_missing_store if_miss
 
 dk_status dk_command_connect(dk_invocation *invocation, dk_missing_store if_missing,
                              dk_client **client) {
-  if (invocation->connection == NULL) {
+  if (invocation->connection == nullptr) {
     invocation->connection = DK_ARENA_NEW(invocation->arena, struct dk_connection, 1);
   }
-  if (invocation->connection->client == NULL) {
+  if (invocation->connection->client == nullptr) {
     DK_TRY(open_client(invocation, if_missing));
   }
-  if (client != NULL) {
+  if (client != nullptr) {
     *client = invocation->connection->client;
   }
   return DK_OK;
 }
 
 bool dk_command_is_embedded(const dk_invocation *invocation) {
-  return invocation->connection != NULL && invocation->connection->is_embedded;
+  return invocation->connection != nullptr && invocation->connection->is_embedded;
 }
 
 dk_status dk_command_call(dk_invocation *invocation, dk_rpc rpc, const void *request,
                           void *reply_out) {
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   return dk_client_call(client, rpc, request, invocation->arena, reply_out, invocation->error);
 }
@@ -130,12 +130,12 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 
 void dk_command_disconnect(dk_invocation *invocation) {
   const struct dk_connection *connection = invocation->connection;
-  if (connection == NULL) {
+  if (connection == nullptr) {
     return;
   }
   dk_client_close(connection->client);
-  if (connection->pretended_path != NULL) {
+  if (connection->pretended_path != nullptr) {
     nftw(connection->pretended_path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
   }
-  invocation->connection = NULL;
+  invocation->connection = nullptr;
 }

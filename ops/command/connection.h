@@ -20,16 +20,16 @@ static inline dk_missing_store dk_if_store_is_missing(bool create, bool dry_run)
 
 /* Follows the global options. Every call in a run gives the same client, which lasts to its end.
  * `client` may be NULL. */
-DK_MUST_CHECK dk_status dk_command_connect(dk_invocation *invocation, dk_missing_store if_missing,
-                                           dk_client **client);
+dk_status dk_command_connect(dk_invocation *invocation, dk_missing_store if_missing,
+                             dk_client **client);
 /* Whether the run has connected to a store in this process. */
 bool dk_command_is_embedded(const dk_invocation *invocation);
 
 /* A unary call on that client, or on a store that must exist. The reply is in the run's arena. */
-DK_MUST_CHECK dk_status dk_command_call(dk_invocation *invocation, dk_rpc rpc, const void *request,
-                                        void *reply_out);
-DK_MUST_CHECK dk_status dk_command_describe(dk_invocation *invocation, const char *name,
-                                            Dimkey__V1__Dimension **dimension);
+dk_status dk_command_call(dk_invocation *invocation, dk_rpc rpc, const void *request,
+                          void *reply_out);
+dk_status dk_command_describe(dk_invocation *invocation, const char *name,
+                              Dimkey__V1__Dimension **dimension);
 
 /* Releases a result of the client when its variable leaves its scope. */
 #define DK_AUTO_RELEASE DK_CLEANUP(dk_release_variable)

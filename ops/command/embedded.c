@@ -6,7 +6,7 @@
 #include <sys/queue.h>
 
 /* A handler waits while its caller has this much left to read. */
-#define UNREAD_MAX_BYTES (8 * DK_MIB)
+constexpr size_t UNREAD_MAX_BYTES = 8 * DK_MIB;
 
 typedef struct {
   dk_transport transport;
@@ -48,7 +48,7 @@ static void lane_put(lane *way, dk_buffer *message) {
   parcel *added = dk_allocate(1, sizeof *added);
   dk_buffer_reserve(message, 0); /* an empty message has an address too */
   added->bytes = *message;
-  *message = (dk_buffer){0};
+  *message = (dk_buffer){};
   STAILQ_INSERT_TAIL(&way->waiting, added, next);
   way->count++;
   way->bytes += added->bytes.size;
@@ -58,7 +58,7 @@ static void lane_put(lane *way, dk_buffer *message) {
 static bool lane_advance(lane *way) {
   dk_buffer_free(&way->current);
   parcel *first = STAILQ_FIRST(&way->waiting);
-  if (first == NULL) {
+  if (first == nullptr) {
     return false;
   }
   STAILQ_REMOVE_HEAD(&way->waiting, next);
@@ -101,7 +101,7 @@ static dk_bytes take_request(dk_link *link, dk_arena *arena) {
 
 static dk_status send_reply(dk_link *link, const void *message, dk_error *error) {
   embedded_call *call = call_of_link(link);
-  dk_buffer bytes = {0};
+  dk_buffer bytes = {};
   dk_message_pack(message, &bytes);
   DK_LOCK(&call->mutex);
   while (call->replies.bytes >= UNREAD_MAX_BYTES && !call->cancelled) {
@@ -125,21 +125,21 @@ static void *run_call(void *argument) {
   embedded_call *call = argument;
   const dk_route *route = dk_route_find(dk_bytes_of_string(call->path));
   const dk_status status =
-      route == NULL ? dk_fail(&call->error, DK_UNSUPPORTED, "there is no method %s", call->path)
-                    : dk_dispatch(call->service, route, &call->link, &call->error);
+      route == nullptr ? dk_fail(&call->error, DK_UNSUPPORTED, "there is no method %s", call->path)
+                       : dk_dispatch(call->service, route, &call->link, &call->error);
   DK_LOCK(&call->mutex);
   call->status = status;
   call->replies.ended = true;
   pthread_cond_signal(&call->changed);
-  return NULL;
+  return nullptr;
 }
 
 static void send_request(dk_stream *stream, dk_buffer *message, bool last) {
   embedded_call *call = (embedded_call *)stream;
   DK_LOCK(&call->mutex);
-  if (message != NULL && call->replies.ended) {
+  if (message != nullptr && call->replies.ended) {
     dk_buffer_free(message);
-  } else if (message != NULL) {
+  } else if (message != nullptr) {
     lane_put(&call->requests, message);
   }
   call->requests.ended = last;
@@ -185,7 +185,7 @@ static void cancel(embedded_call *call) {
 static void close_call(dk_stream *stream) {
   embedded_call *call = (embedded_call *)stream;
   cancel(call);
-  pthread_join(call->thread, NULL);
+  pthread_join(call->thread, nullptr);
   lane_free(&call->requests);
   lane_free(&call->replies);
   free(call->path);
@@ -203,9 +203,9 @@ static dk_stream *open_call(dk_transport *transport, const char *path, const cha
   call->stream.methods = &methods;
   call->service = &embedded->service;
   call->path = dk_copy_string(path);
-  call->store_id = store_id == NULL ? NULL : dk_copy_string(store_id);
+  call->store_id = store_id == nullptr ? nullptr : dk_copy_string(store_id);
   call->link = (dk_link){.operations = &operations, .store_id = call->store_id, .owner = true};
-  pthread_mutex_init(&call->mutex, NULL);
+  pthread_mutex_init(&call->mutex, nullptr);
   dk_condition_init(&call->changed);
   STAILQ_INIT(&call->requests.waiting);
   STAILQ_INIT(&call->replies.waiting);
@@ -221,7 +221,7 @@ static void free_transport(dk_transport *transport) {
 
 dk_status dk_embedded_open(const dk_keystore_options *options, dk_transport **transport,
                            dk_error *error) {
-  dk_keystore *keystore = NULL;
+  dk_keystore *keystore = nullptr;
   DK_TRY(dk_keystore_open(options, &keystore, error));
   embedded_transport *embedded = dk_allocate(1, sizeof *embedded);
   embedded->transport = (dk_transport){.open = open_call, .free = free_transport};

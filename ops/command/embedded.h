@@ -6,5 +6,5 @@
 #include "keystore/keystore.h"
 
 /* Opens the store. The transport's `free` closes it. */
-DK_MUST_CHECK dk_status dk_embedded_open(const dk_keystore_options *options,
-                                         dk_transport **transport, dk_error *error);
+dk_status dk_embedded_open(const dk_keystore_options *options, dk_transport **transport,
+                           dk_error *error);

@@ -40,7 +40,7 @@ const struct poptOption dk_value_options[] = {
     DK_OPTION_FLAG("decimal-comma", &flags.decimal_comma, "numbers are written 1.234,5"),
     DK_OPTION_FLAG("decimal-point", &flags.decimal_point,
                    "numbers are written 1,234.5, so 1,234 is not in doubt"),
-    DK_OPTION_GROUP(dk_null_option, NULL),
+    DK_OPTION_GROUP(dk_null_option, nullptr),
     POPT_TABLEEND};
 
 const struct poptOption dk_input_options[] = {
@@ -85,7 +85,7 @@ static dk_status parse_delimiter(dk_invocation *invocation, const char *text, ui
   }
   *delimiter = (uint8_t)*text;
   if (strlen(text) != 1 || !isascii(*delimiter) || isalnum(*delimiter) ||
-      strchr("\"\r\n-", *text) != NULL) {
+      strchr("\"\r\n-", *text) != nullptr) {
     return dk_fail_usage(invocation, "--delimiter must be `tab` or one ASCII character, and no "
                                      "letter, digit, hyphen, quote or line break");
   }
@@ -95,19 +95,19 @@ static dk_status parse_delimiter(dk_invocation *invocation, const char *text, ui
 static dk_status read_layout_flags(dk_invocation *invocation, dk_layout_options *layout) {
   int64_t header_line = 0;
   DK_TRY(dk_option_integer(invocation, "--header-row", flags.header_row, 1, &header_line));
-  if (flags.delimiter != NULL) {
+  if (flags.delimiter != nullptr) {
     DK_TRY(parse_delimiter(invocation, flags.delimiter, &layout->dialect.delimiter));
   }
   layout->dialect.no_quotes = flags.no_quotes;
   layout->header_line = (uint64_t)header_line;
   layout->no_header = flags.no_header;
   layout->names =
-      flags.columns != NULL ? dk_list_split(invocation->arena, flags.columns, ',') : NULL;
+      flags.columns != nullptr ? dk_list_split(invocation->arena, flags.columns, ',') : nullptr;
   layout->name_count = dk_list_count(layout->names);
   if (flags.no_header && header_line > 0) {
     return dk_fail_usage(invocation, "give --no-header or --header-row, not both");
   }
-  const bool is_settled = flags.no_header || header_line > 0 || flags.columns != NULL;
+  const bool is_settled = flags.no_header || header_line > 0 || flags.columns != nullptr;
   for (size_t i = 0; i < layout->wanted_count && !is_settled; i++) {
     if (dk_is_number(layout->wanted[i])) {
       return dk_fail_usage(invocation,
@@ -131,7 +131,7 @@ static bool is_same_file(const char *a, const char *b) {
 dk_status dk_option_own_file(dk_invocation *invocation, const char *what, const char *path,
                              const char *other) {
   if (is_same_file(path, other) ||
-      is_same_file(path, dk_output_path != NULL ? dk_output_path : "-")) {
+      is_same_file(path, dk_output_path != nullptr ? dk_output_path : "-")) {
     return dk_fail_usage(invocation, "%s needs a file of its own", what);
   }
   return DK_OK;
@@ -144,7 +144,7 @@ dk_status dk_command_open_input(dk_invocation *invocation, const char *path, dk_
   DK_TRY(dk_option_choice(invocation, "--totals", flags.totals, DK_TOTALS_RULE_NAMES, &totals));
   options.totals = (dk_totals_rule)totals;
   options.encoding = flags.encoding;
-  options.set_aside = flags.rejects != NULL;
+  options.set_aside = flags.rejects != nullptr;
   if (options.set_aside) {
     DK_TRY(dk_option_own_file(invocation, "--rejects", flags.rejects,
                               strcmp(path, "-") == 0 ? "/dev/stdin" : path));
@@ -153,13 +153,13 @@ dk_status dk_command_open_input(dk_invocation *invocation, const char *path, dk_
 }
 
 const char **dk_option_columns(dk_arena *arena, const char *const *list, size_t spare) {
-  DK_AUTO_BUFFER names = {0};
+  DK_AUTO_BUFFER names = {};
   for (size_t i = 0; i < dk_list_count(list); i++) {
     const char **some = dk_list_split(arena, list[i], ',');
     dk_buffer_put(&names, dk_bytes_of(some, dk_list_count(some) * sizeof *some));
   }
   for (size_t i = 0; i <= spare; i++) {
-    *DK_BUFFER_PUSH(&names, const char *) = NULL;
+    *DK_BUFFER_PUSH(&names, const char *) = nullptr;
   }
   return (const char **)dk_arena_copy(arena, dk_buffer_bytes(&names)).data;
 }
@@ -192,9 +192,9 @@ void dk_command_note_skipped(const dk_csv *file, uint64_t rejected_rows, dk_buff
 
 /* The place of OUT's ending among `endings`, which are written "csv|json", or -1. */
 static int find_ending(dk_arena *arena, const char *endings) {
-  const char *dot = dk_output_path != NULL ? strrchr(dk_output_path, '.') : NULL;
+  const char *dot = dk_output_path != nullptr ? strrchr(dk_output_path, '.') : nullptr;
   const char **names = dk_list_split(arena, endings, '|');
-  for (int i = 0; dot != NULL && names[i] != NULL; i++) {
+  for (int i = 0; dot != nullptr && names[i] != nullptr; i++) {
     if (strcasecmp(dot + 1, names[i]) == 0) {
       return i;
     }
@@ -215,7 +215,7 @@ dk_status dk_option_delimited_output(dk_invocation *invocation) {
 }
 
 dk_status dk_command_open_rows(dk_invocation *invocation, dk_rows_writer **writer) {
-  if (flags.format == NULL && !dk_wants_json &&
+  if (flags.format == nullptr && !dk_wants_json &&
       find_ending(invocation->arena, "tsv|" ENDINGS_NEVER_WRITTEN) >= 0) {
     return dk_fail_usage(invocation,
                          "the ending of %s names none of the formats csv, jsonl, json and xlsx: "
@@ -225,7 +225,7 @@ dk_status dk_command_open_rows(dk_invocation *invocation, dk_rows_writer **write
   const int by_ending = find_ending(invocation->arena, DK_ROWS_FORMAT_NAMES);
   int format = dk_wants_json ? DK_ROWS_JSON : by_ending >= 0 ? by_ending : DK_ROWS_CSV;
   DK_TRY(dk_option_choice(invocation, "--format", flags.format, DK_ROWS_FORMAT_NAMES, &format));
-  if (format == DK_ROWS_XLSX && dk_output_path == NULL && isatty(STDOUT_FILENO)) {
+  if (format == DK_ROWS_XLSX && dk_output_path == nullptr && isatty(STDOUT_FILENO)) {
     return dk_fail_usage(invocation, "a workbook is not text: give -o OUT");
   }
   dk_progress_yield_to(dk_output_path);
@@ -234,7 +234,7 @@ dk_status dk_command_open_rows(dk_invocation *invocation, dk_rows_writer **write
 
 dk_status dk_command_write_rows(dk_rows_writer *writer, Dimkey__V1__Field *const *fields,
                                 size_t field_count, const Dimkey__V1__Rows *rows, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   if (field_count > 0) {
     const char **names = DK_ARENA_NEW(&arena, const char *, field_count);
     for (size_t i = 0; i < field_count; i++) {
@@ -242,8 +242,8 @@ dk_status dk_command_write_rows(dk_rows_writer *writer, Dimkey__V1__Field *const
     }
     DK_TRY(dk_rows_writer_begin(writer, names, field_count, error));
   }
-  if (rows != NULL && rows->n_columns > 0) {
-    dk_column *columns = NULL;
+  if (rows != nullptr && rows->n_columns > 0) {
+    dk_column *columns = nullptr;
     DK_TRY(dk_columns_from_wire(rows->columns, rows->n_columns, &arena, &columns, error));
     DK_TRY(dk_rows_writer_write(writer, columns, rows->n_columns, error));
   }

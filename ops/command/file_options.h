@@ -24,8 +24,8 @@ extern const struct poptOption dk_input_options[];
 
 /* Opens `path` as those options say. Of `options`, the caller sets `layout.wanted` and its count,
  * and may set `rewindable`, `has_empty_text` and `max_rows`. */
-DK_MUST_CHECK dk_status dk_command_open_input(dk_invocation *invocation, const char *path,
-                                              dk_csv_options options, dk_csv **file);
+dk_status dk_command_open_input(dk_invocation *invocation, const char *path, dk_csv_options options,
+                                dk_csv **file);
 /* The names in a list option of COL[,COL...], as one list with room for `spare` more. */
 const char **dk_option_columns(dk_arena *arena, const char *const *list, size_t spare);
 /* --rejects, or NULL. */
@@ -40,24 +40,26 @@ void dk_command_note_skipped(const dk_csv *file, uint64_t rejected_rows, dk_buff
 
 extern char *dk_output_path;
 #define DK_OPTION_OUTPUT                                                                           \
-  {                                                                                                \
-    "output", 'o', POPT_ARG_STRING, &dk_output_path, 0,                                            \
-        "write this file, whole or not at all, instead of standard output", "OUT"                  \
-  }
+  {"output",                                                                                       \
+   'o',                                                                                            \
+   POPT_ARG_STRING,                                                                                \
+   &dk_output_path,                                                                                \
+   0,                                                                                              \
+   "write this file, whole or not at all, instead of standard output",                             \
+   "OUT"}
 
 /* Refuses a `path` to be written that is also the output, or `other`. */
-DK_MUST_CHECK dk_status dk_option_own_file(dk_invocation *invocation, const char *what,
-                                           const char *path, const char *other);
+dk_status dk_option_own_file(dk_invocation *invocation, const char *what, const char *path,
+                             const char *other);
 
 /* Refuses an OUT whose ending promises something other than delimited text. */
-DK_MUST_CHECK dk_status dk_option_delimited_output(dk_invocation *invocation);
+dk_status dk_option_delimited_output(dk_invocation *invocation);
 
 extern const struct poptOption dk_rows_options[];
-#define DK_OPTIONS_FOR_ROWS DK_OPTION_GROUP(dk_rows_options, NULL)
+#define DK_OPTIONS_FOR_ROWS DK_OPTION_GROUP(dk_rows_options, nullptr)
 
 /* The format is that of --format or --json, else the one that OUT's ending names, else CSV. */
-DK_MUST_CHECK dk_status dk_command_open_rows(dk_invocation *invocation, dk_rows_writer **writer);
+dk_status dk_command_open_rows(dk_invocation *invocation, dk_rows_writer **writer);
 /* Writes one reply of a stream, of which only the first has fields. */
-DK_MUST_CHECK dk_status dk_command_write_rows(dk_rows_writer *writer,
-                                              Dimkey__V1__Field *const *fields, size_t field_count,
-                                              const Dimkey__V1__Rows *rows, dk_error *error);
+dk_status dk_command_write_rows(dk_rows_writer *writer, Dimkey__V1__Field *const *fields,
+                                size_t field_count, const Dimkey__V1__Rows *rows, dk_error *error);

@@ -38,7 +38,7 @@ static bool is_option(const char *word) {
 }
 
 static bool takes_next_word(const char *word) {
-  for (const struct poptOption *option = dk_global_options; option->longName != NULL; option++) {
+  for (const struct poptOption *option = dk_global_options; option->longName != nullptr; option++) {
     if (strncmp(word, "--", 2) == 0 && strcmp(word + 2, option->longName) == 0) {
       return option->argInfo != POPT_ARG_NONE;
     }
@@ -55,12 +55,12 @@ static const char *take_name(command_line *line) {
       return word;
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 static dk_status enter_subcommand(dk_invocation *invocation, command_line *line, const char *name) {
-  DK_AUTO_BUFFER near = {0};
-  for (const dk_command *const *each = line->command->subcommands; *each != NULL; each++) {
+  DK_AUTO_BUFFER near = {};
+  for (const dk_command *const *each = line->command->subcommands; *each != nullptr; each++) {
     if (strcmp((*each)->name, name) == 0) {
       line->command = *each;
       dk_buffer_printf(&line->path, " %s", name);
@@ -76,8 +76,8 @@ static dk_status enter_subcommand(dk_invocation *invocation, command_line *line,
 }
 
 static dk_status find_command(dk_invocation *invocation, command_line *line) {
-  const char *name = NULL;
-  while (line->command->subcommands != NULL && (name = take_name(line)) != NULL) {
+  const char *name = nullptr;
+  while (line->command->subcommands != nullptr && (name = take_name(line)) != nullptr) {
     if (strcmp(name, "help") == 0) {
       line->help = true;
     } else {
@@ -92,7 +92,7 @@ static dk_status parse_words(dk_invocation *invocation, command_line *line, popt
   invocation->arguments = arguments;
   for (;;) {
     const int code = poptGetNextOpt(context);
-    for (const char *word = poptGetArg(context); word != NULL; word = poptGetArg(context)) {
+    for (const char *word = poptGetArg(context); word != nullptr; word = poptGetArg(context)) {
       arguments[invocation->argument_count++] = word;
     }
     if (code == -1) {
@@ -109,17 +109,17 @@ static dk_status parse_words(dk_invocation *invocation, command_line *line, popt
 
 static void print_help(command_line *line, poptContext context, FILE *out) {
   const dk_command *command = line->command;
-  const char *usage = command->subcommands != NULL ? "COMMAND ..." : command->usage;
-  DK_AUTO_BUFFER text = {0};
+  const char *usage = command->subcommands != nullptr ? "COMMAND ..." : command->usage;
+  DK_AUTO_BUFFER text = {};
   dk_buffer_printf(&text, "%s %s%s[OPTION...]\n\n%s.\n", dk_buffer_string(&line->path),
-                   usage != NULL ? usage : "", usage != NULL ? " " : "", command->summary);
-  if (command->subcommands != NULL) {
+                   usage != nullptr ? usage : "", usage != nullptr ? " " : "", command->summary);
+  if (command->subcommands != nullptr) {
     dk_buffer_printf(&text, "\nCommands, each with its own --help:\n");
-    for (const dk_command *const *each = command->subcommands; *each != NULL; each++) {
+    for (const dk_command *const *each = command->subcommands; *each != nullptr; each++) {
       dk_buffer_printf(&text, "  %-10s %s\n", (*each)->name, (*each)->summary);
     }
   }
-  if (command->details != NULL) {
+  if (command->details != nullptr) {
     dk_buffer_printf(&text, "\n%s", command->details);
   }
   poptSetOtherOptionHelp(context, dk_buffer_string(&text));
@@ -150,7 +150,7 @@ static dk_status obey(dk_invocation *invocation, command_line *line, poptContext
     print_help(line, context, stdout);
     return DK_OK;
   }
-  if (line->command->run == NULL) {
+  if (line->command->run == nullptr) {
     print_help(line, context, stderr);
     return dk_fail_usage(invocation, "no command is named");
   }
@@ -161,18 +161,18 @@ static dk_status obey(dk_invocation *invocation, command_line *line, poptContext
 static dk_status run(dk_invocation *invocation, command_line *line) {
   DK_TRY(find_command(invocation, line));
   const struct poptOption common[] = {
-      DK_OPTION_GROUP(dk_global_options, NULL),
-      {"help", 'h', POPT_ARG_NONE, &line->help, 0, "show this help", NULL},
+      DK_OPTION_GROUP(dk_global_options, nullptr),
+      {"help", 'h', POPT_ARG_NONE, &line->help, 0, "show this help", nullptr},
       DK_OPTION_FLAG("version", &line->version, "show the version"),
       POPT_TABLEEND};
-  const struct poptOption all[] = {DK_OPTION_GROUP(line->command->options, NULL),
+  const struct poptOption all[] = {DK_OPTION_GROUP(line->command->options, nullptr),
                                    DK_OPTION_GROUP(common, "Options of every command:"),
                                    POPT_TABLEEND};
   /* With this set, popt would take options after an argument for more arguments. */
   unsetenv("POSIXLY_CORRECT");
   poptContext context =
-      poptGetContext(NULL, line->word_count - 1, line->words + 1,
-                     line->command->options != NULL ? all : all + 1, POPT_CONTEXT_KEEP_FIRST);
+      poptGetContext(nullptr, line->word_count - 1, line->words + 1,
+                     line->command->options != nullptr ? all : all + 1, POPT_CONTEXT_KEEP_FIRST);
   const dk_status status = obey(invocation, line, context);
   poptFreeContext(context);
   if (status == DK_OK && (fflush(stdout) != 0 || ferror(stdout))) {
@@ -197,8 +197,8 @@ static int report_failure(const dk_invocation *invocation, command_line *line) {
 }
 
 int main(int argc, const char **argv) {
-  DK_AUTO_ARENA arena = {0};
-  dk_error error = {0};
+  DK_AUTO_ARENA arena = {};
+  dk_error error = {};
   dk_invocation invocation = {.arena = &arena, .error = &error};
   command_line line = {.word_count = argc, .words = argv, .command = &program};
   dk_buffer_printf(&line.path, "%s", program.name);

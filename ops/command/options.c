@@ -29,12 +29,12 @@ const struct poptOption dk_global_options[] = {
     POPT_TABLEEND};
 
 dk_status dk_global_data(dk_invocation *invocation, const char **path) {
-  if (dk_globals.server != NULL) {
+  if (dk_globals.server != nullptr) {
     return dk_fail_usage(invocation, "this command works on a store's folder: give --data DIR "
                                      "instead of --server");
   }
-  *path = dk_globals.data != NULL ? dk_globals.data : getenv("DIMKEY_DATA");
-  if (*path == NULL || **path == '\0') {
+  *path = dk_globals.data != nullptr ? dk_globals.data : getenv("DIMKEY_DATA");
+  if (*path == nullptr || **path == '\0') {
     return dk_fail_usage(invocation, "no store is named: give --data DIR or set $DIMKEY_DATA");
   }
   return DK_OK;
@@ -58,10 +58,10 @@ static dk_status refuse(dk_invocation *invocation, const char *what, const char 
 
 dk_status dk_option_integer(dk_invocation *invocation, const char *what, const char *text,
                             int64_t minimum, int64_t *out) {
-  if (text == NULL) {
+  if (text == nullptr) {
     return DK_OK;
   }
-  char *end = NULL;
+  char *end = nullptr;
   errno = 0;
   const int64_t number = strtoll(text, &end, 10);
   if (end == text || *end != '\0' || errno != 0) {
@@ -81,7 +81,7 @@ typedef struct {
 
 /* Gives 0 unless `text` is a number with one of the suffixes, and in range. */
 static int64_t parse_quantity(const char *text, const unit *units, size_t unit_count) {
-  char *end = NULL;
+  char *end = nullptr;
   const double number = strtod(text, &end);
   for (size_t i = 0; i < unit_count && isdigit((unsigned char)*text); i++) {
     if (strcasecmp(end, units[i].suffix) == 0 && number * units[i].factor < 0x1p60) {
@@ -97,7 +97,7 @@ dk_status dk_option_size(dk_invocation *invocation, const char *what, const char
                                {"M", 0x1p20},  {"MB", 0x1p20},  {"MiB", 0x1p20}, {"G", 0x1p30},
                                {"GB", 0x1p30}, {"GiB", 0x1p30}, {"T", 0x1p40},   {"TB", 0x1p40},
                                {"TiB", 0x1p40}};
-  if (text == NULL) {
+  if (text == nullptr) {
     return DK_OK;
   }
   *out = (size_t)parse_quantity(text, units, DK_LENGTH(units));
@@ -111,7 +111,7 @@ dk_status dk_option_duration(dk_invocation *invocation, const char *what, const 
                                {"s", DK_SECOND},
                                {"m", 60 * DK_SECOND},
                                {"h", 3600 * DK_SECOND}};
-  if (text == NULL) {
+  if (text == nullptr) {
     return DK_OK;
   }
   *micros_out = parse_quantity(text, units, DK_LENGTH(units));
@@ -120,11 +120,11 @@ dk_status dk_option_duration(dk_invocation *invocation, const char *what, const 
 
 dk_status dk_option_choice(dk_invocation *invocation, const char *what, const char *text,
                            const char *choices, int *out) {
-  if (text == NULL) {
+  if (text == nullptr) {
     return DK_OK;
   }
   const char **list = dk_list_split(invocation->arena, choices, '|');
-  for (int i = 0; list[i] != NULL; i++) {
+  for (int i = 0; list[i] != nullptr; i++) {
     if (strcasecmp(list[i], text) == 0) {
       *out = i;
       return DK_OK;
@@ -143,7 +143,7 @@ void dk_column_add_argument(dk_column_builder *column, const char *text) {
 
 size_t dk_list_count(const char *const *list) {
   size_t count = 0;
-  while (list != NULL && list[count] != NULL) {
+  while (list != nullptr && list[count] != nullptr) {
     count++;
   }
   return count;
@@ -153,7 +153,7 @@ const char **dk_list_split(dk_arena *arena, const char *text, char separator) {
   const char **list = DK_ARENA_NEW(arena, const char *, strlen(text) + 2);
   const char separators[] = {separator, '\0'};
   char *rest = dk_arena_copy_string(arena, text);
-  for (size_t count = 0; rest != NULL; count++) {
+  for (size_t count = 0; rest != nullptr; count++) {
     list[count] = strsep(&rest, separators);
   }
   return list;

@@ -9,8 +9,8 @@
 enum {
   BAR_WIDTH = 30
 };
-#define FIRST_DELAY (300 * DK_MILLISECOND)
-#define REDRAW_DELAY (100 * DK_MILLISECOND)
+constexpr int64_t FIRST_DELAY = 300 * DK_MILLISECOND;
+constexpr int64_t REDRAW_DELAY = 100 * DK_MILLISECOND;
 #define ERASE_LINE "\r\033[K"
 
 static int64_t next_draw;
@@ -39,7 +39,7 @@ void dk_progress_show(const char *activity, uint64_t rows, uint64_t done, uint64
 }
 
 void dk_progress_yield_to(const char *path) {
-  if ((path == NULL || strcmp(path, "-") == 0) && isatty(STDOUT_FILENO)) {
+  if ((path == nullptr || strcmp(path, "-") == 0) && isatty(STDOUT_FILENO)) {
     next_draw = INT64_MAX;
   }
 }

@@ -9,7 +9,7 @@
 int dk_wants_json;
 
 void dk_report_json(json_t *value) {
-  DK_ASSERT(value != NULL);
+  DK_ASSERT(value != nullptr);
   dk_progress_clear();
   json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY);
   putchar('\n');
@@ -28,7 +28,7 @@ void dk_report_summary(const char *format, ...) {
 dk_figure dk_grouped(int64_t number) {
   char digits[24];
   const int count = snprintf(digits, sizeof digits, "%" PRId64, number);
-  dk_figure figure = {0};
+  dk_figure figure = {};
   char *out = figure.text;
   for (int i = 0; i < count; i++) {
     if (i > (number < 0) && (count - i) % 3 == 0) {

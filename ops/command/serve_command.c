@@ -21,13 +21,13 @@ typedef struct {
 /* The first address that other machines could reach, unless --insecure allows it. */
 static const dk_address *exposed_address(const dk_serve_settings *settings) {
   if (settings->insecure) {
-    return NULL;
+    return nullptr;
   }
   if (!dk_address_is_loopback(&settings->grpc_address)) {
     return &settings->grpc_address;
   }
   const bool exposed = settings->has_http && !dk_address_is_loopback(&settings->http_address);
-  return exposed ? &settings->http_address : NULL;
+  return exposed ? &settings->http_address : nullptr;
 }
 
 static dk_status refuse_exposure(const dk_address *address, const char *lack, dk_error *error) {
@@ -37,11 +37,11 @@ static dk_status refuse_exposure(const dk_address *address, const char *lack, dk
 }
 
 static dk_status open_tls(const dk_serve_settings *settings, server_parts *parts, dk_error *error) {
-  if (settings->tls_paths.certificate != NULL) {
+  if (settings->tls_paths.certificate != nullptr) {
     return dk_tls_open(&settings->tls_paths, &parts->tls, error);
   }
   const dk_address *exposed = exposed_address(settings);
-  return exposed == NULL
+  return exposed == nullptr
              ? DK_OK
              : refuse_exposure(exposed, "TLS: give --tls-cert and --tls-key (see `dimkey certs`)",
                                error);
@@ -51,14 +51,14 @@ static dk_status open_service(dk_invocation *invocation, const dk_serve_settings
                               server_parts *parts) {
   dk_error *error = invocation->error;
   dk_service *service = &parts->service;
-  dk_keystore *keystore = NULL;
+  dk_keystore *keystore = nullptr;
   DK_TRY(dk_group_open(invocation, &settings->store, &keystore, &parts->cluster));
   dk_service_init(service, keystore);
   DK_TRY(dk_service_check_store_id(service, settings->store_id, error));
   DK_TRY(dk_guard_refresh(&service->guard, keystore, false, error));
   const dk_address *exposed = exposed_address(settings);
-  service->guard.always = exposed != NULL;
-  return exposed == NULL || service->guard.grants.guarded
+  service->guard.always = exposed != nullptr;
+  return exposed == nullptr || service->guard.grants.guarded
              ? DK_OK
              : refuse_exposure(exposed,
                                "authentication: first run `dimkey access token NAME --admin '*' "
@@ -80,7 +80,7 @@ static dk_status open_parts(dk_invocation *invocation, const dk_serve_settings *
 }
 
 static void close_parts(server_parts *parts) {
-  if (parts->server != NULL) {
+  if (parts->server != nullptr) {
     dk_server_stop(parts->server);
   }
   dk_http_stop(parts->http);
@@ -91,17 +91,17 @@ static void close_parts(server_parts *parts) {
 
 static void announce(const dk_serve_settings *settings, const server_parts *parts) {
   const dk_address_text address = dk_address_format(dk_server_address(parts->server));
-  const char *transport = parts->tls == NULL                      ? "without TLS"
-                          : settings->tls_paths.authority == NULL ? "with TLS"
-                                                                  : "with mutual TLS";
+  const char *transport = parts->tls == nullptr                      ? "without TLS"
+                          : settings->tls_paths.authority == nullptr ? "with TLS"
+                                                                     : "with mutual TLS";
   dk_log(DK_LOG_INFO, "started", "dimkey " DK_VERSION " serves store %s on %s, %s",
          dk_keystore_identity(parts->service.keystore).id.text, address.text, transport);
   if (settings->insecure) {
     dk_log(DK_LOG_WARNING, "insecure", "--insecure is given: TLS and grants are optional");
   }
   printf("listening on %s\n", address.text);
-  if (parts->http != NULL) {
-    printf("status on %s://%s/\n", parts->tls != NULL ? "https" : "http",
+  if (parts->http != nullptr) {
+    printf("status on %s://%s/\n", parts->tls != nullptr ? "https" : "http",
            dk_address_format(dk_http_address(parts->http)).text);
   }
   fflush(stdout);
@@ -109,7 +109,7 @@ static void announce(const dk_serve_settings *settings, const server_parts *part
 
 static void reload_certificate(server_parts *parts) {
   dk_error error;
-  if (parts->tls != NULL && dk_tls_reload(parts->tls) && parts->http != NULL &&
+  if (parts->tls != nullptr && dk_tls_reload(parts->tls) && parts->http != nullptr &&
       dk_http_restart(parts->http, &error) != DK_OK) {
     dk_log(DK_LOG_ERROR, "http_stopped", "%s", error.message);
   }
@@ -119,7 +119,7 @@ static void reload_certificate(server_parts *parts) {
 static dk_status serve_until_stopped(server_parts *parts, const sigset_t *signals,
                                      dk_error *error) {
   for (;;) {
-    const int received = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1});
+    const int received = sigtimedwait(signals, nullptr, &(struct timespec){.tv_sec = 1});
     if (received == SIGTERM || received == SIGINT) {
       dk_log(DK_LOG_INFO, "stopping", "%s", strsignal(received));
       return DK_OK;
@@ -137,7 +137,7 @@ static sigset_t hold_signals(void) {
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGHUP);
-  pthread_sigmask(SIG_BLOCK, &signals, NULL);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   signal(SIGPIPE, SIG_IGN);
   return signals;
 }
@@ -166,7 +166,7 @@ static dk_status run(dk_invocation *invocation) {
   raise_descriptor_limit();
   tune_allocator();
   dk_log_lines_start(settings.log_format);
-  server_parts parts = {0};
+  server_parts parts = {};
   dk_status status = open_parts(invocation, &settings, &parts);
   if (status == DK_OK) {
     announce(&settings, &parts);

@@ -14,7 +14,7 @@ static void take_complaint(cfg_t *config, const char *format, va_list arguments)
 }
 
 static void flatten(const struct poptOption *options, dk_buffer *flat) {
-  for (; options->longName != NULL || options->arg != NULL; options++) {
+  for (; options->longName != nullptr || options->arg != nullptr; options++) {
     if (options->argInfo == POPT_ARG_INCLUDE_TABLE) {
       flatten(options->arg, flat);
     } else {
@@ -28,7 +28,7 @@ static cfg_t *declare(const struct poptOption *options, size_t count, dk_arena *
   for (size_t i = 0; i < count; i++) {
     declared[i] = options[i].argInfo == POPT_ARG_NONE
                       ? (cfg_opt_t)CFG_BOOL(options[i].longName, cfg_false, CFGF_NONE)
-                      : (cfg_opt_t)CFG_STR(options[i].longName, NULL, CFGF_NONE);
+                      : (cfg_opt_t)CFG_STR(options[i].longName, nullptr, CFGF_NONE);
   }
   cfg_t *config = cfg_init(declared, CFGF_NONE);
   cfg_set_error_function(config, take_complaint);
@@ -42,14 +42,14 @@ static void fill_in(cfg_t *config, const struct poptOption *option, dk_arena *ar
   }
   char **value = option->arg;
   const char *text = cfg_getstr(config, option->longName);
-  if (*value == NULL && text != NULL) {
+  if (*value == nullptr && text != nullptr) {
     *value = dk_arena_copy_string(arena, text);
   }
 }
 
 /* Line by line, because libconfuse counts a comment as several lines. */
 static dk_status parse(cfg_t *config, const char *path, const char **lines, dk_error *error) {
-  for (size_t i = 0; lines[i] != NULL; i++) {
+  for (size_t i = 0; lines[i] != nullptr; i++) {
     if (cfg_parse_buf(config, lines[i]) != CFG_SUCCESS) {
       return dk_fail(error, DK_INVALID, "%s, line %zu: %s", path, i + 1, complaint);
     }
@@ -59,9 +59,9 @@ static dk_status parse(cfg_t *config, const char *path, const char **lines, dk_e
 
 dk_status dk_config_read(const char *path, const struct poptOption *options, dk_arena *arena,
                          dk_error *error) {
-  const char *text = NULL;
+  const char *text = nullptr;
   DK_TRY(dk_read_small_file(path, arena, &text, error));
-  DK_AUTO_BUFFER flat = {0};
+  DK_AUTO_BUFFER flat = {};
   flatten(options, &flat);
   const struct poptOption *all = DK_BUFFER_ITEMS(&flat, struct poptOption);
   const size_t count = DK_BUFFER_COUNT(&flat, struct poptOption);

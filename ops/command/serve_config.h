@@ -4,5 +4,5 @@
 #include "ops/command/command.h"
 
 /* Sets those flags and values of `options`, and of its groups, that the command line did not. */
-DK_MUST_CHECK dk_status dk_config_read(const char *path, const struct poptOption *options,
-                                       dk_arena *arena, dk_error *error);
+dk_status dk_config_read(const char *path, const struct poptOption *options, dk_arena *arena,
+                         dk_error *error);

@@ -4,7 +4,7 @@
 #include "ops/command/cluster/group.h"
 #include "ops/command/serve_config.h"
 
-#define MAX_CALLS_CEILING 16384
+constexpr int MAX_CALLS_CEILING = 16384;
 
 static struct {
   int create;
@@ -39,31 +39,31 @@ static const struct poptOption own_options[] = {
 
 const struct poptOption dk_serve_options[] = {
     DK_OPTION_VALUE("config", &given.config, "FILE", "take options from lines of `name = value`"),
-    DK_OPTION_GROUP(own_options, NULL),
+    DK_OPTION_GROUP(own_options, nullptr),
     POPT_TABLEEND,
 };
 
 static dk_status read_config(dk_invocation *invocation) {
   static const struct poptOption shared_options[] = {
-      DK_OPTION_VALUE("data", &dk_globals.data, NULL, NULL),
-      DK_OPTION_VALUE("store-id", &dk_globals.store_id, NULL, NULL),
-      DK_OPTION_VALUE("memory", &dk_globals.memory, NULL, NULL),
-      DK_OPTION_VALUE("tls-ca", &dk_globals.tls_ca, NULL, NULL),
-      DK_OPTION_VALUE("tls-cert", &dk_globals.tls_cert, NULL, NULL),
-      DK_OPTION_VALUE("tls-key", &dk_globals.tls_key, NULL, NULL),
-      DK_OPTION_GROUP(own_options, NULL),
+      DK_OPTION_VALUE("data", &dk_globals.data, nullptr, nullptr),
+      DK_OPTION_VALUE("store-id", &dk_globals.store_id, nullptr, nullptr),
+      DK_OPTION_VALUE("memory", &dk_globals.memory, nullptr, nullptr),
+      DK_OPTION_VALUE("tls-ca", &dk_globals.tls_ca, nullptr, nullptr),
+      DK_OPTION_VALUE("tls-cert", &dk_globals.tls_cert, nullptr, nullptr),
+      DK_OPTION_VALUE("tls-key", &dk_globals.tls_key, nullptr, nullptr),
+      DK_OPTION_GROUP(own_options, nullptr),
       POPT_TABLEEND,
   };
-  return given.config == NULL
+  return given.config == nullptr
              ? DK_OK
              : dk_as_usage(invocation, dk_config_read(given.config, shared_options,
                                                       invocation->arena, invocation->error));
 }
 
 static dk_status read_addresses(dk_invocation *invocation, dk_serve_settings *settings) {
-  DK_TRY(dk_address_resolve(given.listen != NULL ? given.listen : "127.0.0.1:7411",
+  DK_TRY(dk_address_resolve(given.listen != nullptr ? given.listen : "127.0.0.1:7411",
                             &settings->grpc_address, invocation->error));
-  settings->has_http = given.http != NULL;
+  settings->has_http = given.http != nullptr;
   return settings->has_http
              ? dk_address_resolve(given.http, &settings->http_address, invocation->error)
              : DK_OK;
@@ -86,11 +86,11 @@ static dk_status read_limits(dk_invocation *invocation, dk_server_limits *limits
 static dk_status read_tls_paths(dk_invocation *invocation, dk_tls_parts *paths) {
   *paths = (dk_tls_parts){dk_globals.tls_cert, dk_globals.tls_key, dk_globals.tls_ca};
   const bool asked = dk_globals.tls || paths->certificate || paths->key || paths->authority;
-  if (asked && (paths->certificate == NULL || paths->key == NULL)) {
+  if (asked && (paths->certificate == nullptr || paths->key == nullptr)) {
     return dk_fail_usage(invocation, "to serve TLS, give both --tls-cert and --tls-key; `dimkey "
                                      "certs` makes them");
   }
-  if (dk_globals.token_file != NULL) {
+  if (dk_globals.token_file != nullptr) {
     return dk_fail_usage(invocation, "--token-file is for clients: a server takes its tokens from "
                                      "the store (see `dimkey access`)");
   }

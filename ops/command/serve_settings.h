@@ -19,5 +19,4 @@ typedef struct {
 
 extern const struct poptOption dk_serve_options[];
 
-DK_MUST_CHECK dk_status dk_serve_settings_read(dk_invocation *invocation,
-                                               dk_serve_settings *settings);
+dk_status dk_serve_settings_read(dk_invocation *invocation, dk_serve_settings *settings);

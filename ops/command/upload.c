@@ -13,8 +13,8 @@ static dk_status send_file(void *context, dk_exchange *exchange, dk_error *error
   dk_upload *upload = call->upload;
   DK_TRY(dk_csv_rewind(upload->file, error));
   upload->bad_rows = 0;
-  DK_AUTO_CSV_BLOCK block = {0};
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_CSV_BLOCK block = {};
+  DK_AUTO_ARENA arena = {};
   for (bool is_first = true; !block.is_last; is_first = false) {
     DK_TRY(dk_csv_read(upload->file, &block, error));
     upload->bad_rows += DK_BUFFER_COUNT(&block.bad_rows, dk_bad_row);
@@ -27,7 +27,7 @@ static dk_status send_file(void *context, dk_exchange *exchange, dk_error *error
 }
 
 dk_status dk_upload_file(dk_invocation *invocation, dk_upload *upload, void *reply_out) {
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   attempt call = {upload, invocation->arena, reply_out};
   if (dk_client_exchange(client, upload->rpc, send_file, &call, invocation->error) != DK_OK) {
@@ -48,7 +48,7 @@ dk_status dk_upload_write_rejects(const dk_upload *upload, Dimkey__V1__Error **r
     qsort(refused, count, sizeof *refused, compare_rows);
   }
   DK_TRY(dk_csv_rewind(upload->file, error));
-  DK_AUTO_CSV_BLOCK block = {0};
+  DK_AUTO_CSV_BLOCK block = {};
   size_t next = 0;
   while (!block.is_last && rejects->count < upload->bad_rows + count) {
     DK_TRY(dk_csv_read(upload->file, &block, error));

@@ -19,11 +19,9 @@ typedef struct {
 } dk_upload;
 
 /* The reply is in the run's arena. An error's row becomes a line of the file. */
-DK_MUST_CHECK dk_status dk_upload_file(dk_invocation *invocation, dk_upload *upload,
-                                       void *reply_out);
+dk_status dk_upload_file(dk_invocation *invocation, dk_upload *upload, void *reply_out);
 
 /* Reads the file again to fill `rejects`, which is open, with its bad rows and those that the store
  * refused, and commits it. */
-DK_MUST_CHECK dk_status dk_upload_write_rejects(const dk_upload *upload,
-                                                Dimkey__V1__Error **refused, size_t count,
-                                                dk_rejects *rejects, dk_error *error);
+dk_status dk_upload_write_rejects(const dk_upload *upload, Dimkey__V1__Error **refused,
+                                  size_t count, dk_rejects *rejects, dk_error *error);

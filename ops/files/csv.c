@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define SAMPLE_BYTES DK_MIB
-#define BLOCK_BYTES (512 * DK_KIB)
+constexpr size_t SAMPLE_BYTES = DK_MIB;
+constexpr size_t BLOCK_BYTES = 512 * DK_KIB;
 enum {
   BLOCK_ROWS = 16384
 };
@@ -81,12 +81,12 @@ dk_status dk_csv_rewind(dk_csv *file, dk_error *error) {
 }
 
 void dk_csv_close(dk_csv **file) {
-  if (*file != NULL) {
+  if (*file != nullptr) {
     dk_source_close((*file)->source);
     dk_arena_free(&(*file)->arena);
     dk_buffer_free(&(*file)->rest);
     free(*file);
-    *file = NULL;
+    *file = nullptr;
   }
 }
 
@@ -132,7 +132,7 @@ static bool repeats_header(const dk_layout *layout, dk_bytes text) {
 /* The row of dashes that SQL consoles print under the header. */
 static bool is_rule(const dk_csv_block *block, dk_bytes text) {
   const dk_layout *layout = &block->file->layout;
-  return layout->header.data != NULL && block->first_line == layout->body_line &&
+  return layout->header.data != nullptr && block->first_line == layout->body_line &&
          text.data == block->text.data && dk_bytes_start_with(text, dk_bytes_of_string("--")) &&
          dk_record_is_blank(layout->dialect, text, '-');
 }
@@ -195,7 +195,7 @@ static const char *find_quote_fault(const dk_csv *file, const dk_csv_block *bloc
   return block->scan.stop == DK_SCAN_INSIDE_QUOTES && is_final
              ? "a quote is left open: close it, or give --no-quotes if this file's quotes are "
                "plain text"
-             : NULL;
+             : nullptr;
 }
 
 /* Cuts the block's text into rows, and gives how much of it they take. Where a row with a stray
@@ -209,7 +209,7 @@ static size_t cut_rows(dk_csv *file, dk_csv_block *block) {
                     file->options.max_rows - first);
     offset = take_records(file, block, first, offset);
     const char *fault = find_quote_fault(file, block, offset);
-    const size_t end = fault == NULL ? text.size : dk_find_break(text, offset);
+    const size_t end = fault == nullptr ? text.size : dk_find_break(text, offset);
     if (end == text.size) {
       return offset;
     }
@@ -368,7 +368,7 @@ dk_status dk_csv_blame(dk_csv *file, dk_error *error) {
   if (error->row == 0 || dk_csv_rewind(file, &ignored) != DK_OK) {
     return error->status;
   }
-  DK_AUTO_CSV_BLOCK block = {0};
+  DK_AUTO_CSV_BLOCK block = {};
   while (!block.is_last && dk_csv_read(file, &block, &ignored) == DK_OK) {
     if (error->row <= block.rows_before + block.row_count) {
       error->row -= block.rows_before;

@@ -8,7 +8,7 @@
 #include "ops/files/source.h"
 #include "ops/files/totals.h"
 
-#define DK_CSV_MAX_ROW_BYTES (8 * DK_MIB)
+constexpr size_t DK_CSV_MAX_ROW_BYTES = 8 * DK_MIB;
 
 typedef struct {
   dk_layout_options layout;
@@ -53,8 +53,8 @@ typedef struct {
 
 /* Reads as far as the header. Every error of a reader names the file, and the line if there is
  * one. The strings of `options` must outlast it. */
-DK_MUST_CHECK dk_status dk_csv_open(const char *path, const dk_csv_options *options, dk_csv **file,
-                                    dk_error *error);
+dk_status dk_csv_open(const char *path, const dk_csv_options *options, dk_csv **file,
+                      dk_error *error);
 /* `*file` may be NULL. */
 void dk_csv_close(dk_csv **file);
 
@@ -65,9 +65,9 @@ uint64_t dk_csv_empty_rows(const dk_csv *file);
 bool dk_csv_skipped_totals(const dk_csv *file);
 
 /* Reads the next block, until one `is_last`. A block with a bad row fails as a whole. */
-DK_MUST_CHECK dk_status dk_csv_read(dk_csv *file, dk_csv_block *block, dk_error *error);
+dk_status dk_csv_read(dk_csv *file, dk_csv_block *block, dk_error *error);
 /* Back to the first row of a reader that is `rewindable`. */
-DK_MUST_CHECK dk_status dk_csv_rewind(dk_csv *file, dk_error *error);
+dk_status dk_csv_rewind(dk_csv *file, dk_error *error);
 void dk_csv_block_free(dk_csv_block *block);
 
 /* A row as it came, without its line break. */

@@ -3,7 +3,7 @@
 
 #include "base/bytes.h"
 
-#define DK_DIGITS_MAX_BYTES 24
+constexpr int DK_DIGITS_MAX_BYTES = 24;
 
 /* The eight digits of a number below 10^8, the first in the lowest byte. Each step halves the
  * groups of digits, and divides all of them with one multiplication. */

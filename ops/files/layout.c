@@ -59,7 +59,7 @@ bool dk_column_names_match(const char *a, const char *b) {
   const dk_bytes names[] = {without_padding(dk_bytes_of_string(a)),
                             without_padding(dk_bytes_of_string(b))};
   UChar units[2][NAME_MAX_UNITS];
-  int32_t sizes[2] = {0};
+  int32_t sizes[2] = {};
   UErrorCode code = U_ZERO_ERROR;
   for (int i = 0; i < 2; i++) {
     u_strFromUTF8(units[i], NAME_MAX_UNITS, &sizes[i], (const char *)names[i].data,
@@ -84,7 +84,7 @@ static bool scan_record(search *state, candidate *record) {
 static const char **read_names(const search *state, const candidate *record, dk_arena *arena) {
   const uint32_t *ends = DK_BUFFER_ITEMS(&state->scan.ends, uint32_t);
   const char **names = DK_ARENA_NEW(arena, const char *, record->count);
-  DK_AUTO_BUFFER value = {0};
+  DK_AUTO_BUFFER value = {};
   for (size_t i = 0, start = record->start; i < record->count; start = ends[i++] + 1) {
     value.size = 0;
     dk_field_unquote(record->dialect, dk_bytes_of(state->sample.data + start, ends[i] - start),
@@ -127,7 +127,7 @@ static bool is_better(const candidate *a, const candidate *b) {
 /* The reading of a line that looks most like the header. Its `count` is 0 if there is none. */
 static candidate read_line(search *state, size_t start, uint64_t line) {
   const char given[] = {(char)state->options.dialect.delimiter, '\0'};
-  candidate best = {0};
+  candidate best = {};
   for (const char *each = *given != '\0' ? given : ",;\t|"; *each != '\0'; each++) {
     candidate record = {{(uint8_t)*each, state->options.dialect.no_quotes}, line, start};
     if (scan_record(state, &record)) {
@@ -251,7 +251,7 @@ static dk_status refuse_unreadable(const search *state) {
 }
 
 static dk_status lay_out_header(search *state, dk_arena *arena, dk_layout *layout) {
-  candidate header = {0};
+  candidate header = {};
   DK_TRY(state->options.header_line > 0 ? take_header_line(state, &header)
                                         : search_header(state, &header));
   if (header.count == 0 || !scan_record(state, &header)) {
@@ -276,7 +276,7 @@ static dk_status lay_out_header(search *state, dk_arena *arena, dk_layout *layou
 }
 
 static dk_status lay_out_without_header(search *state, dk_arena *arena, dk_layout *layout) {
-  candidate first = {0};
+  candidate first = {};
   DK_TRY(find_first_row(state, &first));
   *layout = (dk_layout){
       .dialect = first.dialect,
@@ -289,7 +289,7 @@ static dk_status lay_out_without_header(search *state, dk_arena *arena, dk_layou
   /* A file without a readable row has whatever columns are asked of it. */
   for (size_t i = 0;
        first.count + state->options.name_count == 0 && i < state->options.wanted_count; i++) {
-    const size_t number = strtoul(state->options.wanted[i], NULL, 10);
+    const size_t number = strtoul(state->options.wanted[i], nullptr, 10);
     layout->column_count = DK_MAX(layout->column_count, DK_MIN(number, UINT16_MAX));
   }
   layout->names = DK_ARENA_NEW(arena, const char *, layout->column_count);
@@ -302,14 +302,14 @@ static dk_status lay_out_without_header(search *state, dk_arena *arena, dk_layou
 
 static dk_status refuse_missing(const search *state, const dk_layout *layout, const char *name) {
   const dk_quoted quoted = dk_quote(dk_bytes_of_string(name));
-  if (layout->header.data == NULL && state->options.name_count == 0) {
+  if (layout->header.data == nullptr && state->options.name_count == 0) {
     return dk_fail(state->error, DK_INVALID,
                    "there is no column %s: without a header the columns are 1 to %zu, as the "
                    "first row has them; see --columns and --delimiter",
                    quoted.text, layout->column_count);
   }
-  DK_AUTO_BUFFER all = {0};
-  DK_AUTO_BUFFER near = {0};
+  DK_AUTO_BUFFER all = {};
+  DK_AUTO_BUFFER near = {};
   for (size_t i = 0; i < layout->column_count; i++) {
     const dk_quoted column = dk_quote(dk_bytes_of_string(layout->names[i]));
     if (all.size < LISTED_BYTES) {
@@ -342,7 +342,7 @@ static dk_status find_wanted(const search *state, const dk_layout *layout, size_
                    layout->title_lines + 1);
   }
   if (found == 0 && state->options.name_count > 0 && dk_is_number(name)) {
-    layout->wanted[which] = strtoul(name, NULL, 10) - 1;
+    layout->wanted[which] = strtoul(name, nullptr, 10) - 1;
     return layout->wanted[which] < layout->column_count ? DK_OK
                                                         : refuse_missing(state, layout, name);
   }
@@ -363,7 +363,7 @@ static void read_separator_line(search *state) {
 
 static dk_status lay_out(search *state, dk_arena *arena, dk_layout *layout) {
   const dk_layout_options *options = &state->options;
-  if (state->sample.size >= 4 && (memchr(state->sample.data, 0, 2) != NULL)) {
+  if (state->sample.size >= 4 && (memchr(state->sample.data, 0, 2) != nullptr)) {
     return dk_fail(state->error, DK_INVALID,
                    "line 1 has NUL bytes: if it is UTF-16 without a byte order mark, give "
                    "--encoding UTF-16%s",

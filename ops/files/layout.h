@@ -29,8 +29,8 @@ typedef struct {
 } dk_layout;
 
 /* `sample` is the start of the file, padded for the scanner. The layout lives in `arena`. */
-DK_MUST_CHECK dk_status dk_layout_find(dk_bytes sample, const dk_layout_options *options,
-                                       dk_arena *arena, dk_layout *layout, dk_error *error);
+dk_status dk_layout_find(dk_bytes sample, const dk_layout_options *options, dk_arena *arena,
+                         dk_layout *layout, dk_error *error);
 
 /* Whether two names of columns are the same but for case, padding and Unicode composition. */
 bool dk_column_names_match(const char *a, const char *b);

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define STAGE_BYTES (4 * DK_MIB)
+constexpr size_t STAGE_BYTES = 4 * DK_MIB;
 
 struct dk_output {
   int descriptor;
@@ -28,7 +28,7 @@ static _Atomic(char *) unfinished[8];
 static void remove_unfinished(int number) {
   for (size_t i = 0; i < DK_LENGTH(unfinished); i++) {
     const char *path = unfinished[i];
-    if (path != NULL) {
+    if (path != nullptr) {
       unlink(path);
     }
   }
@@ -41,8 +41,8 @@ static void catch_signals(void) {
   for (size_t i = 0; i < DK_LENGTH(numbers); i++) {
     struct sigaction old;
     /* What nohup has us ignore stays ignored. */
-    if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL) {
-      sigaction(numbers[i], &action, NULL);
+    if (sigaction(numbers[i], nullptr, &old) == 0 && old.sa_handler == SIG_DFL) {
+      sigaction(numbers[i], &action, nullptr);
     }
   }
 }
@@ -62,12 +62,12 @@ static int open_hidden(dk_output *output, unsigned mode) {
   output->hidden_path = dk_format("%s/.dimkey-%s.partial", output->folder, dk_uuid_new().text);
   output->stage = dk_map_pages(STAGE_BYTES);
   catch_signals();
-  replace_unfinished(NULL, output->hidden_path);
+  replace_unfinished(nullptr, output->hidden_path);
   return open(output->hidden_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
 static bool names_standard_output(const char *path) {
-  return path == NULL || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+  return path == nullptr || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
 /* Gives a descriptor, or -1 with errno set. */
@@ -82,8 +82,8 @@ static int open_path(dk_output *output, const char *path, unsigned mode) {
     output->path = dk_copy_string(path);
     return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
   }
-  char *target = exists ? realpath(path, NULL) : NULL;
-  output->path = target != NULL ? target : dk_copy_string(path);
+  char *target = exists ? realpath(path, nullptr) : nullptr;
+  output->path = target != nullptr ? target : dk_copy_string(path);
   const int descriptor = open_hidden(output, exists ? old.st_mode & mode : mode);
   if (exists && descriptor >= 0) {
     fchmod(descriptor, old.st_mode & mode);
@@ -123,7 +123,7 @@ static dk_status write_stage(dk_output *output, dk_error *error) {
 }
 
 dk_status dk_output_write(dk_output *output, dk_bytes bytes, dk_error *error) {
-  if (output->stage == NULL) {
+  if (output->stage == nullptr) {
     return dk_write_fully(output->descriptor, bytes, output->path, error);
   }
   while (bytes.size > 0) {
@@ -139,13 +139,13 @@ dk_status dk_output_write(dk_output *output, dk_bytes bytes, dk_error *error) {
 }
 
 static void forget_hidden(dk_output *output) {
-  replace_unfinished(output->hidden_path, NULL);
+  replace_unfinished(output->hidden_path, nullptr);
   free(output->hidden_path);
-  output->hidden_path = NULL;
+  output->hidden_path = nullptr;
 }
 
 dk_status dk_output_commit(dk_output *output, dk_error *error) {
-  if (output->hidden_path == NULL) {
+  if (output->hidden_path == nullptr) {
     return DK_OK;
   }
   DK_TRY(write_stage(output, error));
@@ -163,21 +163,21 @@ dk_status dk_output_commit(dk_output *output, dk_error *error) {
 }
 
 void dk_output_close(dk_output **output) {
-  if (*output == NULL) {
+  if (*output == nullptr) {
     return;
   }
-  if ((*output)->hidden_path != NULL) {
+  if ((*output)->hidden_path != nullptr) {
     unlink((*output)->hidden_path);
     forget_hidden(*output);
   }
   if ((*output)->descriptor >= 0) {
     close((*output)->descriptor);
   }
-  if ((*output)->stage != NULL) {
+  if ((*output)->stage != nullptr) {
     dk_unmap_pages((*output)->stage, STAGE_BYTES);
   }
   free((*output)->path);
   free((*output)->folder);
   free(*output);
-  *output = NULL;
+  *output = nullptr;
 }

@@ -13,15 +13,13 @@ typedef struct dk_output dk_output;
 
 /* NULL or "-" is standard output. A new file gets `mode` less the umask: 0666, or 0600 for a
  * secret. A file that is replaced keeps those of its permissions that `mode` has. */
-DK_MUST_CHECK dk_status dk_output_open(const char *path, unsigned mode, dk_output **output,
-                                       dk_error *error);
+dk_status dk_output_open(const char *path, unsigned mode, dk_output **output, dk_error *error);
 /* Write in large pieces: each may be a system call. */
-DK_MUST_CHECK dk_status dk_output_write(dk_output *output, dk_bytes bytes, dk_error *error);
+dk_status dk_output_write(dk_output *output, dk_bytes bytes, dk_error *error);
 /* Puts the file in its place, on disk. */
-DK_MUST_CHECK dk_status dk_output_commit(dk_output *output, dk_error *error);
+dk_status dk_output_commit(dk_output *output, dk_error *error);
 /* Discards a file that was not committed. `*output` may be NULL. */
 void dk_output_close(dk_output **output);
 
 /* Writes all of `bytes` to a descriptor. `name` is for the message. */
-DK_MUST_CHECK dk_status dk_write_fully(int descriptor, dk_bytes bytes, const char *name,
-                                       dk_error *error);
+dk_status dk_write_fully(int descriptor, dk_bytes bytes, const char *name, dk_error *error);

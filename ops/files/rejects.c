@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 dk_status dk_rejects_open(dk_rejects *rejects, const char *path, dk_error *error) {
-  if (path == NULL) {
+  if (path == nullptr) {
     return DK_OK;
   }
   DK_TRY(dk_output_open(path, 0666, &rejects->output, error));
@@ -26,7 +26,7 @@ dk_status dk_rejects_write(dk_rejects *rejects, const dk_csv_block *block, dk_er
   const size_t count = DK_BUFFER_COUNT(&rejects->refused, dk_bad_row);
   rejects->refused.size = 0;
   rejects->count += count;
-  if (count == 0 || rejects->output == NULL) {
+  if (count == 0 || rejects->output == nullptr) {
     return DK_OK;
   }
   qsort(rows, count, sizeof *rows, compare_places);
@@ -47,7 +47,7 @@ dk_status dk_rejects_write(dk_rejects *rejects, const dk_csv_block *block, dk_er
 }
 
 dk_status dk_rejects_commit(dk_rejects *rejects, dk_error *error) {
-  return rejects->output == NULL ? DK_OK : dk_output_commit(rejects->output, error);
+  return rejects->output == nullptr ? DK_OK : dk_output_commit(rejects->output, error);
 }
 
 void dk_rejects_close(dk_rejects *rejects) {

@@ -16,12 +16,11 @@ typedef struct {
 #define DK_AUTO_REJECTS DK_CLEANUP(dk_rejects_close) dk_rejects
 
 /* With a NULL path, nothing is written. */
-DK_MUST_CHECK dk_status dk_rejects_open(dk_rejects *rejects, const char *path, dk_error *error);
+dk_status dk_rejects_open(dk_rejects *rejects, const char *path, dk_error *error);
 /* Notes a good row of the block that the store refused. Give them in order. `cause` is borrowed
  * until dk_rejects_write. */
 void dk_rejects_add(dk_rejects *rejects, const dk_csv_block *block, size_t row, const char *cause);
 /* Writes those and the block's own bad rows, in order of line. */
-DK_MUST_CHECK dk_status dk_rejects_write(dk_rejects *rejects, const dk_csv_block *block,
-                                         dk_error *error);
-DK_MUST_CHECK dk_status dk_rejects_commit(dk_rejects *rejects, dk_error *error);
+dk_status dk_rejects_write(dk_rejects *rejects, const dk_csv_block *block, dk_error *error);
+dk_status dk_rejects_commit(dk_rejects *rejects, dk_error *error);
 void dk_rejects_close(dk_rejects *rejects);

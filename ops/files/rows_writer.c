@@ -189,13 +189,13 @@ uint64_t dk_rows_writer_count(const dk_rows_writer *writer) {
 }
 
 void dk_rows_writer_close(dk_rows_writer **writer) {
-  if (*writer != NULL) {
+  if (*writer != nullptr) {
     dk_workbook_close((*writer)->workbook);
     dk_output_close(&(*writer)->output);
     dk_column_builder_free(&(*writer)->labels);
     dk_buffer_free(&(*writer)->text);
     dk_buffer_free(&(*writer)->scratch);
     free(*writer);
-    *writer = NULL;
+    *writer = nullptr;
   }
 }

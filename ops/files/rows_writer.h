@@ -18,15 +18,15 @@ typedef struct dk_rows_writer dk_rows_writer;
 #define DK_AUTO_ROWS_WRITER DK_CLEANUP(dk_rows_writer_close) dk_rows_writer
 
 /* `path` is as for dk_output_open. */
-DK_MUST_CHECK dk_status dk_rows_writer_open(const char *path, dk_rows_format format,
-                                            dk_rows_writer **writer, dk_error *error);
+dk_status dk_rows_writer_open(const char *path, dk_rows_format format, dk_rows_writer **writer,
+                              dk_error *error);
 /* Names the columns, once and before any row. */
-DK_MUST_CHECK dk_status dk_rows_writer_begin(dk_rows_writer *writer, const char *const *names,
-                                             size_t count, dk_error *error);
+dk_status dk_rows_writer_begin(dk_rows_writer *writer, const char *const *names, size_t count,
+                               dk_error *error);
 /* Equally long columns, one for each name. */
-DK_MUST_CHECK dk_status dk_rows_writer_write(dk_rows_writer *writer, const dk_column *columns,
-                                             size_t count, dk_error *error);
-DK_MUST_CHECK dk_status dk_rows_writer_commit(dk_rows_writer *writer, dk_error *error);
+dk_status dk_rows_writer_write(dk_rows_writer *writer, const dk_column *columns, size_t count,
+                               dk_error *error);
+dk_status dk_rows_writer_commit(dk_rows_writer *writer, dk_error *error);
 uint64_t dk_rows_writer_count(const dk_rows_writer *writer);
 /* `*writer` may be NULL. */
 void dk_rows_writer_close(dk_rows_writer **writer);

@@ -10,7 +10,7 @@ enum {
   LANE_BYTES = 16,
   DOS_END_OF_FILE = 0x1a
 };
-#define HIGH_BITS 0x8080808080808080U
+constexpr uint64_t HIGH_BITS = 0x8080808080808080U;
 
 typedef int8_t lane __attribute__((vector_size(LANE_BYTES)));
 
@@ -35,7 +35,7 @@ typedef struct {
 } word_bits;
 
 static inline word_bits classify(const uint8_t *word, int8_t delimiter, lane *all_bytes) {
-  word_bits bits = {0};
+  word_bits bits = {};
   for (int shift = 0; shift < WORD_BYTES; shift += LANE_BYTES) {
     lane bytes;
     memcpy(&bytes, word + shift, sizeof bytes);
@@ -115,7 +115,7 @@ void dk_scan_records(dk_scan *scan, dk_dialect dialect, dk_bytes text, size_t st
   size_t end_count = DK_BUFFER_COUNT(&scan->ends, uint32_t);
   size_t record_count = 0;
   quote_state state = {.text = text, .start = start, .delimiter = dialect.delimiter};
-  lane all_bytes = {0};
+  lane all_bytes = {};
   uint64_t after_return = 0;
 
   for (size_t base = start; base < text.size && record_count < max_records && !state.failed;

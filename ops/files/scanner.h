@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 
 /* How many bytes past the end of a text must be readable. */
-#define DK_SCAN_PADDING 64
+constexpr int DK_SCAN_PADDING = 64;
 
 typedef struct {
   uint8_t delimiter;

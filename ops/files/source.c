@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CHUNK_BYTES (64 * DK_KIB)
-#define NEVER_UTF8 0xff
+constexpr size_t CHUNK_BYTES = 64 * DK_KIB;
+constexpr int NEVER_UTF8 = 0xff;
 
 struct dk_source {
   char *name;
@@ -30,7 +30,7 @@ struct dk_source {
 
 const char *dk_scratch_folder(void) {
   const char *folder = getenv("TMPDIR");
-  return folder != NULL && *folder != '\0' ? folder : "/tmp";
+  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
 }
 
 dk_status dk_scratch_file(int *descriptor, dk_error *error) {
@@ -87,7 +87,7 @@ static void decode(dk_source *source, dk_buffer *text) {
       break;
     }
     if (failed && errno != E2BIG) {
-      const size_t unit = strcasestr(source->encoding, "UTF-16") != NULL ? 2 : 1;
+      const size_t unit = strcasestr(source->encoding, "UTF-16") != nullptr ? 2 : 1;
       in += DK_MIN(unit, in_left);
       in_left -= DK_MIN(unit, in_left);
       dk_buffer_put_byte(text, NEVER_UTF8);
@@ -99,7 +99,7 @@ static void decode(dk_source *source, dk_buffer *text) {
     /* Some decoders hold a letter back, in case an accent follows. */
     size_t room = CHUNK_BYTES;
     char *out = (char *)dk_buffer_reserve(text, room);
-    iconv(source->decoder, NULL, NULL, &out, &room);
+    iconv(source->decoder, nullptr, nullptr, &out, &room);
     text->size += CHUNK_BYTES - room;
   }
 }
@@ -110,7 +110,7 @@ bool dk_source_has_ended(const dk_source *source) {
 
 dk_status dk_source_fill(dk_source *source, dk_buffer *text, size_t size, dk_error *error) {
   while (text->size < size && !dk_source_has_ended(source)) {
-    if (source->decoder != NULL) {
+    if (source->decoder != nullptr) {
       DK_TRY(read_raw(source, &source->raw, CHUNK_BYTES, error));
       decode(source, text);
     } else if (source->raw.size > 0) {
@@ -127,13 +127,12 @@ void dk_source_rewind(dk_source *source) {
   DK_ASSERT(!source->is_pipe || source->spool >= 0);
   source->position = source->mark_bytes;
   source->raw.size = 0;
-  if (source->decoder != NULL) {
-    iconv(source->decoder, NULL, NULL, NULL, NULL);
+  if (source->decoder != nullptr) {
+    iconv(source->decoder, nullptr, nullptr, nullptr, nullptr);
   }
 }
 
-#define SIGNATURE(bytes)                                                                           \
-  { (const uint8_t *)(bytes), sizeof(bytes) - 1 }
+#define SIGNATURE(bytes) {(const uint8_t *)(bytes), sizeof(bytes) - 1}
 
 typedef struct {
   dk_bytes signature;
@@ -161,7 +160,7 @@ static const file_kind *find_kind(const dk_source *source, const file_kind *kind
       return &kinds[i];
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 static dk_status choose_encoding(dk_source *source, const char *encoding, dk_error *error) {
@@ -169,12 +168,12 @@ static dk_status choose_encoding(dk_source *source, const char *encoding, dk_err
     DK_TRY(read_raw(source, &source->raw, 8, error));
   }
   const file_kind *binary = find_kind(source, not_text, DK_LENGTH(not_text));
-  if (binary != NULL) {
+  if (binary != nullptr) {
     return dk_fail(error, DK_INVALID, "%s is %s", source->name, binary->meaning);
   }
   const file_kind *mark = find_kind(source, marks, DK_LENGTH(marks));
-  source->encoding = encoding != NULL ? encoding : "UTF-8";
-  if (mark != NULL) {
+  source->encoding = encoding != nullptr ? encoding : "UTF-8";
+  if (mark != nullptr) {
     source->encoding = mark->meaning;
     source->mark_bytes = mark->signature.size;
     source->raw.size -= source->mark_bytes;
@@ -217,17 +216,17 @@ dk_status dk_source_open(const char *path, const char *encoding, bool rewindable
   if (open_input(*source, path, rewindable, error) != DK_OK ||
       choose_encoding(*source, encoding, error) != DK_OK) {
     dk_source_close(*source);
-    *source = NULL;
+    *source = nullptr;
     return error->status;
   }
   return DK_OK;
 }
 
 void dk_source_close(dk_source *source) {
-  if (source == NULL) {
+  if (source == nullptr) {
     return;
   }
-  if (source->decoder != NULL) {
+  if (source->decoder != nullptr) {
     iconv_close(source->decoder);
   }
   if (source->spool >= 0) {

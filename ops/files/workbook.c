@@ -39,8 +39,8 @@ dk_status dk_workbook_open(dk_workbook **workbook, dk_error *error) {
   DK_AUTO_FREE char *path = dk_format("/proc/self/fd/%d", self->descriptor);
   lxw_workbook_options options = {.constant_memory = true, .tmpdir = (char *)dk_scratch_folder()};
   self->book = workbook_new_opt(path, &options);
-  self->sheet = self->book != NULL ? workbook_add_worksheet(self->book, NULL) : NULL;
-  if (self->sheet == NULL) {
+  self->sheet = self->book != nullptr ? workbook_add_worksheet(self->book, nullptr) : nullptr;
+  if (self->sheet == nullptr) {
     return check(LXW_ERROR_CREATING_TMPFILE, error);
   }
   self->as_text = workbook_add_format(self->book);
@@ -48,7 +48,7 @@ dk_status dk_workbook_open(dk_workbook **workbook, dk_error *error) {
   format_set_num_format(self->as_text, "@");
   format_set_num_format(self->as_whole, "0");
   worksheet_freeze_panes(self->sheet, 1, 0);
-  return check(worksheet_set_column(self->sheet, 0, LXW_COL_MAX - 1, COLUMN_WIDTH, NULL), error);
+  return check(worksheet_set_column(self->sheet, 0, LXW_COL_MAX - 1, COLUMN_WIDTH, nullptr), error);
 }
 
 /* The format's own escape, _xHHHH_, for what the library would cut, or pass on as markup. */
@@ -82,13 +82,13 @@ dk_status dk_workbook_put_text(dk_workbook *workbook, uint64_t row, size_t colum
 dk_status dk_workbook_put_number(dk_workbook *workbook, uint64_t row, size_t column, double number,
                                  bool is_whole, dk_error *error) {
   return check(worksheet_write_number(workbook->sheet, (lxw_row_t)row, (lxw_col_t)column, number,
-                                      is_whole ? workbook->as_whole : NULL),
+                                      is_whole ? workbook->as_whole : nullptr),
                error);
 }
 
 dk_status dk_workbook_save(dk_workbook *workbook, dk_output *output, dk_error *error) {
   const lxw_error code = workbook_close(workbook->book);
-  workbook->book = NULL;
+  workbook->book = nullptr;
   DK_TRY(check(code, error));
   uint8_t *piece = dk_buffer_reserve(&workbook->buffer, DK_MIB);
   ssize_t size = 0;
@@ -99,7 +99,7 @@ dk_status dk_workbook_save(dk_workbook *workbook, dk_output *output, dk_error *e
 }
 
 void dk_workbook_close(dk_workbook *workbook) {
-  if (workbook == NULL) {
+  if (workbook == nullptr) {
     return;
   }
   lxw_workbook_free(workbook->book);

@@ -7,13 +7,13 @@
 typedef struct dk_workbook dk_workbook;
 
 /* `*workbook` is to be closed even after a failure. */
-DK_MUST_CHECK dk_status dk_workbook_open(dk_workbook **workbook, dk_error *error);
+dk_status dk_workbook_open(dk_workbook **workbook, dk_error *error);
 /* Rows and columns count from 0, and rows come in order. Past a sheet's limits: DK_TOO_LARGE. */
-DK_MUST_CHECK dk_status dk_workbook_put_text(dk_workbook *workbook, uint64_t row, size_t column,
-                                             dk_bytes text, dk_error *error);
-DK_MUST_CHECK dk_status dk_workbook_put_number(dk_workbook *workbook, uint64_t row, size_t column,
-                                               double number, bool is_whole, dk_error *error);
+dk_status dk_workbook_put_text(dk_workbook *workbook, uint64_t row, size_t column, dk_bytes text,
+                               dk_error *error);
+dk_status dk_workbook_put_number(dk_workbook *workbook, uint64_t row, size_t column, double number,
+                                 bool is_whole, dk_error *error);
 /* Once. */
-DK_MUST_CHECK dk_status dk_workbook_save(dk_workbook *workbook, dk_output *output, dk_error *error);
+dk_status dk_workbook_save(dk_workbook *workbook, dk_output *output, dk_error *error);
 /* Takes NULL. */
 void dk_workbook_close(dk_workbook *workbook);

@@ -18,11 +18,11 @@ static dk_status read_grant(const Dimkey__V1__PutGrantRequest *request, dk_grant
 static dk_status put_grant(dk_call *call, const void *request_message, void *reply) {
   const Dimkey__V1__PutGrantRequest *request = request_message;
   (void)reply;
-  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, NULL));
+  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, nullptr));
   dk_grant grant;
   DK_TRY(read_grant(request, &grant, call->error));
   DK_TRY(dk_grants_put(call->keystore, &grant, request->replace, call->error));
-  DK_AUTO_BUFFER rules = {0};
+  DK_AUTO_BUFFER rules = {};
   dk_grant_describe_rules(&grant, &rules);
   dk_call_audit(call, "granted %s %s: %s", grant.certificate ? "certificate" : "token", grant.name,
                 dk_buffer_string(&rules));
@@ -32,7 +32,7 @@ static dk_status put_grant(dk_call *call, const void *request_message, void *rep
 static dk_status revoke_grant(dk_call *call, const void *request_message, void *reply) {
   const Dimkey__V1__RevokeGrantRequest *request = request_message;
   (void)reply;
-  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, NULL));
+  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, nullptr));
   DK_TRY(dk_grants_revoke(call->keystore, request->name, dk_bytes_from_wire(request->request_id),
                           call->error));
   dk_call_audit(call, "revoked %s", request->name);
@@ -42,7 +42,7 @@ static dk_status revoke_grant(dk_call *call, const void *request_message, void *
 static dk_status disable_access_control(dk_call *call, const void *request, void *reply) {
   (void)request;
   (void)reply;
-  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, NULL));
+  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, nullptr));
   DK_TRY(dk_grants_disable(call->keystore, call->error));
   dk_call_audit(call, "removed every grant, and opened the store");
   return DK_OK;
@@ -51,8 +51,8 @@ static dk_status disable_access_control(dk_call *call, const void *request, void
 static dk_status list_grants(dk_call *call, const void *request, void *reply_message) {
   Dimkey__V1__ListGrantsReply *reply = reply_message;
   (void)request;
-  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, NULL));
-  DK_AUTO_GRANTS grants = {0};
+  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, nullptr));
+  DK_AUTO_GRANTS grants = {};
   DK_TRY(dk_grants_read(call->keystore, &grants, call->error));
   reply->guarded = grants.guarded;
   reply->n_grants = DK_BUFFER_COUNT(&grants.list, dk_grant);
@@ -70,5 +70,6 @@ static const dk_method methods[] = {
     {"ListGrants", DK_CALL_UNARY, list_grants},
 };
 
-const dk_handlers dk_access_handlers = {&dimkey__v1__access__descriptor, methods,
-                                        DK_LENGTH(methods)};
+const dk_handlers dk_access_handlers = {.service = &dimkey__v1__access__descriptor,
+                                        .methods = methods,
+                                        .method_count = DK_LENGTH(methods)};

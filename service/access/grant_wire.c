@@ -1,7 +1,7 @@
 #include "service/access/grant_wire.h"
 
 dk_status dk_grant_from_wire(const Dimkey__V1__Grant *message, dk_grant *grant, dk_error *error) {
-  if (message == NULL || message->n_rules == 0) {
+  if (message == nullptr || message->n_rules == 0) {
     return dk_fail(error, DK_INVALID, "a grant needs at least one rule");
   }
   DK_TRY(dk_grant_init(grant, message->name, message->certificate, error));

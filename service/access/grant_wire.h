@@ -6,7 +6,6 @@
 #include "proto/wire.h"
 
 /* `message` may be NULL, which is refused. */
-DK_MUST_CHECK dk_status dk_grant_from_wire(const Dimkey__V1__Grant *message, dk_grant *grant,
-                                           dk_error *error);
+dk_status dk_grant_from_wire(const Dimkey__V1__Grant *message, dk_grant *grant, dk_error *error);
 /* Copies the names. */
 Dimkey__V1__Grant *dk_grant_to_wire(const dk_grant *grant, dk_arena *arena);

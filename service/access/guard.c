@@ -16,7 +16,7 @@ static dk_status reload(dk_guard *guard, dk_keystore *keystore, dk_error *error)
   if (revision == guard->revision) {
     return DK_OK;
   }
-  DK_AUTO_GRANTS read = {0};
+  DK_AUTO_GRANTS read = {};
   DK_TRY(dk_grants_read(keystore, &read, error));
   const dk_grants old = guard->grants;
   guard->grants = read;
@@ -47,23 +47,23 @@ static dk_status find_by_token(const dk_grants *grants, const char *authorizatio
   *grant = dk_grants_find(grants, dk_token_grant_name(token));
   /* Hashing in either case keeps the time from telling which names exist. */
   static const dk_grant nobody = {.certificate = true};
-  return dk_grant_has_token(*grant != NULL ? *grant : &nobody, token)
+  return dk_grant_has_token(*grant != nullptr ? *grant : &nobody, token)
              ? DK_OK
              : dk_fail(error, DK_UNAUTHENTICATED, "the token is wrong, or has been revoked");
 }
 
 static dk_status find_grant(const dk_grants *grants, const dk_link *link, const dk_grant **grant,
                             dk_error *error) {
-  if (link->authorization != NULL) {
+  if (link->authorization != nullptr) {
     return find_by_token(grants, link->authorization, grant, error);
   }
-  if (link->certificate_name == NULL) {
+  if (link->certificate_name == nullptr) {
     return dk_fail(error, DK_UNAUTHENTICATED,
                    "this server needs a token (--token-file) or a client certificate");
   }
   const dk_bytes name = dk_bytes_of_string(link->certificate_name);
   *grant = dk_grants_find(grants, name);
-  return *grant != NULL && (*grant)->certificate
+  return *grant != nullptr && (*grant)->certificate
              ? DK_OK
              : dk_fail(error, DK_UNAUTHENTICATED,
                        "the certificate of %s has no grant, and no token was sent",
@@ -75,7 +75,7 @@ static dk_status identify(dk_guard *guard, const dk_link *link, dk_caller *calle
   DK_LOCK(&guard->mutex);
   const bool restricted = guard->always || guard->grants.guarded;
   if (restricted) {
-    const dk_grant *grant = NULL;
+    const dk_grant *grant = nullptr;
     DK_TRY(find_grant(&guard->grants, link, &grant, error));
     /* A handler may have asked for its rights only when the call began. */
     if (caller->revision != 0 && !(caller->restricted && dk_grant_equal(grant, &caller->grant))) {

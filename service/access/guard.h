@@ -25,9 +25,7 @@ typedef struct {
 void dk_guard_free(dk_guard *guard);
 
 /* Brings the copy up to date. `entered` says whether this thread is inside the keystore. */
-DK_MUST_CHECK dk_status dk_guard_refresh(dk_guard *guard, dk_keystore *keystore, bool entered,
-                                         dk_error *error);
+dk_status dk_guard_refresh(dk_guard *guard, dk_keystore *keystore, bool entered, dk_error *error);
 /* The first check of a call finds its grant. Later ones, which cost next to nothing, fail once
  * that grant has expired, gone or changed. */
-DK_MUST_CHECK dk_status dk_guard_check(dk_guard *guard, const dk_link *link, dk_caller *caller,
-                                       dk_error *error);
+dk_status dk_guard_check(dk_guard *guard, const dk_link *link, dk_caller *caller, dk_error *error);

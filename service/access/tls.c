@@ -8,7 +8,7 @@
 #include <openssl/pem.h>
 
 /* What OpenSSL's default level asks of a key: RSA of 2048 bits. */
-#define MIN_SECURITY_BITS 112
+constexpr int MIN_SECURITY_BITS = 112;
 
 struct dk_tls {
   dk_tls_parts paths;
@@ -21,14 +21,14 @@ struct dk_tls {
 /* The first certificate of a chain, or NULL if there is none or any of them is garbled. */
 static X509 *parse_certificate(const char *pem) {
   BIO *source = BIO_new_mem_buf(pem, -1);
-  X509 *first = PEM_read_bio_X509(source, NULL, NULL, "");
-  for (X509 *next = NULL; (next = PEM_read_bio_X509(source, NULL, NULL, "")) != NULL;) {
+  X509 *first = PEM_read_bio_X509(source, nullptr, nullptr, "");
+  for (X509 *next = nullptr; (next = PEM_read_bio_X509(source, nullptr, nullptr, "")) != nullptr;) {
     X509_free(next);
   }
   BIO_free(source);
   if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
     X509_free(first);
-    first = NULL;
+    first = nullptr;
   }
   ERR_clear_error();
   return first;
@@ -37,10 +37,10 @@ static X509 *parse_certificate(const char *pem) {
 static dk_status check_key(const X509 *certificate, const dk_tls_parts *paths, const char *pem,
                            dk_error *error) {
   BIO *source = BIO_new_mem_buf(pem, -1);
-  EVP_PKEY *key = PEM_read_bio_PrivateKey(source, NULL, NULL, "");
+  EVP_PKEY *key = PEM_read_bio_PrivateKey(source, nullptr, nullptr, "");
   BIO_free(source);
   dk_status status = DK_OK;
-  if (key == NULL) {
+  if (key == nullptr) {
     status =
         dk_fail(error, DK_INVALID, "%s holds no PEM private key without a passphrase", paths->key);
   } else if (X509_check_private_key(certificate, key) != 1) {
@@ -58,14 +58,14 @@ static dk_status refuse_certificate(const char *path, dk_error *error) {
 }
 
 static dk_status check_parts(const dk_tls_parts *paths, dk_tls_state *state, dk_error *error) {
-  if (state->pem.authority != NULL) {
+  if (state->pem.authority != nullptr) {
     X509 *authority = parse_certificate(state->pem.authority);
-    DK_TRY(authority == NULL ? refuse_certificate(paths->authority, error) : DK_OK);
+    DK_TRY(authority == nullptr ? refuse_certificate(paths->authority, error) : DK_OK);
     X509_free(authority);
   }
   X509 *certificate = parse_certificate(state->pem.certificate);
-  DK_TRY(certificate == NULL ? refuse_certificate(paths->certificate, error) : DK_OK);
-  struct tm expiry = {0};
+  DK_TRY(certificate == nullptr ? refuse_certificate(paths->certificate, error) : DK_OK);
+  struct tm expiry = {};
   ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &expiry);
   state->expiry_seconds = timegm(&expiry);
   const dk_status status = check_key(certificate, paths, state->pem.key, error);
@@ -80,26 +80,27 @@ static dk_status read_parts(const dk_tls_parts *paths, dk_arena *arena, dk_tls_p
                             dk_error *error) {
   DK_TRY(dk_read_small_file(paths->certificate, arena, &pem->certificate, error));
   DK_TRY(dk_read_small_file(paths->key, arena, &pem->key, error));
-  return paths->authority == NULL
+  return paths->authority == nullptr
              ? DK_OK
              : dk_read_small_file(paths->authority, arena, &pem->authority, error);
 }
 
 static bool are_same(const dk_tls_parts *a, const dk_tls_parts *b) {
   return strcmp(a->certificate, b->certificate) == 0 && strcmp(a->key, b->key) == 0 &&
-         (a->authority == NULL || strcmp(a->authority, b->authority) == 0);
+         (a->authority == nullptr || strcmp(a->authority, b->authority) == 0);
 }
 
 static dk_tls_state copy_state(dk_tls_state state, dk_arena *arena) {
   dk_tls_parts *pem = &state.pem;
   pem->certificate = dk_arena_copy_string(arena, pem->certificate);
   pem->key = dk_arena_copy_string(arena, pem->key);
-  pem->authority = pem->authority == NULL ? NULL : dk_arena_copy_string(arena, pem->authority);
+  pem->authority =
+      pem->authority == nullptr ? nullptr : dk_arena_copy_string(arena, pem->authority);
   return state;
 }
 
 static dk_status load(dk_tls *tls, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_tls_state next = {.generation = tls->state.generation + 1};
   DK_TRY(read_parts(&tls->paths, &arena, &next.pem, error));
   if (tls->state.generation > 0 && are_same(&next.pem, &tls->state.pem)) {
@@ -115,7 +116,7 @@ static dk_status load(dk_tls *tls, dk_error *error) {
 dk_status dk_tls_open(const dk_tls_parts *paths, dk_tls **tls, dk_error *error) {
   dk_tls *made = dk_allocate(1, sizeof *made);
   made->paths = *paths;
-  pthread_mutex_init(&made->mutex, NULL);
+  pthread_mutex_init(&made->mutex, nullptr);
   if (load(made, error) != DK_OK) {
     dk_tls_close(made);
     return error->status;
@@ -125,7 +126,7 @@ dk_status dk_tls_open(const dk_tls_parts *paths, dk_tls **tls, dk_error *error) 
 }
 
 void dk_tls_close(dk_tls *tls) {
-  if (tls != NULL) {
+  if (tls != nullptr) {
     dk_arena_free(&tls->arena);
     free(tls);
   }
@@ -133,7 +134,7 @@ void dk_tls_close(dk_tls *tls) {
 
 bool dk_tls_reload(dk_tls *tls) {
   const uint64_t before = tls->state.generation;
-  dk_error failure = {0};
+  dk_error failure = {};
   if (load(tls, &failure) != DK_OK && strcmp(failure.message, tls->last_failure.message) != 0) {
     dk_log(DK_LOG_WARNING, "certificate_refused", "%s; the last one stays in use", failure.message);
   }

@@ -21,7 +21,7 @@ typedef struct {
 } dk_tls_state;
 
 /* The paths must outlive it. */
-DK_MUST_CHECK dk_status dk_tls_open(const dk_tls_parts *paths, dk_tls **tls, dk_error *error);
+dk_status dk_tls_open(const dk_tls_parts *paths, dk_tls **tls, dk_error *error);
 /* Takes NULL. */
 void dk_tls_close(dk_tls *tls);
 

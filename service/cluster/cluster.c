@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define FIND_PATIENCE (15 * DK_SECOND)
+constexpr int64_t FIND_PATIENCE = 15 * DK_SECOND;
 
 dk_status dk_cluster_connect(const dk_kafka_settings *settings, const char *node_name,
                              dk_cluster **cluster_out, dk_error *error) {
@@ -17,7 +17,7 @@ dk_status dk_cluster_connect(const dk_kafka_settings *settings, const char *node
   snprintf(cluster->group, sizeof cluster->group, "%s", group);
   snprintf(cluster->name, sizeof cluster->name, "%s", node_name);
   dk_random_fill(&cluster->run, sizeof cluster->run);
-  pthread_mutex_init(&cluster->mutex, NULL);
+  pthread_mutex_init(&cluster->mutex, nullptr);
   dk_condition_init(&cluster->changed);
   dk_error_set(&cluster->stalled, DK_UNAVAILABLE, "this node has not yet reached Kafka");
   if (dk_kafka_open(&cluster->kafka, settings, dk_herald_hear_delivery, cluster, error) != DK_OK) {
@@ -42,7 +42,7 @@ dk_status dk_cluster_find_group(dk_cluster *cluster, bool *found, dk_error *erro
 
 void dk_cluster_join(dk_cluster *cluster, dk_keystore *keystore, const char *backup_name) {
   cluster->keystore = keystore;
-  cluster->backup_name = backup_name == NULL ? NULL : dk_copy_string(backup_name);
+  cluster->backup_name = backup_name == nullptr ? nullptr : dk_copy_string(backup_name);
   dk_keystore_set_order(keystore, &cluster->order);
   cluster->follower = dk_thread_start("dimkey-follow", dk_follow_log, cluster);
   cluster->herald = dk_thread_start("dimkey-herald", dk_herald, cluster);
@@ -65,7 +65,7 @@ dk_status dk_cluster_await_join(dk_cluster *cluster, dk_join_progress *progress,
 }
 
 dk_status dk_cluster_check(dk_cluster *cluster, dk_error *error) {
-  if (cluster == NULL) {
+  if (cluster == nullptr) {
     return DK_OK;
   }
   DK_LOCK(&cluster->mutex);
@@ -76,14 +76,14 @@ dk_status dk_cluster_check(dk_cluster *cluster, dk_error *error) {
 }
 
 void dk_cluster_leave(dk_cluster *cluster) {
-  if (cluster == NULL) {
+  if (cluster == nullptr) {
     return;
   }
-  if (cluster->keystore != NULL) {
+  if (cluster->keystore != nullptr) {
     cluster->leaving = true;
-    pthread_join(cluster->follower, NULL);
-    pthread_join(cluster->herald, NULL);
-    dk_keystore_set_order(cluster->keystore, NULL);
+    pthread_join(cluster->follower, nullptr);
+    pthread_join(cluster->herald, nullptr);
+    dk_keystore_set_order(cluster->keystore, nullptr);
   }
   dk_kafka_close(&cluster->kafka);
   dk_peers_free(&cluster->peers);
@@ -115,7 +115,7 @@ void dk_cluster_list_nodes(dk_cluster *cluster, dk_buffer *nodes) {
 }
 
 static dk_status check_none_behind(dk_cluster *cluster, int64_t offset, dk_error *error) {
-  DK_AUTO_BUFFER nodes = {0};
+  DK_AUTO_BUFFER nodes = {};
   dk_cluster_list_nodes(cluster, &nodes);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&nodes, dk_node); i++) {
     const dk_node *node = &DK_BUFFER_ITEMS(&nodes, dk_node)[i];

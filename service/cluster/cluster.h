@@ -9,10 +9,10 @@
 typedef struct dk_cluster dk_cluster;
 
 /* Does not wait for the brokers. `node_name` tells this node from the others. */
-DK_MUST_CHECK dk_status dk_cluster_connect(const dk_kafka_settings *settings, const char *node_name,
-                                           dk_cluster **cluster, dk_error *error);
+dk_status dk_cluster_connect(const dk_kafka_settings *settings, const char *node_name,
+                             dk_cluster **cluster, dk_error *error);
 /* Whether the group has been founded. */
-DK_MUST_CHECK dk_status dk_cluster_find_group(dk_cluster *cluster, bool *found, dk_error *error);
+dk_status dk_cluster_find_group(dk_cluster *cluster, bool *found, dk_error *error);
 
 /* Starts to follow the log, and becomes the keystore's order. If the group does not exist and the
  * store belongs to none, the store founds it; unless it is empty, `backup_name` must then name a
@@ -28,11 +28,10 @@ typedef struct {
 
 /* Waits up to a second for the node to catch up. If it has not, `error` says what holds it up;
  * only a failure is final. */
-DK_MUST_CHECK dk_status dk_cluster_await_join(dk_cluster *cluster, dk_join_progress *progress,
-                                              dk_error *error);
+dk_status dk_cluster_await_join(dk_cluster *cluster, dk_join_progress *progress, dk_error *error);
 
 /* Fails once the node has stopped following the log for good. Takes NULL. */
-DK_MUST_CHECK dk_status dk_cluster_check(dk_cluster *cluster, dk_error *error);
+dk_status dk_cluster_check(dk_cluster *cluster, dk_error *error);
 /* After the keystore's users have left, and before it is closed. Takes NULL. */
 void dk_cluster_leave(dk_cluster *cluster);
 
@@ -53,5 +52,5 @@ void dk_cluster_list_nodes(dk_cluster *cluster, dk_buffer *nodes);
 
 /* Deletes the records that a backup makes needless, given the position record that it holds. Gives
  * the first offset that is kept. Unless `force`, it refuses while a node still needs them. */
-DK_MUST_CHECK dk_status dk_cluster_trim(dk_cluster *cluster, dk_bytes backup_position, bool force,
-                                        int64_t *first_offset, dk_error *error);
+dk_status dk_cluster_trim(dk_cluster *cluster, dk_bytes backup_position, bool force,
+                          int64_t *first_offset, dk_error *error);

@@ -5,13 +5,13 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#define READ_WAIT (100 * DK_MILLISECOND)
-#define RETRY_AFTER (200 * DK_MILLISECOND)
+constexpr int64_t READ_WAIT = 100 * DK_MILLISECOND;
+constexpr int64_t RETRY_AFTER = 200 * DK_MILLISECOND;
 /* How long a record that is known to be in the log may take. */
-#define RECORD_PATIENCE (10 * DK_SECOND)
+constexpr int64_t RECORD_PATIENCE = 10 * DK_SECOND;
 /* Of records that share one sync. */
-#define ROUND_BYTES (4 * DK_MIB)
-#define ROUND_RECORDS 1024
+constexpr size_t ROUND_BYTES = 4 * DK_MIB;
+constexpr int ROUND_RECORDS = 1024;
 
 typedef struct {
   uint64_t ticket;
@@ -104,7 +104,7 @@ static dk_status take_message(following *log, const rd_kafka_message_t *message,
 
 /* Takes `message`, and those that are ready behind it. */
 static dk_status take_ready_messages(following *log, rd_kafka_message_t *message, dk_error *error) {
-  for (size_t bytes = 0, count = 1; message != NULL; count++) {
+  for (size_t bytes = 0, count = 1; message != nullptr; count++) {
     bytes += message->len;
     const dk_status status = take_message(log, message, error);
     rd_kafka_message_destroy(message);
@@ -120,10 +120,10 @@ static void answer_waiter(dk_cluster *cluster, own_record *record) {
   cluster->applied_ticket = DK_MAX(cluster->applied_ticket, record->ticket);
   cluster->slow = false;
   dk_waiter *waiter = dk_node_find_waiter(cluster, record->ticket);
-  if (waiter != NULL && !waiter->done) {
+  if (waiter != nullptr && !waiter->done) {
     dk_buffer_free(waiter->answer);
     *waiter->answer = record->outcome.answer;
-    record->outcome.answer = (dk_buffer){0};
+    record->outcome.answer = (dk_buffer){};
     *waiter->error = record->outcome.refusal;
     waiter->done = true;
   }
@@ -166,11 +166,11 @@ static dk_status read_until_fault(following *log, dk_error *error) {
   dk_cluster *cluster = log->cluster;
   int64_t waiting_since = dk_steady_micros();
   while (!cluster->leaving) {
-    rd_kafka_message_t *message = NULL;
+    rd_kafka_message_t *message = nullptr;
     DK_TRY(dk_kafka_read(&cluster->kafka, READ_WAIT, &message, error));
     const bool overdue =
-        message == NULL && (!log->checked || log->read_offset <= cluster->kafka.stored_offset);
-    DK_TRY(message == NULL ? DK_OK : run_round(log, message, error));
+        message == nullptr && (!log->checked || log->read_offset <= cluster->kafka.stored_offset);
+    DK_TRY(message == nullptr ? DK_OK : run_round(log, message, error));
     if (atomic_exchange(&cluster->check_topic, false)) {
       return dk_kafka_unavailable(&cluster->kafka, "a record was not stored", error);
     }
@@ -234,5 +234,5 @@ void *dk_follow_log(void *argument) {
       dk_log(DK_LOG_WARNING, "kafka_reconnecting", "%s", error.message);
     }
   }
-  return NULL;
+  return nullptr;
 }

@@ -7,9 +7,9 @@
 static dk_status trim(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__TrimRequest *request = message;
   Dimkey__V1__TrimReply *reply = reply_message;
-  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, NULL));
+  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, nullptr));
   dk_cluster *cluster = dk_cluster_of(call->keystore);
-  if (cluster == NULL) {
+  if (cluster == nullptr) {
     return dk_fail(call->error, DK_INVALID, "this store belongs to no group, so it has no topic");
   }
   const dk_store_identity identity = dk_keystore_identity(call->keystore);
@@ -26,4 +26,6 @@ static dk_status trim(dk_call *call, const void *message, void *reply_message) {
 
 static const dk_method methods[] = {{"Trim", DK_CALL_UNARY, trim}};
 
-const dk_handlers dk_group_handlers = {&dimkey__v1__group__descriptor, methods, DK_LENGTH(methods)};
+const dk_handlers dk_group_handlers = {.service = &dimkey__v1__group__descriptor,
+                                       .methods = methods,
+                                       .method_count = DK_LENGTH(methods)};

@@ -3,11 +3,11 @@
 
 #include <inttypes.h>
 
-#define TICK (100 * DK_MILLISECOND)
-#define BUSY_HEARTBEAT DK_SECOND
-#define IDLE_HEARTBEAT (10 * DK_SECOND)
+constexpr int64_t TICK = 100 * DK_MILLISECOND;
+constexpr int64_t BUSY_HEARTBEAT = DK_SECOND;
+constexpr int64_t IDLE_HEARTBEAT = 10 * DK_SECOND;
 /* For the others to answer a roll call, once this node has read it back. */
-#define DISPUTE_PATIENCE (3 * DK_SECOND)
+constexpr int64_t DISPUTE_PATIENCE = 3 * DK_SECOND;
 
 typedef struct {
   int64_t offset;
@@ -20,22 +20,22 @@ void dk_herald_hear_delivery(void *context, uint64_t ticket, const char *failure
   DK_LOCK(&cluster->mutex);
   const bool was_down = cluster->undelivered.status != DK_OK;
   cluster->undelivered.status = DK_OK;
-  if (failure != NULL) {
-    dk_kafka_unavailable(&cluster->kafka, failure, &cluster->undelivered);
+  if (failure != nullptr) {
+    (void)dk_kafka_unavailable(&cluster->kafka, failure, &cluster->undelivered);
     cluster->check_topic = true; /* its deletion shows in no other way */
     cluster->failed_ticket = DK_MAX(cluster->failed_ticket, ticket);
     dk_waiter *waiter = dk_node_find_waiter(cluster, ticket);
-    if (waiter != NULL && !waiter->done) {
+    if (waiter != nullptr && !waiter->done) {
       *waiter->error = cluster->undelivered;
       waiter->done = true;
     }
   }
-  if (failure != NULL && !was_down) {
+  if (failure != nullptr && !was_down) {
     dk_log(DK_LOG_ERROR, "kafka_unavailable", "%s", cluster->undelivered.message);
-  } else if (failure == NULL && was_down) {
+  } else if (failure == nullptr && was_down) {
     dk_log(DK_LOG_INFO, "kafka_available", "records are stored again");
   }
-  if (failure != NULL || was_down) {
+  if (failure != nullptr || was_down) {
     pthread_cond_broadcast(&cluster->changed);
   }
 }
@@ -44,7 +44,7 @@ void dk_herald_hear_delivery(void *context, uint64_t ticket, const char *failure
 static uint64_t announce(dk_cluster *cluster, dk_log_record_kind kind) {
   dk_error ignored;
   cluster->roll_called = false;
-  return dk_node_send(cluster, kind, (dk_bytes){0}, &ignored);
+  return dk_node_send(cluster, kind, (dk_bytes){}, &ignored);
 }
 
 static void pursue_dispute(dk_cluster *cluster, dispute *open) {
@@ -85,7 +85,7 @@ static void speak(dk_cluster *cluster, dispute *open) {
 
 void *dk_herald(void *argument) {
   dk_cluster *cluster = argument;
-  dispute open = {0};
+  dispute open = {};
   while (!cluster->leaving) {
     dk_error error;
     if (dk_kafka_poll(&cluster->kafka, TICK, &error) != DK_OK) {
@@ -95,5 +95,5 @@ void *dk_herald(void *argument) {
     }
     speak(cluster, &open);
   }
-  return NULL;
+  return nullptr;
 }

@@ -40,7 +40,7 @@ static void take_complaint(const rd_kafka_t *handle, int level, const char *faci
     const char *after_thread_name = strstr(message, "]: ");
     DK_LOCK(&kafka->mutex);
     snprintf(kafka->last_complaint, sizeof kafka->last_complaint, "%s",
-             after_thread_name == NULL ? message : after_thread_name + 3);
+             after_thread_name == nullptr ? message : after_thread_name + 3);
   }
 }
 
@@ -53,7 +53,7 @@ static void report_delivery(rd_kafka_t *handle, const rd_kafka_message_t *messag
     kafka->last_complaint[0] = '\0';
   }
   kafka->listener(kafka->context, (uintptr_t)message->_private,
-                  message->err ? rd_kafka_err2str(message->err) : NULL);
+                  message->err ? rd_kafka_err2str(message->err) : nullptr);
 }
 
 static dk_status set(rd_kafka_conf_t *conf, const char *name, const char *value, dk_error *error) {
@@ -81,10 +81,10 @@ static char *trim(char *text) {
 
 static dk_status set_line(rd_kafka_conf_t *conf, char *line, dk_error *error) {
   const char *name = trim(strsep(&line, "="));
-  if (name[0] == '#' || (name[0] == '\0' && line == NULL)) {
+  if (name[0] == '#' || (name[0] == '\0' && line == nullptr)) {
     return DK_OK;
   }
-  if (line == NULL) {
+  if (line == nullptr) {
     return dk_fail(error, DK_INVALID, "write name=value");
   }
   const char *value = trim(line);
@@ -99,7 +99,7 @@ static dk_status set_line(rd_kafka_conf_t *conf, char *line, dk_error *error) {
 static dk_status set_lines(rd_kafka_conf_t *conf, const char *text, dk_error *error) {
   DK_AUTO_FREE char *copy = dk_copy_string(text);
   char *rest = copy;
-  for (size_t number = 1; rest != NULL; number++) {
+  for (size_t number = 1; rest != nullptr; number++) {
     if (set_line(conf, strsep(&rest, "\n"), error) != DK_OK) {
       return dk_error_wrap(error, "--kafka-config, line %zu", number);
     }
@@ -112,7 +112,7 @@ static dk_status configure(rd_kafka_conf_t *conf, const dk_kafka_settings *setti
   DK_AUTO_FREE char *queue_kib = dk_format("%zu", settings->memory_bytes / DK_KIB);
   DK_TRY(set(conf, "queued.max.messages.kbytes", queue_kib, error));
   DK_TRY(set_all(conf, defaults, DK_LENGTH(defaults), error));
-  DK_TRY(settings->properties == NULL ? DK_OK : set_lines(conf, settings->properties, error));
+  DK_TRY(settings->properties == nullptr ? DK_OK : set_lines(conf, settings->properties, error));
   DK_TRY(set(conf, "bootstrap.servers", settings->brokers, error));
   return set_all(conf, fixed, DK_LENGTH(fixed), error);
 }
@@ -127,7 +127,7 @@ static dk_status open_handle(dk_kafka *kafka, rd_kafka_type_t type, rd_kafka_t *
   rd_kafka_conf_t *conf = copy_configuration(kafka);
   char complaint[400];
   *handle = rd_kafka_new(type, conf, complaint, sizeof complaint);
-  if (*handle == NULL) {
+  if (*handle == nullptr) {
     rd_kafka_conf_destroy(conf);
     return dk_fail(error, DK_INVALID, "the Kafka settings do not work: %s", complaint);
   }
@@ -136,12 +136,12 @@ static dk_status open_handle(dk_kafka *kafka, rd_kafka_type_t type, rd_kafka_t *
 
 dk_status dk_kafka_remember_brokers(dk_kafka *kafka, const rd_kafka_metadata_t *metadata,
                                     dk_error *error) {
-  DK_AUTO_BUFFER all = {0};
+  DK_AUTO_BUFFER all = {};
   dk_buffer_printf(&all, "%s", kafka->given_brokers);
   for (int i = 0; i < metadata->broker_cnt; i++) {
     const rd_kafka_metadata_broker_t *broker = &metadata->brokers[i];
-    dk_buffer_printf(&all, strchr(broker->host, ':') == NULL ? ",%s:%d" : ",[%s]:%d", broker->host,
-                     broker->port);
+    dk_buffer_printf(&all, strchr(broker->host, ':') == nullptr ? ",%s:%d" : ",[%s]:%d",
+                     broker->host, broker->port);
   }
   DK_LOCK(&kafka->mutex);
   return set(kafka->configuration, "bootstrap.servers", dk_buffer_string(&all), error);
@@ -157,8 +157,8 @@ dk_status dk_kafka_open(dk_kafka *kafka, const dk_kafka_settings *settings,
                       .context = context,
                       .stored_offset = -1};
   dk_rwlock_init(&kafka->consuming);
-  pthread_mutex_init(&kafka->sending, NULL);
-  pthread_mutex_init(&kafka->mutex, NULL);
+  pthread_mutex_init(&kafka->sending, nullptr);
+  pthread_mutex_init(&kafka->mutex, nullptr);
   rd_kafka_conf_set_opaque(kafka->configuration, kafka);
   rd_kafka_conf_set_log_cb(kafka->configuration, take_complaint);
   rd_kafka_conf_set_dr_msg_cb(kafka->configuration, report_delivery);
@@ -168,19 +168,19 @@ dk_status dk_kafka_open(dk_kafka *kafka, const dk_kafka_settings *settings,
 }
 
 static void release_topic(dk_kafka *kafka) {
-  if (kafka->reading != NULL) {
+  if (kafka->reading != nullptr) {
     rd_kafka_queue_destroy(kafka->arrivals);
     rd_kafka_topic_destroy(kafka->reading);
-    kafka->reading = NULL;
+    kafka->reading = nullptr;
   }
 }
 
 void dk_kafka_close(dk_kafka *kafka) {
   release_topic(kafka);
-  if (kafka->producer != NULL) {
+  if (kafka->producer != nullptr) {
     rd_kafka_destroy(kafka->producer);
   }
-  if (kafka->consumer != NULL) {
+  if (kafka->consumer != nullptr) {
     rd_kafka_destroy(kafka->consumer);
   }
   rd_kafka_conf_destroy(kafka->configuration);
@@ -206,7 +206,7 @@ dk_status dk_kafka_send(dk_kafka *kafka, dk_buffer *record, uint64_t ticket, dk_
   if (failure) {
     return dk_kafka_unavailable(kafka, rd_kafka_err2str(failure), error);
   }
-  *record = (dk_buffer){0};
+  *record = (dk_buffer){};
   return DK_OK;
 }
 
@@ -214,7 +214,7 @@ dk_status dk_kafka_send(dk_kafka *kafka, dk_buffer *record, uint64_t ticket, dk_
  * they may after records have timed out. Its records' senders hear that those may be lost. */
 static dk_status renew_producer(dk_kafka *kafka, dk_error *error) {
   rd_kafka_t *broken = kafka->producer;
-  rd_kafka_t *fresh = NULL;
+  rd_kafka_t *fresh = nullptr;
   DK_TRY(open_handle(kafka, RD_KAFKA_PRODUCER, &fresh, error));
   {
     DK_LOCK(&kafka->sending);
@@ -228,7 +228,7 @@ static dk_status renew_producer(dk_kafka *kafka, dk_error *error) {
 
 dk_status dk_kafka_renew_consumer(dk_kafka *kafka, dk_error *error) {
   rd_kafka_t *old = kafka->consumer;
-  rd_kafka_t *fresh = NULL;
+  rd_kafka_t *fresh = nullptr;
   DK_TRY(open_handle(kafka, RD_KAFKA_CONSUMER, &fresh, error));
   {
     DK_WRITE_LOCK(&kafka->consuming);
@@ -256,9 +256,9 @@ dk_status dk_kafka_poll(dk_kafka *kafka, int64_t micros, dk_error *error) {
 
 dk_status dk_kafka_start_reading(dk_kafka *kafka, int64_t offset, dk_error *error) {
   /* Not before the topic exists, or librdkafka takes it for missing until its next refresh. */
-  if (kafka->reading == NULL) {
-    kafka->reading = rd_kafka_topic_new(kafka->consumer, kafka->topic_name, NULL);
-    DK_ASSERT(kafka->reading != NULL);
+  if (kafka->reading == nullptr) {
+    kafka->reading = rd_kafka_topic_new(kafka->consumer, kafka->topic_name, nullptr);
+    DK_ASSERT(kafka->reading != nullptr);
     /* What is left in a deleted partition's own queue would keep the consumer from ever closing. */
     kafka->arrivals = rd_kafka_queue_new(kafka->consumer);
   }
@@ -274,12 +274,12 @@ void dk_kafka_stop_reading(dk_kafka *kafka) {
 dk_status dk_kafka_read(dk_kafka *kafka, int64_t micros, rd_kafka_message_t **message,
                         dk_error *error) {
   *message = rd_kafka_consume_queue(kafka->arrivals, (int)(micros / DK_MILLISECOND));
-  if (*message == NULL || !(*message)->err) {
+  if (*message == nullptr || !(*message)->err) {
     return DK_OK;
   }
-  dk_kafka_unavailable(kafka, rd_kafka_message_errstr(*message), error);
+  (void)dk_kafka_unavailable(kafka, rd_kafka_message_errstr(*message), error);
   rd_kafka_message_destroy(*message);
-  *message = NULL;
+  *message = nullptr;
   return DK_UNAVAILABLE;
 }
 

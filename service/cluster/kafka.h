@@ -7,7 +7,7 @@
 #include <librdkafka/rdkafka.h>
 
 /* The largest mutation, with room for its wrappings. */
-#define DK_KAFKA_RECORD_MAX_BYTES (50 * DK_MIB)
+constexpr size_t DK_KAFKA_RECORD_MAX_BYTES = 50 * DK_MIB;
 
 typedef struct {
   const char *brokers;
@@ -41,32 +41,29 @@ typedef struct {
 } dk_kafka;
 
 /* Does not wait for the brokers. Close it even if this fails. It must not be moved. */
-DK_MUST_CHECK dk_status dk_kafka_open(dk_kafka *kafka, const dk_kafka_settings *settings,
-                                      dk_delivery_listener *listener, void *context,
-                                      dk_error *error);
+dk_status dk_kafka_open(dk_kafka *kafka, const dk_kafka_settings *settings,
+                        dk_delivery_listener *listener, void *context, dk_error *error);
 void dk_kafka_close(dk_kafka *kafka);
 
 /* Fails with DK_UNAVAILABLE, adding what librdkafka last complained of. */
 dk_status dk_kafka_unavailable(dk_kafka *kafka, const char *cause, dk_error *error);
 
 /* Queues a record, and takes the buffer's memory. The listener hears of it within seconds. */
-DK_MUST_CHECK dk_status dk_kafka_send(dk_kafka *kafka, dk_buffer *record, uint64_t ticket,
-                                      dk_error *error);
+dk_status dk_kafka_send(dk_kafka *kafka, dk_buffer *record, uint64_t ticket, dk_error *error);
 /* Calls the listener, from one thread. Fails once nothing more can be sent. */
-DK_MUST_CHECK dk_status dk_kafka_poll(dk_kafka *kafka, int64_t micros, dk_error *error);
+dk_status dk_kafka_poll(dk_kafka *kafka, int64_t micros, dk_error *error);
 
 /* For later connections, since the brokers in the settings may be gone or cut off by then. */
-DK_MUST_CHECK dk_status dk_kafka_remember_brokers(dk_kafka *kafka,
-                                                  const rd_kafka_metadata_t *metadata,
-                                                  dk_error *error);
+dk_status dk_kafka_remember_brokers(dk_kafka *kafka, const rd_kafka_metadata_t *metadata,
+                                    dk_error *error);
 /* librdkafka asks the broker that it last used who leads, so a reader never leaves a leader that
  * was replaced unawares. A new one asks a broker at random. Not while reading. */
-DK_MUST_CHECK dk_status dk_kafka_renew_consumer(dk_kafka *kafka, dk_error *error);
+dk_status dk_kafka_renew_consumer(dk_kafka *kafka, dk_error *error);
 
-DK_MUST_CHECK dk_status dk_kafka_start_reading(dk_kafka *kafka, int64_t offset, dk_error *error);
+dk_status dk_kafka_start_reading(dk_kafka *kafka, int64_t offset, dk_error *error);
 void dk_kafka_stop_reading(dk_kafka *kafka);
 /* `*message` is NULL if none comes in time. Free it with rd_kafka_message_destroy. */
-DK_MUST_CHECK dk_status dk_kafka_read(dk_kafka *kafka, int64_t micros, rd_kafka_message_t **message,
-                                      dk_error *error);
+dk_status dk_kafka_read(dk_kafka *kafka, int64_t micros, rd_kafka_message_t **message,
+                        dk_error *error);
 /* The end of the log as of the last read, or less than 0. */
 int64_t dk_kafka_known_end(dk_kafka *kafka);

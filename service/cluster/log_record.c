@@ -3,7 +3,7 @@
 #include "base/reader.h"
 
 #define MAGIC "dk"
-#define VERSION 1
+constexpr int VERSION = 1;
 
 void dk_log_record_encode(const dk_log_record *record, dk_buffer *out) {
   dk_buffer_put(out, dk_bytes_of_string(MAGIC));

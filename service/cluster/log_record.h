@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-#define DK_NODE_NAME_MAX 255
+constexpr int DK_NODE_NAME_MAX = 255;
 
 /* The numbers are part of the encoding. */
 typedef enum {
@@ -29,5 +29,4 @@ typedef struct {
 
 void dk_log_record_encode(const dk_log_record *record, dk_buffer *out);
 /* Borrows from `bytes`. */
-DK_MUST_CHECK dk_status dk_log_record_decode(dk_bytes bytes, dk_log_record *record,
-                                             dk_error *error);
+dk_status dk_log_record_decode(dk_bytes bytes, dk_log_record *record, dk_error *error);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* A leader that was cut off and replaced goes on telling where the log once ended. */
-#define SHORT_LOG_PATIENCE (20 * DK_SECOND)
+constexpr int64_t SHORT_LOG_PATIENCE = 20 * DK_SECOND;
 
 dk_status dk_log_fail_replaced(dk_cluster *cluster, const char *sign, int64_t patience_micros,
                                dk_error *error) {
@@ -63,7 +63,7 @@ static dk_status check_extent(dk_cluster *cluster, const dk_topic_extent *extent
 
 static dk_status found_group(dk_cluster *cluster, const dk_topic_extent *extent, uint64_t commit,
                              dk_error *error) {
-  if (commit > 0 && cluster->backup_name == NULL) {
+  if (commit > 0 && cluster->backup_name == nullptr) {
     return dk_fail(error, DK_INVALID,
                    "to found group %s from a store that holds data, run `dimkey backup FILE` on it "
                    "and give --from-backup FILE: the other nodes start from that file",
@@ -73,7 +73,7 @@ static dk_status found_group(dk_cluster *cluster, const dk_topic_extent *extent,
     DK_TRY(dk_topic_create(&cluster->kafka, error));
     return dk_kafka_unavailable(&cluster->kafka, "it is being made", error);
   }
-  DK_AUTO_BUFFER founding = {0};
+  DK_AUTO_BUFFER founding = {};
   dk_replica_encode_founding(cluster->keystore, commit > 0 ? cluster->backup_name : "", &founding);
   DK_TRY(dk_kafka_start_reading(&cluster->kafka, 0, error));
   DK_LOCK(&cluster->mutex);

@@ -8,10 +8,9 @@
  *
  * DK_CONFLICT says that the topic does not hold what the store has applied. A broker that has just
  * started or been replaced can make it seem so, for a moment. */
-DK_MUST_CHECK dk_status dk_log_start(dk_cluster *cluster, dk_log_position *position,
-                                     dk_error *error);
+dk_status dk_log_start(dk_cluster *cluster, dk_log_position *position, dk_error *error);
 
-#define DK_CONFLICT_PATIENCE (3 * DK_SECOND)
+constexpr int64_t DK_CONFLICT_PATIENCE = 3 * DK_SECOND;
 
 /* Fails with DK_CONFLICT, which is believed once it has lasted for `patience_micros`. */
 dk_status dk_log_fail_replaced(dk_cluster *cluster, const char *sign, int64_t patience_micros,

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 /* For a record that Kafka has stored, while this node works through those before it. */
-#define PATIENCE (30 * DK_SECOND)
-#define BRIEF_PATIENCE DK_SECOND
+constexpr int64_t PATIENCE = 30 * DK_SECOND;
+constexpr int64_t BRIEF_PATIENCE = DK_SECOND;
 
 uint64_t dk_node_send(dk_cluster *cluster, dk_log_record_kind kind, dk_bytes mutation,
                       dk_error *error) {
@@ -18,7 +18,7 @@ uint64_t dk_node_send(dk_cluster *cluster, dk_log_record_kind kind, dk_bytes mut
                           .checksum = cluster->position.checksum,
                           .mutation = mutation};
   memcpy(record.node, cluster->name, sizeof record.node);
-  DK_AUTO_BUFFER encoded = {0};
+  DK_AUTO_BUFFER encoded = {};
   dk_log_record_encode(&record, &encoded);
   cluster->told_offset = record.applied_offset;
   cluster->told_micros = dk_steady_micros();
@@ -28,7 +28,7 @@ uint64_t dk_node_send(dk_cluster *cluster, dk_log_record_kind kind, dk_bytes mut
 
 dk_waiter *dk_node_find_waiter(dk_cluster *cluster, uint64_t ticket) {
   dk_waiter *waiter = cluster->waiters;
-  while (waiter != NULL && waiter->ticket != ticket) {
+  while (waiter != nullptr && waiter->ticket != ticket) {
     waiter = waiter->next;
   }
   return waiter;
@@ -125,7 +125,7 @@ dk_status dk_node_pass_barrier(dk_cluster *cluster, int64_t patience_micros, dk_
       /* The first is a roll call, so that a node that starts learns of the others. */
       const dk_log_record_kind kind =
           cluster->barrier_ticket == 0 ? DK_RECORD_ROLL_CALL : DK_RECORD_BARRIER;
-      cluster->barrier_ticket = dk_node_send(cluster, kind, (dk_bytes){0}, error);
+      cluster->barrier_ticket = dk_node_send(cluster, kind, (dk_bytes){}, error);
       DK_TRY(cluster->barrier_ticket == 0 ? error->status : DK_OK);
     }
     DK_TRY(await_change(cluster, deadline, error));

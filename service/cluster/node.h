@@ -59,8 +59,7 @@ uint64_t dk_node_send(dk_cluster *cluster, dk_log_record_kind kind, dk_bytes mut
 dk_waiter *dk_node_find_waiter(dk_cluster *cluster, uint64_t ticket);
 void dk_node_stop(dk_cluster *cluster, const dk_error *cause);
 /* Waits until this node has applied all that was in the log when it was called. */
-DK_MUST_CHECK dk_status dk_node_pass_barrier(dk_cluster *cluster, int64_t patience_micros,
-                                             dk_error *error);
+dk_status dk_node_pass_barrier(dk_cluster *cluster, int64_t patience_micros, dk_error *error);
 
 extern const dk_order dk_node_order;
 /* Threads, whose argument is the cluster. */

@@ -4,10 +4,10 @@
 
 void dk_nodes_to_wire(dk_call *call, Dimkey__V1__CountersReply *reply) {
   dk_cluster *cluster = dk_cluster_of(call->keystore);
-  if (cluster == NULL) {
+  if (cluster == nullptr) {
     return;
   }
-  DK_AUTO_BUFFER nodes = {0};
+  DK_AUTO_BUFFER nodes = {};
   dk_cluster_list_nodes(cluster, &nodes);
   reply->n_nodes = DK_BUFFER_COUNT(&nodes, dk_node);
   reply->nodes = DK_ARENA_NEW(call->arena, Dimkey__V1__Node *, reply->n_nodes);

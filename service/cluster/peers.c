@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#define FORGET_AFTER (DK_SECOND * 3600)
+constexpr int64_t FORGET_AFTER = DK_SECOND * 3600;
 
 void dk_peers_remember(dk_peers *peers, int64_t offset, uint64_t checksum) {
   peers->own[offset % DK_PEERS_REMEMBERED_CHECKSUMS].offset = offset;
@@ -14,7 +14,7 @@ void dk_peers_remember(dk_peers *peers, int64_t offset, uint64_t checksum) {
 static void note_progress(dk_peers *peers, const dk_log_record *record) {
   dk_peer *heard = DK_BUFFER_ITEMS(&peers->heard, dk_peer);
   size_t count = DK_BUFFER_COUNT(&peers->heard, dk_peer);
-  dk_peer *sender = NULL;
+  dk_peer *sender = nullptr;
   for (size_t i = 0; i < count; i++) {
     if (strcmp(heard[i].name, record->node) == 0) {
       sender = &heard[i];
@@ -23,7 +23,7 @@ static void note_progress(dk_peers *peers, const dk_log_record *record) {
     }
   }
   peers->heard.size = count * sizeof *heard;
-  if (sender == NULL) {
+  if (sender == nullptr) {
     sender = DK_BUFFER_PUSH(&peers->heard, dk_peer);
     snprintf(sender->name, sizeof sender->name, "%s", record->node);
   }

@@ -7,7 +7,7 @@
 
 #include "service/cluster/log_record.h"
 
-#define DK_PEERS_REMEMBERED_CHECKSUMS 4096
+constexpr int DK_PEERS_REMEMBERED_CHECKSUMS = 4096;
 
 typedef struct {
   char name[DK_NODE_NAME_MAX + 1];

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#define PATIENCE_MILLISECONDS 3000
+constexpr int PATIENCE_MILLISECONDS = 3000;
 
 typedef struct {
   const char *name;
@@ -10,7 +10,7 @@ typedef struct {
   bool at_least;
 } setting;
 
-#define SETTING_COUNT 7
+constexpr int SETTING_COUNT = 7;
 
 typedef struct {
   setting all[SETTING_COUNT];
@@ -42,7 +42,7 @@ typedef struct {
 static admin_call begin_call(dk_kafka *kafka) {
   admin_call call = {kafka, rd_kafka_AdminOptions_new(kafka->consumer, RD_KAFKA_ADMIN_OP_ANY),
                      rd_kafka_queue_new(kafka->consumer)};
-  rd_kafka_AdminOptions_set_request_timeout(call.options, 2 * PATIENCE_MILLISECONDS, NULL, 0);
+  rd_kafka_AdminOptions_set_request_timeout(call.options, 2 * PATIENCE_MILLISECONDS, nullptr, 0);
   return call;
 }
 
@@ -54,7 +54,7 @@ static void end_call(admin_call *call) {
 
 static dk_status check(dk_kafka *kafka, rd_kafka_resp_err_t code, const char *cause,
                        dk_error *error) {
-  cause = cause != NULL ? cause : rd_kafka_err2str(code);
+  cause = cause != nullptr ? cause : rd_kafka_err2str(code);
   switch (code) {
   case RD_KAFKA_RESP_ERR_NO_ERROR:
   case RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS:
@@ -82,7 +82,7 @@ static dk_status await_answer(admin_call *call, dk_error *error) {
 
 dk_status dk_topic_create(dk_kafka *kafka, dk_error *error) {
   rd_kafka_NewTopic_t *topic =
-      rd_kafka_NewTopic_new(kafka->topic_name, 1, kafka->replicas, NULL, 0);
+      rd_kafka_NewTopic_new(kafka->topic_name, 1, kafka->replicas, nullptr, 0);
   const settings safe = safe_settings(kafka);
   for (size_t i = 0; i < SETTING_COUNT; i++) {
     rd_kafka_NewTopic_set_config(topic, safe.all[i].name, safe.all[i].value);
@@ -101,18 +101,19 @@ static dk_status check_setting(const dk_kafka *kafka, const setting *safe,
                                const rd_kafka_ConfigResource_t *resource, dk_error *error) {
   size_t count = 0;
   const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resource, &count);
-  const char *value = NULL;
+  const char *value = nullptr;
   for (size_t i = 0; i < count; i++) {
     if (strcmp(rd_kafka_ConfigEntry_name(entries[i]), safe->name) == 0) {
       value = rd_kafka_ConfigEntry_value(entries[i]);
     }
   }
-  if (value != NULL && (safe->at_least ? strtoll(value, NULL, 10) >= strtoll(safe->value, NULL, 10)
-                                       : strcmp(value, safe->value) == 0)) {
+  if (value != nullptr &&
+      (safe->at_least ? strtoll(value, nullptr, 10) >= strtoll(safe->value, nullptr, 10)
+                      : strcmp(value, safe->value) == 0)) {
     return DK_OK;
   }
   return dk_fail(error, DK_INVALID, "Kafka topic %s is not safe: it has %s=%s, and needs %s%s",
-                 kafka->topic_name, safe->name, value == NULL ? "" : value,
+                 kafka->topic_name, safe->name, value == nullptr ? "" : value,
                  safe->at_least ? "at least " : "", safe->value);
 }
 
@@ -137,7 +138,7 @@ static dk_status check_settings(dk_kafka *kafka, dk_error *error) {
 
 static dk_status check_partitions(dk_kafka *kafka, const rd_kafka_metadata_topic_t *topic,
                                   dk_error *error) {
-  DK_TRY(check(kafka, topic->err, NULL, error));
+  DK_TRY(check(kafka, topic->err, nullptr, error));
   if (topic->partition_cnt != 1) {
     return dk_fail(error, DK_INVALID,
                    "Kafka topic %s is not safe: it has %d partitions, and needs 1",
@@ -153,10 +154,10 @@ static dk_status check_partitions(dk_kafka *kafka, const rd_kafka_metadata_topic
 
 /* Asks for all topics, since a handle on a missing one would remember it as missing. */
 static dk_status find_topic(dk_kafka *kafka, bool *exists, dk_error *error) {
-  const rd_kafka_metadata_t *metadata = NULL;
+  const rd_kafka_metadata_t *metadata = nullptr;
   DK_TRY(check(kafka,
-               rd_kafka_metadata(kafka->consumer, true, NULL, &metadata, PATIENCE_MILLISECONDS),
-               NULL, error));
+               rd_kafka_metadata(kafka->consumer, true, nullptr, &metadata, PATIENCE_MILLISECONDS),
+               nullptr, error));
   dk_status status = dk_kafka_remember_brokers(kafka, metadata, error);
   for (int i = 0; status == DK_OK && i < metadata->topic_cnt; i++) {
     if (strcmp(metadata->topics[i].topic, kafka->topic_name) == 0) {
@@ -177,11 +178,11 @@ static dk_status find_offset(dk_kafka *kafka, int64_t which, int64_t *offset, dk
   code = code ? code : asked->elems->err;
   *offset = code ? 0 : asked->elems->offset;
   rd_kafka_topic_partition_list_destroy(asked);
-  return check(kafka, code, NULL, error);
+  return check(kafka, code, nullptr, error);
 }
 
 dk_status dk_topic_inspect(dk_kafka *kafka, dk_topic_extent *extent, dk_error *error) {
-  *extent = (dk_topic_extent){0};
+  *extent = (dk_topic_extent){};
   DK_TRY(find_topic(kafka, &extent->exists, error));
   if (!extent->exists) {
     return DK_OK;
@@ -201,5 +202,6 @@ dk_status dk_topic_trim(dk_kafka *kafka, int64_t offset, dk_error *error) {
   rd_kafka_DeleteRecords(kafka->consumer, &records, 1, call.options, call.queue);
   rd_kafka_DeleteRecords_destroy(records);
   DK_TRY(await_answer(&call, error));
-  return check(kafka, rd_kafka_DeleteRecords_result_offsets(call.answer)->elems->err, NULL, error);
+  return check(kafka, rd_kafka_DeleteRecords_result_offsets(call.answer)->elems->err, nullptr,
+               error);
 }

@@ -11,8 +11,8 @@ typedef struct {
 } dk_topic_extent;
 
 /* Refuses, with DK_INVALID, a topic that could lose or reorder a record. */
-DK_MUST_CHECK dk_status dk_topic_inspect(dk_kafka *kafka, dk_topic_extent *extent, dk_error *error);
+dk_status dk_topic_inspect(dk_kafka *kafka, dk_topic_extent *extent, dk_error *error);
 /* It is no error if another node has just made it. */
-DK_MUST_CHECK dk_status dk_topic_create(dk_kafka *kafka, dk_error *error);
+dk_status dk_topic_create(dk_kafka *kafka, dk_error *error);
 /* Deletes the records before that offset. */
-DK_MUST_CHECK dk_status dk_topic_trim(dk_kafka *kafka, int64_t offset, dk_error *error);
+dk_status dk_topic_trim(dk_kafka *kafka, int64_t offset, dk_error *error);

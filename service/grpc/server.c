@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 /* Past its quota gRPC cancels calls, so the quota always holds a few of the largest messages. */
-#define QUOTA_MIN_BYTES (3 * DK_MESSAGE_MAX_BYTES)
+constexpr size_t QUOTA_MIN_BYTES = 3 * DK_MESSAGE_MAX_BYTES;
 
 #define NUMBER_SETTING(name, number)                                                               \
-  { .type = GRPC_ARG_INTEGER, .key = (name), .value.integer = (int)(number) }
+  {.type = GRPC_ARG_INTEGER, .key = (name), .value.integer = (int)(number)}
 
 struct dk_server {
   dk_address address;
@@ -54,7 +54,7 @@ static grpc_server *create_handle(size_t buffer_bytes, size_t max_calls) {
        .value.pointer = {quota, grpc_resource_quota_arg_vtable()}},
   };
   grpc_server *handle =
-      grpc_server_create(&(grpc_channel_args){DK_LENGTH(settings), settings}, NULL);
+      grpc_server_create(&(grpc_channel_args){DK_LENGTH(settings), settings}, nullptr);
   grpc_resource_quota_unref(quota);
   return handle;
 }
@@ -62,26 +62,26 @@ static grpc_server *create_handle(size_t buffer_bytes, size_t max_calls) {
 static grpc_ssl_certificate_config_reload_status
 fetch_certificate(void *context, grpc_ssl_server_certificate_config **config) {
   dk_server *server = context;
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const dk_tls_state state = dk_tls_read(server->tls, &arena);
   if (atomic_exchange(&server->tls_generation, state.generation) == state.generation) {
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
   }
   const grpc_ssl_pem_key_cert_pair pair = {state.pem.key, state.pem.certificate};
   /* gRPC aborts without roots, even if it asks for no certificate and so never uses them. */
-  const char *roots = state.pem.authority != NULL ? state.pem.authority : state.pem.certificate;
+  const char *roots = state.pem.authority != nullptr ? state.pem.authority : state.pem.certificate;
   *config = grpc_ssl_server_certificate_config_create(roots, &pair, 1);
   return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
 }
 
 static grpc_server_credentials *create_credentials(dk_server *server) {
-  if (server->tls == NULL) {
+  if (server->tls == nullptr) {
     return grpc_insecure_server_credentials_create();
   }
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   /* The other kinds of request let a client in without a certificate, or do not verify it. */
   const grpc_ssl_client_certificate_request_type request =
-      dk_tls_read(server->tls, &arena).pem.authority != NULL
+      dk_tls_read(server->tls, &arena).pem.authority != nullptr
           ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
           : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE;
   return grpc_ssl_server_credentials_create_with_options(
@@ -119,8 +119,8 @@ dk_status dk_server_start(dk_service *service, const dk_server_options *options,
   made->address = options->address;
   made->tls = options->tls;
   made->handle = create_handle(dk_server_buffer_bytes(service), options->limits.max_calls);
-  made->arrivals = grpc_completion_queue_create_for_next(NULL);
-  grpc_server_register_completion_queue(made->handle, made->arrivals, NULL);
+  made->arrivals = grpc_completion_queue_create_for_next(nullptr);
+  grpc_server_register_completion_queue(made->handle, made->arrivals, nullptr);
   if (add_port(made, error) != DK_OK) {
     free_server(made);
     return error->status;

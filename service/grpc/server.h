@@ -27,8 +27,8 @@ static inline size_t dk_server_buffer_bytes(const dk_service *service) {
 }
 
 /* `service` must outlive the server. */
-DK_MUST_CHECK dk_status dk_server_start(dk_service *service, const dk_server_options *options,
-                                        dk_server **server, dk_error *error);
+dk_status dk_server_start(dk_service *service, const dk_server_options *options, dk_server **server,
+                          dk_error *error);
 /* With the port that was picked, if 0 was asked for. */
 const dk_address *dk_server_address(const dk_server *server);
 /* Gives requests in progress a few seconds to finish, cancels the rest, and frees the server. */

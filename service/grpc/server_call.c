@@ -7,11 +7,11 @@
 #include <grpc/support/alloc.h>
 
 /* How soon a waiting call notices that the server is stopping. */
-#define TICK_MICROS (200 * DK_MILLISECOND)
+constexpr int64_t TICK_MICROS = 200 * DK_MILLISECOND;
 /* Asking for a message makes gRPC write a window update. On a stream of messages below this size,
  * that write is a fifth of the cost, so the asking leaves together with the last reply. Larger
  * messages are asked for ahead, and arrive while the one before is handled. */
-#define SMALL_MESSAGE_BYTES (64 * DK_KIB)
+constexpr size_t SMALL_MESSAGE_BYTES = 64 * DK_KIB;
 
 /* A batch of gRPC operations, and the tag of its event. */
 typedef struct {
@@ -50,12 +50,12 @@ struct dk_server_call {
 
 static void drop(grpc_byte_buffer **buffer) {
   grpc_byte_buffer_destroy(*buffer);
-  *buffer = NULL;
+  *buffer = nullptr;
 }
 
 static void start(dk_server_call *call, batch *tag, const grpc_op *operations, size_t count) {
   *tag = (batch){.in_flight = true};
-  DK_ASSERT(grpc_call_start_batch(call->parts.handle, operations, count, tag, NULL) ==
+  DK_ASSERT(grpc_call_start_batch(call->parts.handle, operations, count, tag, nullptr) ==
             GRPC_CALL_OK);
 }
 
@@ -67,14 +67,14 @@ static bool poll_for(dk_server_call *call, const batch *awaited, int64_t micros)
   const gpr_timespec deadline =
       gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_micros(micros, GPR_TIMESPAN));
   while (awaited->in_flight) {
-    const grpc_event event = grpc_completion_queue_next(call->queue, deadline, NULL);
+    const grpc_event event = grpc_completion_queue_next(call->queue, deadline, nullptr);
     if (event.type != GRPC_OP_COMPLETE) {
       return false;
     }
     *(batch *)event.tag = (batch){.failed = !event.success};
     if (event.tag == call->parts.carrier) {
       drop(&call->parts.outgoing);
-      call->parts.carrier = NULL;
+      call->parts.carrier = nullptr;
     }
   }
   return true;
@@ -98,7 +98,7 @@ static bool complete(dk_server_call *call, const batch *awaited) {
     return !awaited->failed;
   }
   grpc_call_cancel_with_status(call->parts.handle, GRPC_STATUS_UNAVAILABLE,
-                               "the caller left a reply unread for too long", NULL);
+                               "the caller left a reply unread for too long", nullptr);
   while (!poll_for(call, awaited, DK_SECOND)) {
   }
   return false;
@@ -132,7 +132,7 @@ static dk_status complete_receive(dk_server_call *call, dk_error *error) {
 }
 
 static bool holds_reply(const call_parts *parts) {
-  return parts->outgoing != NULL && parts->carrier == NULL;
+  return parts->outgoing != nullptr && parts->carrier == nullptr;
 }
 
 /* Writes the operations for the headers and the reply that are still to be sent. */
@@ -210,8 +210,8 @@ static dk_status await_message(dk_link *link, size_t *size, bool *ended, dk_erro
   }
   DK_TRY(complete_receive(call, error));
   parts->awaited = parts->incoming;
-  parts->incoming = NULL;
-  *ended = parts->awaited == NULL;
+  parts->incoming = nullptr;
+  *ended = parts->awaited == nullptr;
   *size = *ended ? 0 : grpc_byte_buffer_length(parts->awaited);
   parts->sends_small = *size < SMALL_MESSAGE_BYTES;
   if (*ended) {
@@ -282,13 +282,13 @@ static const dk_link_operations link_operations = {await_message, take_message, 
 dk_server_call *dk_server_call_new(dk_server_commons *commons) {
   dk_server_call *call = dk_allocate(1, sizeof *call);
   call->commons = commons;
-  call->queue = grpc_completion_queue_create_for_next(NULL);
+  call->queue = grpc_completion_queue_create_for_next(nullptr);
   return call;
 }
 
 void dk_queue_destroy(grpc_completion_queue *queue) {
   grpc_completion_queue_shutdown(queue);
-  while (grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL).type !=
+  while (grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr).type !=
          GRPC_QUEUE_SHUTDOWN) {
   }
   grpc_completion_queue_destroy(queue);
@@ -303,7 +303,7 @@ void dk_server_call_free(dk_server_call *call) {
 void dk_server_call_request(dk_server_call *call, grpc_server *server,
                             grpc_completion_queue *arrivals) {
   call_parts *parts = &call->parts;
-  *parts = (call_parts){0};
+  *parts = (call_parts){};
   DK_ASSERT(grpc_server_request_call(server, &parts->handle, &parts->details, &parts->headers,
                                      call->queue, arrivals, call) == GRPC_CALL_OK);
 }
@@ -316,7 +316,7 @@ static const char *read_header(dk_server_call *call, const char *name) {
       return (const char *)dk_arena_copy(&call->header_arena, value).data;
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 static const char *read_peer(dk_server_call *call) {
@@ -332,9 +332,9 @@ static const char *read_certificate_name(dk_server_call *call) {
       grpc_auth_context_find_properties_by_name(context, GRPC_X509_CN_PROPERTY_NAME);
   const grpc_auth_property *name = grpc_auth_property_iterator_next(&names);
   /* A name with a NUL inside must not pass for its first part. */
-  const char *copy = name != NULL && strlen(name->value) == name->value_length
+  const char *copy = name != nullptr && strlen(name->value) == name->value_length
                          ? dk_arena_copy_string(&call->header_arena, name->value)
-                         : NULL;
+                         : nullptr;
   grpc_auth_context_release(context);
   return copy;
 }
@@ -344,7 +344,7 @@ dk_status dk_server_call_open(dk_server_call *call, const dk_route **route, dk_l
   call_parts *parts = &call->parts;
   const dk_bytes path = dk_bytes_of_slice(&parts->details.method);
   *route = parts->route = dk_route_find(path);
-  if (*route == NULL) {
+  if (*route == nullptr) {
     return dk_fail(error, DK_UNSUPPORTED, "this server has no method %s", dk_quote(path).text);
   }
   call->link = (dk_link){

@@ -28,8 +28,8 @@ void dk_server_call_free(dk_server_call *call);
 void dk_server_call_request(dk_server_call *call, grpc_server *server,
                             grpc_completion_queue *arrivals);
 /* Reads the method and the headers of the call that arrived. */
-DK_MUST_CHECK dk_status dk_server_call_open(dk_server_call *call, const dk_route **route,
-                                            dk_link **link, dk_error *error);
+dk_status dk_server_call_open(dk_server_call *call, const dk_route **route, dk_link **link,
+                              dk_error *error);
 /* Sends the status, which is OK if `error` is NULL, and lets go of the call. */
 void dk_server_call_finish(dk_server_call *call, const dk_error *error);
 

@@ -32,14 +32,14 @@ grpc_slice dk_slice_of_message(const void *message) {
 }
 
 /* Even with every byte escaped, the sentence and the trailer fit gRPC's 8 KiB of metadata. */
-_Static_assert(sizeof(dk_error) * 5 < 8 * DK_KIB, "an error must fit in the trailers");
+static_assert(sizeof(dk_error) * 5 < 8 * DK_KIB, "an error must fit in the trailers");
 
 dk_wire_status dk_wire_status_of(const dk_error *error) {
-  if (error == NULL) {
+  if (error == nullptr) {
     return (dk_wire_status){.code = GRPC_STATUS_OK};
   }
   DK_ASSERT(error->status != DK_OK && error->status < DK_LENGTH(codes));
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   DK_AUTO_FREE char *sentence = error->row == 0
                                     ? dk_copy_string(error->message)
                                     : dk_format("row %" PRIu64 ": %s", error->row, error->message);
@@ -58,7 +58,7 @@ grpc_op dk_wire_status_operation(dk_wire_status *status) {
       .data.send_status_from_server = {.trailing_metadata_count = failed,
                                        .trailing_metadata = &status->trailer,
                                        .status = status->code,
-                                       .status_details = failed ? &status->sentence : NULL},
+                                       .status_details = failed ? &status->sentence : nullptr},
   };
 }
 

@@ -4,10 +4,10 @@
 #include "service/grpc/server_call.h"
 
 /* With two, a caller that makes one call after another never has to wake a parked thread. */
-#define MAX_LISTENING 2
+constexpr int MAX_LISTENING = 2;
 /* Beyond those of admitted calls, so that refusals are quick. */
-#define REFUSING_THREADS 8
-#define GRACE_MICROS (5 * DK_SECOND)
+constexpr int REFUSING_THREADS = 8;
+constexpr int64_t GRACE_MICROS = 5 * DK_SECOND;
 
 struct dk_workers {
   dk_server_commons commons;
@@ -30,7 +30,7 @@ static void *work(void *argument);
 
 static void request_call(dk_workers *workers) {
   dk_buffer *spares = &workers->spare_calls;
-  dk_server_call *call = NULL;
+  dk_server_call *call = nullptr;
   if (spares->size == 0) {
     call = dk_server_call_new(&workers->commons);
   } else {
@@ -79,8 +79,8 @@ static void end_serving(dk_workers *workers, dk_server_call *call) {
 }
 
 static dk_status dispatch(dk_workers *workers, dk_server_call *call, dk_error *error) {
-  const dk_route *route = NULL;
-  dk_link *link = NULL;
+  const dk_route *route = nullptr;
+  dk_link *link = nullptr;
   DK_TRY(dk_server_call_open(call, &route, &link, error));
   return dk_dispatch(workers->commons.service, route, link, error);
 }
@@ -95,7 +95,7 @@ static void serve(dk_workers *workers, dk_server_call *call) {
     dk_server_call_finish(call, &error);
     return;
   }
-  dk_server_call_finish(call, dispatch(workers, call, &error) == DK_OK ? NULL : &error);
+  dk_server_call_finish(call, dispatch(workers, call, &error) == DK_OK ? nullptr : &error);
   workers->admitted--;
 }
 
@@ -110,9 +110,9 @@ static void *work(void *argument) {
   for (;;) {
     begin_listening(workers);
     const grpc_event event =
-        grpc_completion_queue_next(workers->arrivals, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
+        grpc_completion_queue_next(workers->arrivals, gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr);
     if (event.type == GRPC_QUEUE_SHUTDOWN) {
-      return NULL;
+      return nullptr;
     }
     if (event.tag == workers) {
       note_shutdown(workers);
@@ -165,7 +165,7 @@ void dk_workers_stop(dk_workers *workers) {
   shut_down_server(workers);
   grpc_completion_queue_shutdown(workers->arrivals);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&workers->threads, pthread_t); i++) {
-    pthread_join(DK_BUFFER_ITEMS(&workers->threads, pthread_t)[i], NULL);
+    pthread_join(DK_BUFFER_ITEMS(&workers->threads, pthread_t)[i], nullptr);
   }
   for (size_t i = 0; i < DK_BUFFER_COUNT(&workers->spare_calls, dk_server_call *); i++) {
     dk_server_call_free(DK_BUFFER_ITEMS(&workers->spare_calls, dk_server_call *)[i]);

@@ -26,7 +26,7 @@ static dk_status send_backup_bytes(void *context, dk_bytes bytes, dk_error *erro
 
 static dk_status backup(dk_call *call, const void *request, void *reply) {
   (void)request;
-  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, NULL));
+  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, nullptr));
   dk_call_audit(call, "began a backup");
   backup_stream stream = {call, reply};
   stream.reply->estimated_bytes = dk_backup_estimate_bytes(call->keystore);
@@ -38,7 +38,7 @@ static dk_status send_findings(dk_findings *findings, dk_error *error) {
   char *problems[DK_FINDINGS_LISTED + 1];
   Dimkey__V1__VerifyReply reply = DIMKEY__V1__VERIFY_REPLY__INIT;
   reply.problems = problems;
-  for (const char *each = NULL; (each = dk_findings_next(findings, each)) != NULL;) {
+  for (const char *each = nullptr; (each = dk_findings_next(findings, each)) != nullptr;) {
     problems[reply.n_problems++] = (char *)each;
   }
   reply.entries = findings->entries;
@@ -51,7 +51,7 @@ static dk_status send_findings(dk_findings *findings, dk_error *error) {
 static dk_status verify(dk_call *call, const void *request, void *reply) {
   (void)request;
   (void)reply;
-  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, NULL));
+  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, nullptr));
   DK_AUTO_FINDINGS findings = {send_findings, call};
   DK_TRY(dk_verify(call->keystore, &findings, call->error));
   return send_findings(&findings, call->error);
@@ -60,8 +60,8 @@ static dk_status verify(dk_call *call, const void *request, void *reply) {
 static dk_status resume(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__ResumeRequest *request = message;
   Dimkey__V1__ResumeReply *reply = reply_message;
-  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, NULL));
-  DK_AUTO_BUFFER frozen = {0};
+  DK_TRY(dk_call_require(call, DK_RIGHT_ADMIN, nullptr));
+  DK_AUTO_BUFFER frozen = {};
   DK_TRY(dk_resume(call->keystore, (dk_recovery)request->recovery, request->skip,
                    dk_bytes_from_wire(request->request_id), &frozen, call->error));
   dk_call_audit(call, "resumed the store (%s), skipping %" PRIu64 " ids",
@@ -81,8 +81,8 @@ static dk_status resume(dk_call *call, const void *message, void *reply_message)
 static dk_status freeze(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__FreezeRequest *request = message;
   Dimkey__V1__FenceReply *reply = reply_message;
-  dk_entry *entry = NULL;
-  DK_TRY(dk_call_find(call, NULL, request->name, DK_RIGHT_ADMIN, &entry));
+  dk_entry *entry = nullptr;
+  DK_TRY(dk_call_find(call, nullptr, request->name, DK_RIGHT_ADMIN, &entry));
   DK_TRY(dk_freeze(call->keystore, entry, &reply->last_id, call->error));
   dk_call_audit(call, "froze %s at id %" PRId64, entry->name, reply->last_id);
   reply->name = entry->name;
@@ -92,8 +92,8 @@ static dk_status freeze(dk_call *call, const void *message, void *reply_message)
 static dk_status thaw(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__ThawRequest *request = message;
   Dimkey__V1__FenceReply *reply = reply_message;
-  dk_entry *entry = NULL;
-  DK_TRY(dk_call_find(call, NULL, request->name, DK_RIGHT_ADMIN, &entry));
+  dk_entry *entry = nullptr;
+  DK_TRY(dk_call_find(call, nullptr, request->name, DK_RIGHT_ADMIN, &entry));
   DK_TRY(dk_thaw(call->keystore, entry, dk_id_or(request->after, DK_NO_ID), &reply->last_id,
                  call->error));
   dk_call_audit(call, "thawed %s at id %" PRId64, entry->name, reply->last_id);
@@ -109,15 +109,15 @@ static dk_status drop(dk_call *call, const void *message, void *reply) {
                    dk_quote(dk_bytes_of_string(request->confirm)).text,
                    dk_quote(dk_bytes_of_string(request->name)).text);
   }
-  const dk_kind *kind = NULL;
+  const dk_kind *kind = nullptr;
   const dk_status status = dk_drop(call->keystore, request->name,
                                    dk_bytes_from_wire(request->request_id), &kind, call->error);
-  if (kind != NULL) {
+  if (kind != nullptr) {
     dk_call_audit(call, "dropped %s %s", kind->name, request->name);
     ((Dimkey__V1__DropReply *)reply)->kind = (char *)kind->name;
   }
-  dk_entry *entry = NULL; /* only to list the near names */
-  DK_TRY(status == DK_NOT_FOUND ? dk_call_find(call, NULL, request->name, DK_RIGHT_ADMIN, &entry)
+  dk_entry *entry = nullptr; /* only to list the near names */
+  DK_TRY(status == DK_NOT_FOUND ? dk_call_find(call, nullptr, request->name, DK_RIGHT_ADMIN, &entry)
                                 : DK_OK);
   return status;
 }
@@ -131,4 +131,6 @@ static const dk_method methods[] = {
     {"Drop", DK_CALL_UNARY, drop},
 };
 
-const dk_handlers dk_admin_handlers = {&dimkey__v1__admin__descriptor, methods, DK_LENGTH(methods)};
+const dk_handlers dk_admin_handlers = {.service = &dimkey__v1__admin__descriptor,
+                                       .methods = methods,
+                                       .method_count = DK_LENGTH(methods)};

@@ -2,14 +2,14 @@
 
 #include "keystore/codec/text.h"
 
-#define MAX_SUGGESTIONS 5
+constexpr int MAX_SUGGESTIONS = 5;
 
 static bool is_of_kind(const dk_entry *entry, const dk_kind *kind) {
-  return kind == NULL ? entry->kind->has_counter : entry->kind == kind;
+  return kind == nullptr ? entry->kind->has_counter : entry->kind == kind;
 }
 
 void dk_call_list(dk_call *call, const dk_kind *kind, dk_buffer *entries) {
-  DK_AUTO_BUFFER all = {0};
+  DK_AUTO_BUFFER all = {};
   dk_catalog_list(call->keystore, &all);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&all, dk_entry *); i++) {
     dk_entry *entry = DK_BUFFER_ITEMS(&all, dk_entry *)[i];
@@ -21,8 +21,8 @@ void dk_call_list(dk_call *call, const dk_kind *kind, dk_buffer *entries) {
 
 static void name_the_near_ones(dk_call *call, const dk_kind *kind, const char *what,
                                const char *name) {
-  DK_AUTO_BUFFER entries = {0};
-  DK_AUTO_BUFFER near = {0};
+  DK_AUTO_BUFFER entries = {};
+  DK_AUTO_BUFFER near = {};
   dk_call_list(call, kind, &entries);
   size_t suggested = 0;
   for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *) && suggested < MAX_SUGGESTIONS;
@@ -38,17 +38,17 @@ static void name_the_near_ones(dk_call *call, const dk_kind *kind, const char *w
 
 dk_status dk_call_find(dk_call *call, const dk_kind *kind, const char *name, dk_right right,
                        dk_entry **entry) {
-  const char *what = kind == NULL ? "dimension or sequence" : kind->name;
+  const char *what = kind == nullptr ? "dimension or sequence" : kind->name;
   char checked[DK_NAME_MAX + 1];
   DK_TRY(dk_call_require(call, right, name));
   DK_TRY(dk_name_copy(checked, name, what, call->error));
   *entry = dk_catalog_find(call->keystore, name);
-  if (*entry == NULL) {
+  if (*entry == nullptr) {
     /* Another node of a cluster may just have made it. */
     DK_TRY(dk_keystore_catch_up(call->keystore, DK_FRESH, call->error));
     *entry = dk_catalog_find(call->keystore, name);
   }
-  if (*entry == NULL) {
+  if (*entry == nullptr) {
     name_the_near_ones(call, kind, what, name);
     return DK_NOT_FOUND;
   }
@@ -104,7 +104,7 @@ dk_status dk_attributes_from_wire(Dimkey__V1__Attribute *const *messages, size_t
   dk_field *fields = DK_ARENA_NEW(arena, dk_field, count);
   *attributes = (dk_attributes){.fields = fields};
   for (size_t i = 0; i < count; i++) {
-    if (messages[i]->field == NULL) {
+    if (messages[i]->field == nullptr) {
       return dk_fail(error, DK_INVALID, "an attribute has no `field`");
     }
     DK_TRY(dk_field_from_wire(messages[i]->field, "attribute", &fields[i], error));
@@ -115,7 +115,7 @@ dk_status dk_attributes_from_wire(Dimkey__V1__Attribute *const *messages, size_t
 
 dk_status dk_spec_from_wire(const Dimkey__V1__DimensionSpec *message, dk_arena *arena,
                             dk_dimension_spec *spec, dk_error *error) {
-  if (message == NULL) {
+  if (message == nullptr) {
     return dk_fail(error, DK_INVALID, "the request has no `spec`");
   }
   spec->name = message->name;

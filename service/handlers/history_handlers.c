@@ -8,13 +8,13 @@ static dk_status add_rows(dk_call *call, void *context, const void *message, boo
   const Dimkey__V1__LoadRequest *request = message;
   dk_load *load = context;
   *last = request->last;
-  dk_column *parts = NULL;
+  dk_column *parts = nullptr;
   dk_observation_columns columns;
   if (dk_call_read_parts(call, request->parts, request->n_parts, &parts) != DK_OK ||
       dk_call_read_observations(call, request->observations, &columns) != DK_OK) {
     return dk_call_blame_input(call, load->rows);
   }
-  const bool is_empty = request->n_parts == 0 && request->observations == NULL;
+  const bool is_empty = request->n_parts == 0 && request->observations == nullptr;
   return is_empty ? DK_OK : dk_load_add(load, parts, request->n_parts, &columns, call->error);
 }
 
@@ -49,17 +49,17 @@ static dk_status send_summary(dk_call *call, const dk_load *load) {
 
 static dk_status load_rows(dk_call *call, const void *message, void *reply) {
   (void)reply;
-  DK_AUTO_ARENA arena = {0}; /* outlives the messages */
+  DK_AUTO_ARENA arena = {}; /* outlives the messages */
   Dimkey__V1__LoadOptions *options =
       dk_message_copy(((const Dimkey__V1__LoadRequest *)message)->options, &arena);
-  if (options == NULL) {
+  if (options == nullptr) {
     return dk_fail(call->error, DK_INVALID, "the first message needs `options`");
   }
   DK_AUTO_LOAD load = {.claim = {call->keystore}};
   const dk_input_target target = {options->dimension, options->dimension_id, options->create,
                                   options->dry_run};
   DK_TRY(dk_call_find_target(call, &target, &arena, &load.dimension, &load.spec));
-  const bool creates = load.dimension == NULL && !options->dry_run;
+  const bool creates = load.dimension == nullptr && !options->dry_run;
   take_options(&load, options);
   if (dk_load_open(&load, call->error) != DK_OK ||
       dk_call_read_input(call, message, add_rows, &load) != DK_OK ||
@@ -76,7 +76,7 @@ static dk_status load_rows(dk_call *call, const void *message, void *reply) {
 static dk_status read_keys(dk_call *call, const dk_entry *dimension,
                            Dimkey__V1__Column *const *messages, size_t part_count,
                            const Dimkey__V1__TextOptions *options, dk_bytes **keys, size_t *count) {
-  dk_column *parts = NULL;
+  dk_column *parts = nullptr;
   DK_TRY(dk_call_read_parts(call, messages, part_count, &parts));
   *count = part_count == 0 ? 0 : parts->rows;
   if (*count > DK_IDENTITY_MAX_ROWS) {
@@ -97,8 +97,8 @@ static dk_status read_keys(dk_call *call, const dk_entry *dimension,
 static dk_status rename_in(dk_call *call, const dk_entry *dimension,
                            const Dimkey__V1__RenameRequest *request,
                            Dimkey__V1__RenameReply *reply) {
-  dk_bytes *old_keys = NULL;
-  dk_bytes *new_keys = NULL;
+  dk_bytes *old_keys = nullptr;
+  dk_bytes *new_keys = nullptr;
   size_t old_count = 0;
   size_t new_count = 0;
   DK_TRY(read_keys(call, dimension, request->old_parts, request->n_old_parts, request->text_options,
@@ -117,7 +117,7 @@ static dk_status rename_in(dk_call *call, const dk_entry *dimension,
 
 static dk_status rename_keys(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__RenameRequest *request = message;
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   DK_TRY(dk_call_find_dimension(call, request->dimension, request->dimension_id, DK_RIGHT_WRITE,
                                 &dimension));
   return rename_in(call, dimension, request, reply) == DK_OK
@@ -128,10 +128,10 @@ static dk_status rename_keys(dk_call *call, const void *message, void *reply) {
 static dk_status erase(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__EraseRequest *request = message;
   Dimkey__V1__EraseReply *reply = reply_message;
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   DK_TRY(dk_call_find_dimension(call, request->dimension, request->dimension_id, DK_RIGHT_ADMIN,
                                 &dimension));
-  dk_bytes *keys = NULL;
+  dk_bytes *keys = nullptr;
   size_t count = 0;
   dk_erasure erased;
   if (read_keys(call, dimension, request->parts, request->n_parts, request->text_options, &keys,
@@ -153,5 +153,6 @@ static const dk_method methods[] = {
     {"Erase", DK_CALL_UNARY, erase},
 };
 
-const dk_handlers dk_history_handlers = {&dimkey__v1__history__descriptor, methods,
-                                         DK_LENGTH(methods)};
+const dk_handlers dk_history_handlers = {.service = &dimkey__v1__history__descriptor,
+                                         .methods = methods,
+                                         .method_count = DK_LENGTH(methods)};

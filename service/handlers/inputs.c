@@ -4,7 +4,7 @@ dk_status dk_call_find_target(dk_call *call, const dk_input_target *target, dk_a
                               dk_entry **dimension, dk_dimension_spec *spec) {
   const dk_status status =
       dk_call_find_dimension(call, target->name, target->pinned_id, DK_RIGHT_WRITE, dimension);
-  if (status == DK_NOT_FOUND && *dimension == NULL && target->create != NULL) {
+  if (status == DK_NOT_FOUND && *dimension == nullptr && target->create != nullptr) {
     DK_TRY(target->dry_run ? DK_OK : dk_call_require(call, DK_RIGHT_ADMIN, target->name));
     target->create->name = (char *)target->name;
     return dk_spec_from_wire(target->create, arena, spec, call->error);
@@ -26,18 +26,18 @@ dk_status dk_call_read_parts(dk_call *call, Dimkey__V1__Column *const *messages,
 
 dk_status dk_call_read_optional(dk_call *call, const Dimkey__V1__Column *message,
                                 const dk_column **column) {
-  dk_column *read = message == NULL ? NULL : DK_ARENA_NEW(call->arena, dk_column, 1);
+  dk_column *read = message == nullptr ? nullptr : DK_ARENA_NEW(call->arena, dk_column, 1);
   *column = read;
-  return read == NULL ? DK_OK : dk_column_from_wire(message, call->arena, read, call->error);
+  return read == nullptr ? DK_OK : dk_column_from_wire(message, call->arena, read, call->error);
 }
 
 dk_status dk_call_read_observations(dk_call *call, const Dimkey__V1__Observations *message,
                                     dk_observation_columns *columns) {
-  *columns = (dk_observation_columns){0};
-  if (message == NULL) {
+  *columns = (dk_observation_columns){};
+  if (message == nullptr) {
     return DK_OK;
   }
-  dk_column *attributes = NULL;
+  dk_column *attributes = nullptr;
   DK_TRY(dk_columns_from_wire(message->attributes, message->n_attributes, call->arena, &attributes,
                               call->error));
   columns->attributes = attributes;
@@ -54,7 +54,7 @@ dk_status dk_call_blame_input(dk_call *call, uint64_t rows_before) {
 
 dk_status dk_call_read_input(dk_call *call, const void *message, dk_message_reader *read,
                              void *context) {
-  while (message != NULL) {
+  while (message != nullptr) {
     bool last = false;
     DK_TRY(read(call, context, message, &last));
     if (last) {

@@ -15,28 +15,26 @@ typedef struct {
 
 /* Checks the rights, and leaves `*dimension` NULL if it is to be made. `spec` borrows from the
  * target and `arena`. */
-DK_MUST_CHECK dk_status dk_call_find_target(dk_call *call, const dk_input_target *target,
-                                            dk_arena *arena, dk_entry **dimension,
-                                            dk_dimension_spec *spec);
+dk_status dk_call_find_target(dk_call *call, const dk_input_target *target, dk_arena *arena,
+                              dk_entry **dimension, dk_dimension_spec *spec);
 
 /* Refuses more keys than a message may hold. */
-DK_MUST_CHECK dk_status dk_call_read_parts(dk_call *call, Dimkey__V1__Column *const *messages,
-                                           size_t count, dk_column **parts);
+dk_status dk_call_read_parts(dk_call *call, Dimkey__V1__Column *const *messages, size_t count,
+                             dk_column **parts);
 /* NULL for a column that is left out. */
-DK_MUST_CHECK dk_status dk_call_read_optional(dk_call *call, const Dimkey__V1__Column *message,
-                                              const dk_column **column);
+dk_status dk_call_read_optional(dk_call *call, const Dimkey__V1__Column *message,
+                                const dk_column **column);
 /* `message` may be NULL. */
-DK_MUST_CHECK dk_status dk_call_read_observations(dk_call *call,
-                                                  const Dimkey__V1__Observations *message,
-                                                  dk_observation_columns *columns);
+dk_status dk_call_read_observations(dk_call *call, const Dimkey__V1__Observations *message,
+                                    dk_observation_columns *columns);
 /* Counts the row of a failure in one message through the whole input. */
 dk_status dk_call_blame_input(dk_call *call, uint64_t rows_before);
 
 /* Takes one message, and says whether it was marked as the last. */
 typedef dk_status dk_message_reader(dk_call *call, void *context, const void *message, bool *last);
 /* Reads from the first message to the last, and refuses an input that was cut short. */
-DK_MUST_CHECK dk_status dk_call_read_input(dk_call *call, const void *message,
-                                           dk_message_reader *read, void *context);
+dk_status dk_call_read_input(dk_call *call, const void *message, dk_message_reader *read,
+                             void *context);
 
 /* They borrow their messages. Rows are counted from 1. */
 Dimkey__V1__Error **dk_rejects_to_wire(const dk_reject *rejects, size_t count, dk_arena *arena);

@@ -4,7 +4,7 @@
 #include "service/handlers/inputs.h"
 
 /* Rows whose attributes are fetched together. */
-#define SLICE_ROWS 256
+constexpr int SLICE_ROWS = 256;
 
 /* One request's reply, while it is made. */
 typedef struct {
@@ -22,7 +22,7 @@ static void free_replying(replying *work) {
 }
 
 static size_t wanted_count(const dk_key_batch *batch) {
-  return batch->facts != NULL ? batch->facts->wanted_count : 0;
+  return batch->facts != nullptr ? batch->facts->wanted_count : 0;
 }
 
 static dk_status fail_on_first_miss(const dk_key_request *request, dk_error *error) {
@@ -30,7 +30,7 @@ static dk_status fail_on_first_miss(const dk_key_request *request, dk_error *err
     for (size_t i = 0; i < request->batch_count; i++) {
       const dk_key_batch *batch = &request->batches[i];
       if (dk_batch_misses(batch, row)) {
-        DK_AUTO_BUFFER key = {0};
+        DK_AUTO_BUFFER key = {};
         dk_key_format(&dk_batch_definition(batch)->key, batch->keys[row], &key);
         dk_error_set(error, DK_NOT_FOUND, "dimension %s: the key %s is not known",
                      dk_batch_name(batch), dk_buffer_string(&key));
@@ -65,7 +65,7 @@ static void put_counts(const dk_key_batch *batch, Dimkey__V1__KeyResult *result)
   result->created = (uint32_t)batch->created;
   result->missing = (uint32_t)batch->missing;
   result->null_keys = (uint32_t)batch->null_keys;
-  if (batch->facts != NULL) {
+  if (batch->facts != nullptr) {
     result->early = (uint32_t)batch->facts->fits[DK_FIT_EARLY];
     result->after_end = (uint32_t)batch->facts->fits[DK_FIT_AFTER_END];
     result->inferred = (uint32_t)batch->facts->fits[DK_FIT_INFERRED];
@@ -103,7 +103,7 @@ static Dimkey__V1__KeyReply *reply_to_wire(const replying *work, size_t end,
   reply->results = DK_ARENA_NEW(arena, Dimkey__V1__KeyResult *, request->batch_count);
   for (size_t i = 0, column = 0; i < request->batch_count; i++) {
     reply->results[i] =
-        result_to_wire(work, i, end, attributes == NULL ? NULL : attributes + column, arena);
+        result_to_wire(work, i, end, attributes == nullptr ? nullptr : attributes + column, arena);
     column += wanted_count(&request->batches[i]);
   }
   reply->continued = end < request->rows;
@@ -117,7 +117,7 @@ static void add_waiting(dk_key_replies *replies, Dimkey__V1__KeyReply *reply) {
 }
 
 static dk_status send_rows_up_to(replying *work, size_t end) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   DK_TRY(dk_key_replies_send(work->replies));
   add_waiting(work->replies,
               reply_to_wire(work, end, dk_rows_builder_view(&work->attributes, &arena), &arena));
@@ -144,9 +144,9 @@ static dk_status make_room(replying *work, size_t row) {
 static dk_status resolve(replying *work, dk_key_batch *batch, size_t first, size_t count,
                          dk_version_row *versions) {
   dk_call *call = work->replies->call;
-  return batch->facts == NULL || dk_facts_resolve(batch->facts, call->keystore, batch->dimension,
-                                                  batch->keys, batch->ids, first, count, versions,
-                                                  &work->slice, call->error) == DK_OK
+  return batch->facts == nullptr || dk_facts_resolve(batch->facts, call->keystore, batch->dimension,
+                                                     batch->keys, batch->ids, first, count,
+                                                     versions, &work->slice, call->error) == DK_OK
              ? DK_OK
              : dk_dimension_blame(batch->dimension->name, call->error);
 }
@@ -159,7 +159,7 @@ static dk_status add_row(replying *work, const dk_version_row *versions, size_t 
     const dk_version_row *version = &versions[i * SLICE_ROWS + index];
     if (wanted_count(batch) > 0) {
       DK_TRY(dk_columns_add_version(batch->dimension, batch->facts->sources, wanted_count(batch),
-                                    version->id == DK_NO_ID ? NULL : version, builders,
+                                    version->id == DK_NO_ID ? nullptr : version, builders,
                                     work->replies->call->error));
       builders += wanted_count(batch);
     }
@@ -214,17 +214,17 @@ dk_status dk_key_replies_add(dk_key_replies *replies, const Dimkey__V1__KeyReque
   if (message->on_miss == DIMKEY__V1__ON_MISS__ON_MISS_FAIL) {
     DK_TRY(fail_on_first_miss(request, replies->call->error));
   }
-  replies->store = replies->store != NULL ? replies->store : dk_identity_to_wire(replies->call);
+  replies->store = replies->store != nullptr ? replies->store : dk_identity_to_wire(replies->call);
   DK_CLEANUP(free_replying) replying work = {replies, message, request};
   for (size_t i = 0; i < request->batch_count; i++) {
     dk_key_batch *batch = &request->batches[i];
     add_builders(&work, batch);
-    DK_TRY(wanted_count(batch) > 0 ? DK_OK : resolve(&work, batch, 0, request->rows, NULL));
+    DK_TRY(wanted_count(batch) > 0 ? DK_OK : resolve(&work, batch, 0, request->rows, nullptr));
   }
   if (work.attributes.count > 0) {
     return reply_with_attributes(&work);
   }
-  add_waiting(replies, reply_to_wire(&work, request->rows, NULL, replies->call->arena));
+  add_waiting(replies, reply_to_wire(&work, request->rows, nullptr, replies->call->arena));
   return DK_OK;
 }
 

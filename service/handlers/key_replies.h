@@ -17,9 +17,8 @@ typedef struct {
 
 /* Finds versions and attributes, and deals with missing keys as `on_miss` says. On a stream, a
  * reply with attributes is sent at once, in as many messages as it needs. */
-DK_MUST_CHECK dk_status dk_key_replies_add(dk_key_replies *replies,
-                                           const Dimkey__V1__KeyRequest *message,
-                                           dk_key_request *request);
+dk_status dk_key_replies_add(dk_key_replies *replies, const Dimkey__V1__KeyRequest *message,
+                             dk_key_request *request);
 /* Sends those that wait, if any. */
-DK_MUST_CHECK dk_status dk_key_replies_send(dk_key_replies *replies);
+dk_status dk_key_replies_send(dk_key_replies *replies);
 void dk_key_replies_free(dk_key_replies *replies);

@@ -23,7 +23,7 @@ static bool asks_more_than_ids(const Dimkey__V1__KeyBatch *message, const dk_key
 
 static dk_status read_facts(dk_call *call, const Dimkey__V1__KeyBatch *message,
                             dk_key_batch *batch) {
-  dk_column *new_columns = NULL;
+  dk_column *new_columns = nullptr;
   DK_TRY(dk_columns_from_wire(message->new_attributes, message->n_new_attributes, call->arena,
                               &new_columns, call->error));
   batch->facts = DK_ARENA_NEW(call->arena, dk_facts, 1);
@@ -41,7 +41,7 @@ static dk_status read_facts(dk_call *call, const Dimkey__V1__KeyBatch *message,
 static dk_status read_batch(dk_call *call, const Dimkey__V1__KeyBatch *message,
                             const dk_key_reading *reading, dk_key_batch *batch) {
   DK_TRY(find_dimension(call, message, reading, batch));
-  dk_column *parts = NULL;
+  dk_column *parts = nullptr;
   if (dk_columns_from_wire(message->parts, message->n_parts, call->arena, &parts, call->error) !=
           DK_OK ||
       (asks_more_than_ids(message, batch) && read_facts(call, message, batch) != DK_OK)) {
@@ -58,7 +58,8 @@ static size_t rows_of(const dk_key_batch *batch) {
 
 dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *message,
                                  dk_key_reading *reading, dk_key_request *request) {
-  if (message == NULL || message->n_batches == 0 || message->n_batches > DK_REQUEST_MAX_BATCHES) {
+  if (message == nullptr || message->n_batches == 0 ||
+      message->n_batches > DK_REQUEST_MAX_BATCHES) {
     return dk_fail(call->error, DK_INVALID, "a request holds 1 to %d batches of keys",
                    DK_REQUEST_MAX_BATCHES);
   }

@@ -5,7 +5,7 @@
 #include "keystore/dimension/keying.h"
 #include "service/handlers/entries.h"
 
-#define DK_REQUEST_MAX_BATCHES 256
+constexpr int DK_REQUEST_MAX_BATCHES = 256;
 
 /* How to read the requests of one message. */
 typedef struct {
@@ -16,5 +16,5 @@ typedef struct {
 } dk_key_reading;
 
 /* Reads a request, and looks its keys up. */
-DK_MUST_CHECK dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *message,
-                                               dk_key_reading *reading, dk_key_request *request);
+dk_status dk_key_request_look_up(dk_call *call, const Dimkey__V1__KeyRequest *message,
+                                 dk_key_reading *reading, dk_key_request *request);

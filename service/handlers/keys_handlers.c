@@ -4,13 +4,13 @@
 #include "service/handlers/key_requests.h"
 #include "service/handlers/preview.h"
 
-#define REVERSE_REPLY_BYTES (2 * DK_MIB)
+constexpr size_t REVERSE_REPLY_BYTES = 2 * DK_MIB;
 
 /* Only a key that is known is as true on a node that lags as anywhere. */
 static bool needs_fresh_store(const dk_key_request *request, bool create) {
   bool needs = false;
   for (size_t i = 0; i < request->batch_count; i++) {
-    needs |= request->batches[i].facts != NULL || (!create && request->batches[i].missing > 0);
+    needs |= request->batches[i].facts != nullptr || (!create && request->batches[i].missing > 0);
   }
   return needs;
 }
@@ -23,7 +23,7 @@ static dk_status catch_up(dk_call *call, dk_key_request *requests, size_t count,
     if (needs_fresh_store(&requests[i], create)) {
       DK_TRY(has_caught_up ? DK_OK : dk_keystore_catch_up(call->keystore, DK_FRESH, error));
       has_caught_up = true;
-      DK_TRY(dk_keystore_order(call->keystore) == NULL
+      DK_TRY(dk_keystore_order(call->keystore) == nullptr
                  ? DK_OK
                  : dk_keying_look_again(call->keystore, &requests[i], error));
     }
@@ -110,11 +110,11 @@ static dk_status reverse_freshly(dk_call *call, dk_entry *dimension, const dk_co
                                  dk_rows_builder *parts, dk_buffer *states) {
   DK_TRY(
       dk_reverse(call->keystore, dimension, ids, REVERSE_REPLY_BYTES, parts, states, call->error));
-  if (states->size == 0 || memchr(states->data, DK_ID_ABSENT, states->size) == NULL) {
+  if (states->size == 0 || memchr(states->data, DK_ID_ABSENT, states->size) == nullptr) {
     return DK_OK;
   }
   DK_TRY(dk_keystore_catch_up(call->keystore, DK_FRESH, call->error));
-  if (dk_keystore_order(call->keystore) == NULL) {
+  if (dk_keystore_order(call->keystore) == nullptr) {
     return DK_OK;
   }
   dk_rows_builder_clear(parts);
@@ -126,16 +126,16 @@ static dk_status reverse_freshly(dk_call *call, dk_entry *dimension, const dk_co
 static dk_status reverse(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__ReverseRequest *request = message;
   Dimkey__V1__ReverseReply *reply = reply_message;
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   DK_TRY(dk_call_find_dimension(call, request->dimension, request->dimension_id, DK_RIGHT_READ,
                                 &dimension));
   const dk_key_schema *key = &dk_dimension_of(dimension)->key;
-  DK_AUTO_ROWS_BUILDER parts = {0};
+  DK_AUTO_ROWS_BUILDER parts = {};
   for (size_t i = 0; i < key->part_count; i++) {
     dk_rows_builder_add_column(&parts, key->parts[i].type);
   }
   dk_column ids;
-  DK_AUTO_BUFFER states = {0};
+  DK_AUTO_BUFFER states = {};
   if (read_ids(call, request->ids, &ids) != DK_OK ||
       reverse_freshly(call, dimension, &ids, &parts, &states) != DK_OK) {
     return dk_dimension_blame(dimension->name, call->error);
@@ -159,7 +159,7 @@ static dk_status create_sequence(dk_call *call, const Dimkey__V1__NextRequest *r
                               .id = dk_uuid_new(),
                               .start = dk_id_or(request->start, 1),
                               .max_id = dk_id_or(request->max_id, INT64_MAX)};
-  dk_entry *sequence = NULL;
+  dk_entry *sequence = nullptr;
   DK_TRY(dk_catalog_create(call->keystore, &plan, &sequence, call->error));
   dk_call_audit(call, "created sequence %s", sequence->name);
   return DK_OK;
@@ -168,10 +168,10 @@ static dk_status create_sequence(dk_call *call, const Dimkey__V1__NextRequest *r
 static dk_status next(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__NextRequest *request = message;
   Dimkey__V1__NextReply *reply = reply_message;
-  dk_entry *sequence = NULL;
+  dk_entry *sequence = nullptr;
   dk_status status =
       dk_call_find(call, &dk_sequence_kind, request->sequence, DK_RIGHT_WRITE, &sequence);
-  if (status == DK_NOT_FOUND && sequence == NULL && request->create) {
+  if (status == DK_NOT_FOUND && sequence == nullptr && request->create) {
     DK_TRY(create_sequence(call, request));
     status = dk_call_find(call, &dk_sequence_kind, request->sequence, DK_RIGHT_WRITE, &sequence);
   }
@@ -194,4 +194,6 @@ static const dk_method methods[] = {
     {"Next", DK_CALL_UNARY, next, DK_LOCAL},
 };
 
-const dk_handlers dk_keys_handlers = {&dimkey__v1__keys__descriptor, methods, DK_LENGTH(methods)};
+const dk_handlers dk_keys_handlers = {.service = &dimkey__v1__keys__descriptor,
+                                      .methods = methods,
+                                      .method_count = DK_LENGTH(methods)};

@@ -102,9 +102,10 @@ dk_status dk_handle_preview(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__PreviewRequest *request = message;
   const bool near_matches = request->near_matches;
   DK_TRY(keep_assumed(&work, request, call->error));
-  while (message != NULL) {
+  while (message != nullptr) {
     request = message;
-    DK_TRY(request->keys == NULL ? DK_OK : add_request(call, &work, request->keys, near_matches));
+    DK_TRY(request->keys == nullptr ? DK_OK
+                                    : add_request(call, &work, request->keys, near_matches));
     DK_TRY(dk_call_receive(call, &message));
   }
   return send_reply(call, &work);

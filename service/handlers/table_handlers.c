@@ -10,7 +10,7 @@ static dk_status create(dk_call *call, const void *message, void *reply) {
   /* A job may repeat its definition without admin rights once the table is there. */
   DK_TRY(dk_call_require(call, DK_RIGHT_READ, spec->name));
   dk_entry *entry = dk_catalog_find(call->keystore, spec->name);
-  const bool missing = entry == NULL;
+  const bool missing = entry == nullptr;
   DK_TRY(missing ? dk_call_require(call, DK_RIGHT_ADMIN, spec->name) : DK_OK);
   dk_table table;
   DK_TRY(dk_table_from_wire(spec, call->arena, &table, call->error));
@@ -25,7 +25,7 @@ static dk_status create(dk_call *call, const void *message, void *reply) {
 }
 
 static dk_status describe(dk_call *call, const void *message, void *reply) {
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   DK_TRY(dk_call_find_relation(call, ((const Dimkey__V1__TableName *)message)->name, &entry));
   dk_relation_to_wire(entry, call->arena, reply);
   return DK_OK;
@@ -38,7 +38,7 @@ static int compare_names(const void *a, const void *b) {
 static dk_status list(dk_call *call, const void *request, void *reply_message) {
   (void)request;
   Dimkey__V1__ListTablesReply *reply = reply_message;
-  DK_AUTO_BUFFER entries = {0};
+  DK_AUTO_BUFFER entries = {};
   dk_buffer_reserve(&entries, 1); /* qsort takes no NULL */
   dk_call_list(call, &dk_table_kind, &entries);
   dk_call_list(call, &dk_dimension_kind, &entries);
@@ -62,7 +62,7 @@ static dk_status send_progress(void *context, uint64_t rows, dk_error *error) {
 static dk_status create_index(dk_call *call, const void *message, void *reply) {
   (void)reply;
   const Dimkey__V1__CreateIndexRequest *request = message;
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   DK_TRY(dk_call_find(call, &dk_table_kind, request->table, DK_RIGHT_ADMIN, &entry));
   size_t column = 0;
   DK_TRY(dk_blame_entry(
@@ -100,7 +100,7 @@ static dk_status put(dk_call *call, const void *message, void *reply_message) {
   reply->rows = dk_table_input_rows(&write.input);
   return dk_blame_entry(call, write.entry,
                         dk_table_put(call->keystore, write.entry, &write.input,
-                                     request->count_replaced ? &reply->replaced : NULL,
+                                     request->count_replaced ? &reply->replaced : nullptr,
                                      call->error));
 }
 
@@ -161,5 +161,6 @@ static const dk_method methods[] = {
     {"Split", DK_CALL_UNARY, dk_handle_table_split},
 };
 
-const dk_handlers dk_table_handlers = {&dimkey__v1__tables__descriptor, methods,
-                                       DK_LENGTH(methods)};
+const dk_handlers dk_table_handlers = {.service = &dimkey__v1__tables__descriptor,
+                                       .methods = methods,
+                                       .method_count = DK_LENGTH(methods)};

@@ -37,13 +37,13 @@ static dk_status send_load_summary(dk_call *call, const dk_table_load *load) {
 
 dk_status dk_handle_table_load(dk_call *call, const void *message, void *reply) {
   (void)reply;
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const Dimkey__V1__LoadTableOptions *options =
       dk_message_copy(((const Dimkey__V1__LoadTableRequest *)message)->options, &arena);
-  if (options == NULL) {
+  if (options == nullptr) {
     return dk_fail(call->error, DK_INVALID, "the first message needs `options`");
   }
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   DK_TRY(dk_call_find(call, &dk_table_kind, options->table, DK_RIGHT_WRITE, &entry));
   DK_AUTO_TABLE_LOAD load = dk_table_load_start(call->keystore, entry);
   load.dry_run = options->dry_run;

@@ -7,14 +7,14 @@
 dk_status dk_call_find_relation(dk_call *call, const char *name, dk_entry **entry) {
   DK_TRY(dk_call_require(call, DK_RIGHT_READ, name));
   *entry = dk_catalog_find(call->keystore, name);
-  return *entry != NULL && (*entry)->kind == &dk_dimension_kind
+  return *entry != nullptr && (*entry)->kind == &dk_dimension_kind
              ? DK_OK
              : dk_call_find(call, &dk_table_kind, name, DK_RIGHT_READ, entry);
 }
 
 dk_status dk_table_input_from_wire(dk_call *call, Dimkey__V1__Column *const *columns, size_t count,
                                    dk_table_input *input) {
-  dk_column *read = NULL;
+  dk_column *read = nullptr;
   DK_TRY(dk_columns_from_wire(columns, count, call->arena, &read, call->error));
   input->count = count;
   input->columns = read;
@@ -30,13 +30,13 @@ dk_status dk_table_input_name(dk_call *call, char *const *names, size_t count,
     return dk_fail(call->error, DK_INVALID, "there are %zu names for %zu columns", count,
                    input->count);
   }
-  input->names = count == 0 ? NULL : (const char *const *)names;
+  input->names = count == 0 ? nullptr : (const char *const *)names;
   return DK_OK;
 }
 
 static dk_read_spec read_spec_from_wire(const Dimkey__V1__ReadOptions *options) {
-  if (options == NULL) {
-    return (dk_read_spec){0};
+  if (options == nullptr) {
+    return (dk_read_spec){};
   }
   const Dimkey__V1__AsOf *as_of = options->as_of;
   return (dk_read_spec){
@@ -44,8 +44,8 @@ static dk_read_spec read_spec_from_wire(const Dimkey__V1__ReadOptions *options) 
       .select = (const char *const *)options->select,
       .count_only = options->count_only,
       .versions = options->versions,
-      .as_of_micros = as_of == NULL ? NULL : &as_of->micros,
-      .as_of_text = as_of == NULL || as_of->time[0] == '\0' ? NULL : as_of->time,
+      .as_of_micros = as_of == nullptr ? nullptr : &as_of->micros,
+      .as_of_text = as_of == nullptr || as_of->time[0] == '\0' ? nullptr : as_of->time,
       .cells = options->cells,
       .text = dk_text_options_from_wire(options->text_options),
   };
@@ -62,7 +62,7 @@ static dk_status scan_from_wire(dk_call *call, const Dimkey__V1__ScanRequest *re
                          .explain = request->explain,
                          .no_pushdown = request->no_pushdown,
                          .exact_text = request->exact_text};
-  if (request->split != NULL) {
+  if (request->split != nullptr) {
     spec->split = (dk_row_range){dk_bytes_from_wire(request->split->from),
                                  dk_bytes_from_wire(request->split->to)};
   }
@@ -81,7 +81,7 @@ static Dimkey__V1__Explanation *explanation_to_wire(const dk_row_batch *batch, d
   message->n_ranges = DK_MIN(plan->count, DK_PLAN_DESCRIBED_RANGES);
   message->ranges = (char **)plan->descriptions;
   message->range_count = plan->count;
-  message->index = plan->index == NULL ? message->index : (char *)plan->index->name;
+  message->index = plan->index == nullptr ? message->index : (char *)plan->index->name;
   message->rows_read = batch->rows_read;
   message->rows_returned = batch->rows_returned;
   return message;
@@ -89,7 +89,7 @@ static Dimkey__V1__Explanation *explanation_to_wire(const dk_row_batch *batch, d
 
 static dk_status send_batch(void *context, dk_row_batch *batch, dk_error *error) {
   (void)error; /* it is the call's */
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   Dimkey__V1__ScanReply reply = DIMKEY__V1__SCAN_REPLY__INIT;
   if (batch->is_first) {
     reply.n_fields = batch->field_count;
@@ -99,14 +99,14 @@ static dk_status send_batch(void *context, dk_row_batch *batch, dk_error *error)
   reply.row_count = batch->row_count;
   reply.n_key_positions = DK_BUFFER_COUNT(&batch->key_positions, uint32_t);
   reply.key_positions = DK_BUFFER_ITEMS(&batch->key_positions, uint32_t);
-  reply.explanation = batch->plan == NULL ? NULL : explanation_to_wire(batch, &arena);
+  reply.explanation = batch->plan == nullptr ? nullptr : explanation_to_wire(batch, &arena);
   return batch->is_last ? dk_call_send_last(context, &reply) : dk_call_send(context, &reply);
 }
 
 dk_status dk_handle_table_get(dk_call *call, const void *request, void *reply) {
   (void)reply;
   const Dimkey__V1__GetRequest *get = request;
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   DK_TRY(dk_call_find(call, &dk_table_kind, get->table, DK_RIGHT_READ, &entry));
   const dk_read_spec spec = read_spec_from_wire(get->options);
   dk_table_input keys = {.text = &spec.text};
@@ -118,7 +118,7 @@ dk_status dk_handle_table_get(dk_call *call, const void *request, void *reply) {
 
 dk_status dk_handle_table_scan(dk_call *call, const void *request, void *reply) {
   (void)reply;
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   dk_scan_spec spec;
   DK_TRY(scan_from_wire(call, request, &entry, &spec));
   const dk_row_sink sink = {send_batch, call};
@@ -128,13 +128,13 @@ dk_status dk_handle_table_scan(dk_call *call, const void *request, void *reply) 
 
 dk_status dk_handle_table_split(dk_call *call, const void *request, void *reply) {
   const Dimkey__V1__SplitRequest *split = request;
-  if (split->scan == NULL || split->scan->split != NULL) {
+  if (split->scan == nullptr || split->scan->split != nullptr) {
     return dk_fail(call->error, DK_INVALID, "the request needs a `scan` that has no `split`");
   }
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   dk_scan_spec spec;
   DK_TRY(scan_from_wire(call, split->scan, &entry, &spec));
-  DK_AUTO_BUFFER ranges = {0};
+  DK_AUTO_BUFFER ranges = {};
   DK_TRY(dk_blame_entry(call, entry,
                         dk_table_split(call->keystore, entry, &spec, split->count, call->arena,
                                        &ranges, call->error)));

@@ -6,19 +6,19 @@
 #include "keystore/table/input.h"
 
 /* Names those columns, unless `count` is 0. */
-DK_MUST_CHECK dk_status dk_table_input_name(dk_call *call, char *const *names, size_t count,
-                                            dk_table_input *input);
+dk_status dk_table_input_name(dk_call *call, char *const *names, size_t count,
+                              dk_table_input *input);
 
 dk_handler dk_handle_table_get;
 dk_handler dk_handle_table_scan;
 dk_handler dk_handle_table_split;
 
 /* As dk_call_find, for a table or a dimension. */
-DK_MUST_CHECK dk_status dk_call_find_relation(dk_call *call, const char *name, dk_entry **entry);
+dk_status dk_call_find_relation(dk_call *call, const char *name, dk_entry **entry);
 
 /* Sets the columns of `input`, and refuses too many rows. */
-DK_MUST_CHECK dk_status dk_table_input_from_wire(dk_call *call, Dimkey__V1__Column *const *columns,
-                                                 size_t count, dk_table_input *input);
+dk_status dk_table_input_from_wire(dk_call *call, Dimkey__V1__Column *const *columns, size_t count,
+                                   dk_table_input *input);
 
 /* Passes `status` on, with the entry's name before the message of a failure. */
 static inline dk_status dk_blame_entry(dk_call *call, const dk_entry *entry, dk_status status) {

@@ -79,7 +79,7 @@ static dk_status read_delimiter(const Dimkey__V1__Packing *message, dk_packing *
 /* Its `fields` stay unset: the stored definition is decoded before use. */
 static dk_status read_packing(table_draft *draft, const Dimkey__V1__Packing *message,
                               dk_packing *packing) {
-  if (message == NULL || message->n_columns == 0) {
+  if (message == nullptr || message->n_columns == 0) {
     return dk_fail(draft->error, DK_INVALID, "the row key, and each cell, needs a column");
   }
   const dk_table *table = draft->table;
@@ -166,7 +166,7 @@ dk_status dk_table_from_wire(const Dimkey__V1__TableSpec *spec, dk_arena *arena,
   if (spec->n_columns > 0) {
     return read_mapping(&draft, spec);
   }
-  if (spec->n_families == 0 || (spec->row_key != NULL && spec->row_key->n_columns > 0) ||
+  if (spec->n_families == 0 || (spec->row_key != nullptr && spec->row_key->n_columns > 0) ||
       spec->n_cells > 0 || spec->force_unique) {
     return dk_fail(error, DK_INVALID,
                    "a table has either families alone, or columns and a row key");
@@ -244,7 +244,7 @@ void dk_relation_to_wire(dk_entry *entry, dk_arena *arena, Dimkey__V1__Table *me
   message->fields = dk_fields_to_wire(relation.fields, relation.field_count, arena);
   message->n_key = relation.key.count;
   message->key = names_to_wire(&relation.key, arena);
-  if (relation.table != NULL) {
+  if (relation.table != nullptr) {
     table_to_wire(relation.table, arena, message);
   }
 }

@@ -5,8 +5,8 @@
 #include "keystore/table/relation.h"
 
 /* Fills in the defaults and checks it. The result lives in `arena`. */
-DK_MUST_CHECK dk_status dk_table_from_wire(const Dimkey__V1__TableSpec *spec, dk_arena *arena,
-                                           dk_table *table, dk_error *error);
+dk_status dk_table_from_wire(const Dimkey__V1__TableSpec *spec, dk_arena *arena, dk_table *table,
+                             dk_error *error);
 
 /* Describes a table or a dimension, in `arena`. */
 void dk_relation_to_wire(dk_entry *entry, dk_arena *arena, Dimkey__V1__Table *message);

@@ -5,13 +5,13 @@
 
 #include <inttypes.h>
 
-#define MAX_SPECIAL_IDS 100
+constexpr int MAX_SPECIAL_IDS = 100;
 
 static dk_status add_rows(dk_call *call, void *context, const void *message, bool *last) {
   const Dimkey__V1__ImportRequest *request = message;
   dk_import *import = context;
   *last = request->last;
-  dk_column *parts = NULL;
+  dk_column *parts = nullptr;
   dk_column ids;
   dk_observation_columns columns;
   if (dk_call_read_parts(call, request->parts, request->n_parts, &parts) != DK_OK ||
@@ -42,12 +42,12 @@ static dk_status import_pairs(dk_call *call, const void *message, void *reply) {
   DK_CLEANUP(dk_import_free) dk_import import = {.claim = {call->keystore}};
   const Dimkey__V1__ImportOptions *options =
       dk_message_copy(((const Dimkey__V1__ImportRequest *)message)->options, &import.arena);
-  if (options == NULL || options->n_special_ids > MAX_SPECIAL_IDS) {
+  if (options == nullptr || options->n_special_ids > MAX_SPECIAL_IDS) {
     return dk_fail(call->error, DK_INVALID,
                    "the first message needs `options`, with at most %d special ids",
                    MAX_SPECIAL_IDS);
   }
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   const dk_input_target target = {options->dimension, "", options->create, options->dry_run};
   DK_TRY(dk_call_find_target(call, &target, &import.arena, &dimension, &import.spec));
   import.text_options = dk_text_options_from_wire(options->text_options);
@@ -70,19 +70,19 @@ static dk_status import_pairs(dk_call *call, const void *message, void *reply) {
 
 static dk_status send_part(void *call, const dk_export_part *part, dk_error *error) {
   (void)error; /* the call's own */
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   Dimkey__V1__ExportReply reply = DIMKEY__V1__EXPORT_REPLY__INIT;
   reply.n_fields = part->is_first ? part->rows->count : 0;
   reply.fields = dk_fields_to_wire(part->fields, reply.n_fields, &arena);
   reply.rows = dk_rows_to_wire(part->rows, &arena);
-  reply.cursor = part->cursor != NULL ? (char *)part->cursor : reply.cursor;
+  reply.cursor = part->cursor != nullptr ? (char *)part->cursor : reply.cursor;
   return dk_call_send(call, &reply);
 }
 
 static dk_status export_rows(dk_call *call, const void *message, void *reply) {
   (void)reply;
   const Dimkey__V1__ExportRequest *request = message;
-  dk_entry *dimension = NULL;
+  dk_entry *dimension = nullptr;
   DK_TRY(dk_call_find(call, &dk_dimension_kind, request->dimension, DK_RIGHT_READ, &dimension));
   const dk_export_request export = {(dk_export_form)request->form, request->since,
                                     DK_MESSAGE_TARGET_BYTES, send_part, call};
@@ -96,5 +96,6 @@ static const dk_method methods[] = {
     {"Export", DK_CALL_SERVER_STREAM, export_rows},
 };
 
-const dk_handlers dk_transfer_handlers = {&dimkey__v1__transfer__descriptor, methods,
-                                          DK_LENGTH(methods)};
+const dk_handlers dk_transfer_handlers = {.service = &dimkey__v1__transfer__descriptor,
+                                          .methods = methods,
+                                          .method_count = DK_LENGTH(methods)};

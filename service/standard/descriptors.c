@@ -1,9 +1,10 @@
 #include "service/standard/descriptors.h"
 
 #include "base/reader.h"
-#include "service/embed.h"
 
-DK_EMBED(descriptor_set, DK_DESCRIPTORS_FILE)
+static const uint8_t descriptor_set[] = {
+#embed "descriptors.pb"
+};
 
 /* Field numbers of descriptor.proto, for which protobuf-c ships no code. */
 enum {
@@ -32,17 +33,17 @@ static bool next_field(dk_reader *message, uint64_t number, dk_bytes *value) {
 static dk_bytes field_of(dk_bytes message, uint64_t number) {
   dk_reader reader = dk_reader_of(message);
   dk_bytes value;
-  return next_field(&reader, number, &value) ? value : (dk_bytes){0};
+  return next_field(&reader, number, &value) ? value : (dk_bytes){};
 }
 
 static dk_bytes find_file(bool (*matches)(dk_bytes file, dk_bytes wanted), dk_bytes wanted) {
-  dk_reader set = dk_reader_of(descriptor_set());
+  dk_reader set = dk_reader_of(DK_BYTES_OF_ARRAY(descriptor_set));
   for (dk_bytes file; next_field(&set, SET_FILE, &file);) {
     if (matches(file, wanted)) {
       return file;
     }
   }
-  return (dk_bytes){0};
+  return (dk_bytes){};
 }
 
 static bool is_named(dk_bytes file, dk_bytes name) {

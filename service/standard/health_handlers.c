@@ -53,5 +53,6 @@ static const dk_method methods[] = {
     {"Watch", DK_CALL_SERVER_STREAM, watch},
 };
 
-const dk_handlers dk_health_handlers = {&grpc__health__v1__health__descriptor, methods,
-                                        DK_LENGTH(methods)};
+const dk_handlers dk_health_handlers = {.service = &grpc__health__v1__health__descriptor,
+                                        .methods = methods,
+                                        .method_count = DK_LENGTH(methods)};

@@ -7,7 +7,7 @@
 #define ASKS(name) GRPC__REFLECTION__V1__SERVER_REFLECTION_REQUEST__MESSAGE_REQUEST_##name
 #define GIVES(name) GRPC__REFLECTION__V1__SERVER_REFLECTION_RESPONSE__MESSAGE_RESPONSE_##name
 
-#define GRPC_NOT_FOUND 5
+constexpr int GRPC_NOT_FOUND = 5;
 
 typedef Grpc__Reflection__V1__ServerReflectionRequest question;
 typedef Grpc__Reflection__V1__ServerReflectionResponse answer;
@@ -24,7 +24,7 @@ static void give_file(dk_bytes file, answer *reply, dk_arena *arena) {
     give_nothing(reply, arena);
     return;
   }
-  DK_AUTO_BUFFER files = {0};
+  DK_AUTO_BUFFER files = {};
   dk_descriptor_collect(file, &files);
   Grpc__Reflection__V1__FileDescriptorResponse *list = NEW(arena, file_descriptor_response);
   list->n_file_descriptor_proto = DK_BUFFER_COUNT(&files, dk_bytes);

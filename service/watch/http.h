@@ -8,11 +8,11 @@
 typedef struct dk_http dk_http;
 
 /* With `tls`, which may be NULL, it speaks HTTPS. */
-DK_MUST_CHECK dk_status dk_http_start(dk_service *service, const dk_address *address, dk_tls *tls,
-                                      dk_http **http, dk_error *error);
+dk_status dk_http_start(dk_service *service, const dk_address *address, dk_tls *tls, dk_http **http,
+                        dk_error *error);
 /* With the port that was picked, if 0 was asked for. */
 const dk_address *dk_http_address(const dk_http *http);
 /* Takes up a reloaded certificate. Open connections are closed, and the port stays open. */
-DK_MUST_CHECK dk_status dk_http_restart(dk_http *http, dk_error *error);
+dk_status dk_http_restart(dk_http *http, dk_error *error);
 /* Takes NULL. */
 void dk_http_stop(dk_http *http);

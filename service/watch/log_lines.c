@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* Strangers can cause warnings, so they must not be able to fill a disk with them. */
-#define MAX_WARNINGS_A_SECOND 20
+constexpr int MAX_WARNINGS_A_SECOND = 20;
 
 static dk_log_format chosen_format;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -18,7 +18,7 @@ static json_t *make_printable(const char *message) {
   json_t *whole = json_string(message);
   for (char *each = text; *each != '\0'; each++) {
     const unsigned char byte = (unsigned char)*each;
-    if (byte < ' ' || byte == 0x7f || (byte > 0x7f && whole == NULL)) {
+    if (byte < ' ' || byte == 0x7f || (byte > 0x7f && whole == nullptr)) {
       *each = '?';
     }
   }
@@ -30,8 +30,7 @@ static void write_line(dk_log_level level, const char *event, const char *messag
   static const char *const levels[] = {"info", "warning", "error"};
   const struct timespec now = dk_timespec(dk_wall_micros());
   char stamp[40];
-  const size_t size =
-      strftime(stamp, sizeof stamp, "%FT%T", gmtime_r(&now.tv_sec, &(struct tm){0}));
+  const size_t size = strftime(stamp, sizeof stamp, "%FT%T", gmtime_r(&now.tv_sec, &(struct tm){}));
   snprintf(stamp + size, sizeof stamp - size, ".%03ldZ", now.tv_nsec / 1000000);
   json_t *printable = make_printable(message);
   if (chosen_format == DK_LOG_AS_TEXT) {

@@ -36,7 +36,7 @@ static dk_status put_reply(dk_link *link, const void *message, dk_error *error) 
 
 static dk_status put_counters(dk_service *service, const dk_link *caller, dk_buffer *out,
                               dk_error *error) {
-  static const dk_link_operations operations = {await_request, take_request, put_reply, NULL};
+  static const dk_link_operations operations = {await_request, take_request, put_reply, nullptr};
   counters_link counters = {*caller, out};
   counters.link.operations = &operations;
   counters.link.uncounted = true;
@@ -131,10 +131,10 @@ static void put_store(dk_buffer *out, dk_keystore *keystore) {
 static uint64_t anonymous_bytes(void) {
   uint64_t kibibytes = 0;
   FILE *status = fopen("/proc/self/status", "re");
-  if (status != NULL) {
-    for (char line[256]; fgets(line, sizeof line, status) != NULL;) {
+  if (status != nullptr) {
+    for (char line[256]; fgets(line, sizeof line, status) != nullptr;) {
       if (strncmp(line, "RssAnon:", strlen("RssAnon:")) == 0) {
-        kibibytes = strtoull(line + strlen("RssAnon:"), NULL, 10);
+        kibibytes = strtoull(line + strlen("RssAnon:"), nullptr, 10);
       }
     }
     fclose(status);
@@ -149,8 +149,8 @@ static void put_process(dk_buffer *out, dk_tls *tls) {
                         "Processor time, user and system.");
   dk_buffer_printf(out, "process_cpu_seconds_total %.3f\n",
                    (double)dk_clock_read(CLOCK_PROCESS_CPUTIME_ID) / DK_SECOND);
-  if (tls != NULL) {
-    DK_AUTO_ARENA arena = {0};
+  if (tls != nullptr) {
+    DK_AUTO_ARENA arena = {};
     dk_metric_put(out, "dimkey_certificate_expiry_timestamp_seconds", "gauge",
                   "When the server's certificate expires.",
                   (uint64_t)dk_tls_read(tls, &arena).expiry_seconds);
@@ -159,7 +159,7 @@ static void put_process(dk_buffer *out, dk_tls *tls) {
 
 dk_status dk_metrics_write(dk_service *service, dk_tls *tls, const dk_link *caller, dk_buffer *out,
                            dk_error *error) {
-  dk_caller known = {0};
+  dk_caller known = {};
   DK_TRY(dk_guard_refresh(&service->guard, service->keystore, false, error));
   DK_TRY(dk_guard_check(&service->guard, caller, &known, error));
   /* The other figures matter most just when the store cannot be read. */

@@ -6,5 +6,5 @@
 
 /* Appends them for the caller whose headers `caller` holds: it needs the credentials of any call,
  * and sees the names that it may read. `tls` may be NULL. */
-DK_MUST_CHECK dk_status dk_metrics_write(dk_service *service, dk_tls *tls, const dk_link *caller,
-                                         dk_buffer *out, dk_error *error);
+dk_status dk_metrics_write(dk_service *service, dk_tls *tls, const dk_link *caller, dk_buffer *out,
+                           dk_error *error);

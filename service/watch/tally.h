@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#define DK_LATENCY_BUCKETS 19
+constexpr int DK_LATENCY_BUCKETS = 19;
 #define DK_STATUS_COUNT (DK_UNSUPPORTED + 1)
 
 /* The upper bound of each bucket but the last, which has none. */

@@ -15,7 +15,6 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +40,7 @@ static int trace = -1;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static const char *setting(const char *name) {
-  return getenv(name) != NULL ? getenv(name) : "";
+  return getenv(name) != nullptr ? getenv(name) : "";
 }
 
 __attribute__((constructor)) static void start(void) {
@@ -51,7 +50,7 @@ __attribute__((constructor)) static void start(void) {
   const char *plan = setting("LAYER_FAULT");
   const int size = (int)strcspn(plan, " ");
   snprintf(fault, sizeof fault, "%.*s", size, plan);
-  calls_to_fault = strtol(plan + size, NULL, 10);
+  calls_to_fault = strtol(plan + size, nullptr, 10);
   trace = (int)syscall(SYS_openat, AT_FDCWD, setting("LAYER_TRACE"), O_WRONLY | O_APPEND, 0);
 }
 
@@ -72,7 +71,7 @@ static bool is_due(const char *call) {
   if (strcmp(call, fault) != 0 || --calls_to_fault != 0) {
     return false;
   }
-  record("fault", root, call, 0, NULL, 0);
+  record("fault", root, call, 0, nullptr, 0);
   return true;
 }
 
@@ -105,7 +104,7 @@ static bool begin(const char *call, bool grows) {
 
 static long end(long result, const char *kind, const char *path, const char *other, long number) {
   if (result >= 0) {
-    record(kind, path, other, number, NULL, 0);
+    record(kind, path, other, number, nullptr, 0);
   }
   pthread_mutex_unlock(&mutex);
   return result;
@@ -181,7 +180,7 @@ static int sync_file(int descriptor, bool (*is_omitted)(const char *path)) {
 }
 
 static bool is_omitted_log(const char *path) {
-  return strcmp(omitted, "logs") == 0 && strstr(path, ".log") != NULL;
+  return strcmp(omitted, "logs") == 0 && strstr(path, ".log") != nullptr;
 }
 
 static bool is_omitted_folder(const char *path) {
@@ -256,14 +255,14 @@ static bool may_allocate(void) {
 }
 
 void *malloc(size_t size) {
-  return may_allocate() ? __libc_malloc(size) : NULL;
+  return may_allocate() ? __libc_malloc(size) : nullptr;
 }
 
 void *calloc(size_t count, size_t size) {
-  return may_allocate() ? __libc_calloc(count, size) : NULL;
+  return may_allocate() ? __libc_calloc(count, size) : nullptr;
 }
 
 void *realloc(void *memory, size_t size) {
-  return may_allocate() ? __libc_realloc(memory, size) : NULL;
+  return may_allocate() ? __libc_realloc(memory, size) : nullptr;
 }
 /* NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name) */

@@ -1,7 +1,7 @@
 #include "tests/support/history_model.h"
 
-#define LAST_TICK (DK_MODEL_TICKS - 1)
-#define ALL_NAMES ((1U << DK_MODEL_ATTRIBUTES) - 1)
+constexpr int LAST_TICK = DK_MODEL_TICKS - 1;
+constexpr unsigned ALL_NAMES = (1U << DK_MODEL_ATTRIBUTES) - 1;
 
 static int below(uint64_t *seed, int bound) {
   return (int)dk_test_random_below(seed, (size_t)bound);
@@ -52,7 +52,7 @@ static const dk_model_cell *naming(const dk_model *model, int key, int tick, siz
       return &model->cells[key][tick];
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 static bool is_finite(int end) {
@@ -140,7 +140,7 @@ size_t dk_model_versions(const dk_model *model, int key,
     dk_model_version version = {tick, tick + 1};
     for (size_t i = 0; i < DK_MODEL_ATTRIBUTES; i++) {
       const dk_model_cell *cell = naming(model, key, model->kept >> i & 1 ? tick : LAST_TICK, i);
-      version.values[i] = cell == NULL ? 0 : cell->row.values[i];
+      version.values[i] = cell == nullptr ? 0 : cell->row.values[i];
     }
     if (count > 0 && versions[count - 1].to == tick &&
         memcmp(versions[count - 1].values, version.values, sizeof version.values) == 0) {

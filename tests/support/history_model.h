@@ -4,11 +4,11 @@
 
 #include "tests/support/unit.h"
 
-#define DK_MODEL_KEYS 40
-#define DK_MODEL_TICKS 16
-#define DK_MODEL_ATTRIBUTES 4
-#define DK_MODEL_UNSTATED 0 /* as an end */
-#define DK_MODEL_OPEN DK_MODEL_TICKS
+constexpr int DK_MODEL_KEYS = 40;
+constexpr int DK_MODEL_TICKS = 16;
+constexpr int DK_MODEL_ATTRIBUTES = 4;
+constexpr int DK_MODEL_UNSTATED = 0; /* as an end */
+constexpr int DK_MODEL_OPEN = DK_MODEL_TICKS;
 
 typedef struct {
   int key;

@@ -62,20 +62,20 @@ static void build_rows(const dk_test_history *store, const dk_model_load *load,
 
 dk_status dk_test_load(const dk_test_history *store, const dk_model_load *rows, bool dry_run,
                        dk_load_counts *counts) {
-  DK_AUTO_ARENA arena = {0};
-  DK_AUTO_ROWS_BUILDER builder = {0};
+  DK_AUTO_ARENA arena = {};
+  DK_AUTO_ROWS_BUILDER builder = {};
   build_rows(store, rows, &builder);
   const dk_column *all = dk_rows_builder_view(&builder, &arena);
   const char *named[DK_MODEL_ATTRIBUTES];
   dk_column values[DK_MODEL_ATTRIBUTES];
-  dk_observation_columns columns = {values, 0, rows->tick < 0 ? &all[TIMES] : NULL,
-                                    rows->has_ends ? &all[ENDS] : NULL, &all[DELETED]};
+  dk_observation_columns columns = {values, 0, rows->tick < 0 ? &all[TIMES] : nullptr,
+                                    rows->has_ends ? &all[ENDS] : nullptr, &all[DELETED]};
   for (size_t i = 0; i < DK_MODEL_ATTRIBUTES; i++) {
     named[columns.attribute_count] = names[i];
     values[columns.attribute_count] = all[VALUES + i];
     columns.attribute_count += rows->names >> i & 1;
   }
-  DK_AUTO_BUFFER at = {0};
+  DK_AUTO_BUFFER at = {};
   if (rows->tick >= 0) {
     dk_timestamp_format(dk_test_time(store, rows->tick), &at);
   }
@@ -97,15 +97,15 @@ dk_status dk_test_key_facts(const dk_test_history *store, int64_t ids[DK_TEST_FA
     keys[i] = i / (DK_MODEL_TICKS + 1);
     times[i] = dk_test_time(store, i % (DK_MODEL_TICKS + 1) - 1);
   }
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const dk_column key_column = {.type = DK_INT64, .rows = DK_TEST_FACTS, .data = keys};
   const dk_column time_column = {.type = DK_TIMESTAMP, .rows = DK_TEST_FACTS, .data = times};
   dk_facts facts = {&time_column, ""};
-  dk_key_batch batch = {store->dimension, NULL, &key_column, 1, &facts};
+  dk_key_batch batch = {store->dimension, nullptr, &key_column, 1, &facts};
   dk_key_request request = {&batch, 1, DK_TEST_FACTS};
   DK_TRY(dk_keying_look_up(store->keystore, &request, &arena, &dk_test_error));
   DK_TRY(dk_facts_resolve(&facts, store->keystore, store->dimension, batch.keys, batch.ids, 0,
-                          DK_TEST_FACTS, NULL, &arena, &dk_test_error));
+                          DK_TEST_FACTS, nullptr, &arena, &dk_test_error));
   memcpy(ids, batch.ids, DK_TEST_FACTS * sizeof *ids);
   return DK_OK;
 }
@@ -216,7 +216,7 @@ static void expect_member(comparison *member, const dk_model *model, int key, co
 }
 
 void dk_test_expect_model(const dk_test_history *store, const dk_model *model) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const dk_test_table table =
       dk_test_export(store, model->kept != 0 ? DK_EXPORT_HISTORY : DK_EXPORT_MEMBERS, "", &arena);
   EXPECT_EQUAL(table.rows, dk_counter_get(store->dimension).last_id + 1);

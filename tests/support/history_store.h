@@ -7,9 +7,9 @@
 #include "tests/support/store.h"
 
 /* A member's later keys are its first plus multiples of this. */
-#define DK_TEST_RENAME_STEP 100
+constexpr int DK_TEST_RENAME_STEP = 100;
 /* For each key, a fact before the first tick and one at each. */
-#define DK_TEST_FACTS ((size_t)DK_MODEL_KEYS * (DK_MODEL_TICKS + 1))
+constexpr size_t DK_TEST_FACTS = (size_t)DK_MODEL_KEYS * (DK_MODEL_TICKS + 1);
 
 /* Set the first three fields. */
 typedef struct {
@@ -27,10 +27,10 @@ void dk_test_history_open(dk_test_history *store);
 int64_t dk_test_time(const dk_test_history *store, int tick);
 
 /* These two may run in any thread. */
-DK_MUST_CHECK dk_status dk_test_load(const dk_test_history *store, const dk_model_load *load,
-                                     bool dry_run, dk_load_counts *counts);
+dk_status dk_test_load(const dk_test_history *store, const dk_model_load *load, bool dry_run,
+                       dk_load_counts *counts);
 /* Looks up all facts, by key and then by time. */
-DK_MUST_CHECK dk_status dk_test_key_facts(const dk_test_history *store, int64_t ids[DK_TEST_FACTS]);
+dk_status dk_test_key_facts(const dk_test_history *store, int64_t ids[DK_TEST_FACTS]);
 
 /* The columns of an export with history. Without it, they end after DK_TEST_DELETED. */
 enum {

@@ -64,8 +64,8 @@ dk_client *dk_test_connect_lossy(const char *address, dk_test_losses *losses) {
   lossy_transport *transport = dk_allocate(1, sizeof *transport);
   *transport = (lossy_transport){{open_stream, free_transport, 1}, .losses = losses};
   EXPECT_OK(
-      dk_grpc_transport_new(address, &(dk_client_options){0}, &transport->real, &dk_test_error));
-  dk_client *client = NULL;
-  EXPECT_OK(dk_client_over(&transport->base, NULL, &client, &dk_test_error));
+      dk_grpc_transport_new(address, &(dk_client_options){}, &transport->real, &dk_test_error));
+  dk_client *client = nullptr;
+  EXPECT_OK(dk_client_over(&transport->base, nullptr, &client, &dk_test_error));
   return client;
 }

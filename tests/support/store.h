@@ -12,8 +12,8 @@ void dk_test_close(dk_keystore *keystore);
 dk_entry *dk_test_dimension(dk_keystore *keystore, const char *name);
 
 /* Looks up, and with `create` assigns, one request of text keys. Any thread. */
-DK_MUST_CHECK dk_status dk_test_key_column(dk_keystore *keystore, dk_entry *dimension,
-                                           const dk_column *keys, bool create, int64_t *ids);
+dk_status dk_test_key_column(dk_keystore *keystore, dk_entry *dimension, const dk_column *keys,
+                             bool create, int64_t *ids);
 
 /* The same for keys apart by spaces. Gives their ids likewise, with "-" for none, or the error's
  * message. The text holds until the thread's next call. */

@@ -7,11 +7,11 @@
 #include "tests/support/values.h"
 
 dk_client *dk_test_embedded_client(const char *path) {
-  dk_transport *transport = NULL;
-  dk_client *client = NULL;
+  dk_transport *transport = nullptr;
+  dk_client *client = nullptr;
   EXPECT_OK(dk_embedded_open(&(dk_keystore_options){path, DK_OPEN_OR_CREATE}, &transport,
                              &dk_test_error));
-  EXPECT_OK(dk_client_over(transport, NULL, &client, &dk_test_error));
+  EXPECT_OK(dk_client_over(transport, nullptr, &client, &dk_test_error));
   return client;
 }
 
@@ -32,9 +32,9 @@ void dk_test_add_line(const dk_field *fields, const dk_value *values, size_t cou
 }
 
 dk_status dk_test_collect_lines(void *context, const dk_table_batch *batch, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   DK_AUTO_PARSER parser;
-  DK_TRY(dk_parser_open(&parser, NULL, &arena, error));
+  DK_TRY(dk_parser_open(&parser, nullptr, &arena, error));
   const size_t width = batch->field_count;
   dk_field *fields = DK_ARENA_NEW(&arena, dk_field, width);
   dk_value *values = DK_ARENA_NEW(&arena, dk_value, width * batch->rows + width);
@@ -44,7 +44,7 @@ dk_status dk_test_collect_lines(void *context, const dk_table_batch *batch, dk_e
     DK_TRY(dk_test_parse_column(&parser, &fields[i], &batch->columns[i], values + i, width, error));
   }
   for (size_t row = 0; row < batch->rows; row++) {
-    if (batch->key_positions != NULL) {
+    if (batch->key_positions != nullptr) {
       dk_buffer_printf(context, "%zu ", batch->key_positions[row]);
     }
     dk_test_add_line(fields, values + row * width, width, context);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-_Thread_local dk_error dk_test_error;
+thread_local dk_error dk_test_error;
 
 static char scratch_root[] = "/tmp/dimkey-test-XXXXXX";
 static dk_arena folder_names;
@@ -42,12 +42,12 @@ void dk_test_expect_status(dk_status actual, dk_status expected, const char *fra
   char message[1400];
   snprintf(message, sizeof message, "got status %d <%s>, not %d <%s>", actual, got, expected,
            fragment);
-  check(actual == expected && strstr(got, fragment) != NULL, file, line, message);
+  check(actual == expected && strstr(got, fragment) != nullptr, file, line, message);
 }
 
 const char *dk_test_folder(void) {
   DK_AUTO_FREE char *path = dk_format("%s/XXXXXX", scratch_root);
-  EXPECT(mkdtemp(path) != NULL);
+  EXPECT(mkdtemp(path) != nullptr);
   return dk_arena_copy_string(&folder_names, path);
 }
 
@@ -69,10 +69,10 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 int dk_test_run(const dk_test *tests, size_t count, const char *filter) {
-  DK_ASSERT(mkdtemp(scratch_root) != NULL && CU_initialize_registry() == CUE_SUCCESS);
-  CU_pSuite suite = CU_add_suite("dimkey", NULL, NULL);
+  DK_ASSERT(mkdtemp(scratch_root) != nullptr && CU_initialize_registry() == CUE_SUCCESS);
+  CU_pSuite suite = CU_add_suite("dimkey", nullptr, nullptr);
   for (size_t i = 0; i < count; i++) {
-    if (strstr(tests[i].name, filter) != NULL) {
+    if (strstr(tests[i].name, filter) != nullptr) {
       CU_add_test(suite, tests[i].name, tests[i].run);
     }
   }

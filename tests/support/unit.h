@@ -10,8 +10,7 @@ typedef struct {
   void (*run)(void);
 } dk_test;
 
-#define DK_TEST(function)                                                                          \
-  { #function, function }
+#define DK_TEST(function) {#function, function}
 
 /* With an argument, the program runs only the tests whose names contain it. */
 #define DK_TEST_MAIN(...)                                                                          \
@@ -23,7 +22,7 @@ typedef struct {
 int dk_test_run(const dk_test *tests, size_t count, const char *filter);
 
 /* For the calls that the next two macros check. */
-extern _Thread_local dk_error dk_test_error;
+extern thread_local dk_error dk_test_error;
 
 /* Each ends the test unless it holds. Main thread only. */
 #define EXPECT(condition) ((condition) ? (void)0 : dk_test_fail(__FILE__, __LINE__, #condition))
@@ -35,7 +34,7 @@ extern _Thread_local dk_error dk_test_error;
 #define EXPECT_ERROR(call, status, fragment)                                                       \
   dk_test_expect_status(call, status, fragment, __FILE__, __LINE__)
 
-_Noreturn void dk_test_fail(const char *file, int line, const char *message);
+[[noreturn]] void dk_test_fail(const char *file, int line, const char *message);
 void dk_test_expect_equal(int64_t actual, int64_t expected, const char *what, const char *file,
                           int line);
 void dk_test_expect_text(const char *actual, const char *expected, const char *file, int line);

@@ -6,7 +6,7 @@
 #include <math.h>
 
 dk_field dk_test_field(const char *name, const char *type) {
-  dk_field field = {0};
+  dk_field field = {};
   EXPECT_OK(dk_name_copy(field.name, name, "field", &dk_test_error));
   EXPECT_OK(dk_field_parse_type(&field, type, &dk_test_error));
   return field;
@@ -16,7 +16,7 @@ static dk_bytes random_string(dk_type type, uint64_t *seed, dk_arena *arena) {
   static const char *const pieces[] = {"a",  "b", "N", "x",  "0",      " ",    "#",   "\\",
                                        "\"", ",", "",  "\1", "\u00e9", "\xff", "\xfe"};
   const size_t choices = DK_LENGTH(pieces) - (type == DK_BYTES ? 0 : 2);
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   for (size_t count = dk_test_random_below(seed, 4); count > 0; count--) {
     const char *piece = pieces[dk_test_random_below(seed, choices)];
     dk_buffer_put(&text, dk_bytes_of(piece, DK_MAX(strlen(piece), 1))); /* "" gives a zero byte */
@@ -80,7 +80,7 @@ dk_value dk_test_value(const dk_field *field, uint64_t *seed, dk_arena *arena) {
 dk_column dk_test_text_column(const char *const *texts, size_t count, dk_arena *arena) {
   DK_AUTO_COLUMN_BUILDER builder = {.type = DK_TEXT};
   for (size_t i = 0; i < count; i++) {
-    if (texts[i] == NULL) {
+    if (texts[i] == nullptr) {
       dk_column_add_null(&builder);
     } else {
       dk_column_add_bytes(&builder, dk_bytes_of_string(texts[i]));

@@ -17,6 +17,5 @@ dk_column dk_test_text_column(const char *const *texts, size_t count, dk_arena *
 
 /* Checks the column and reads all its rows, to values[0], values[stride] and so on. A failure
  * names the field, and sets `error->row` if one row is at fault. */
-DK_MUST_CHECK dk_status dk_test_parse_column(dk_parser *parser, const dk_field *field,
-                                             const dk_column *column, dk_value *values,
-                                             size_t stride, dk_error *error);
+dk_status dk_test_parse_column(dk_parser *parser, const dk_field *field, const dk_column *column,
+                               dk_value *values, size_t stride, dk_error *error);

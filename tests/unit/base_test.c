@@ -6,7 +6,7 @@ static void numbers_read_back(void) {
   uint64_t seed = 1;
   for (int round = 0; round < 2000; round++) {
     const int64_t number = (int64_t)dk_test_random(&seed) >> dk_test_random_below(&seed, 64);
-    DK_AUTO_BUFFER buffer = {0};
+    DK_AUTO_BUFFER buffer = {};
     dk_buffer_put_signed(&buffer, number);
     dk_buffer_put_int64(&buffer, number);
     dk_reader reader = dk_reader_of(dk_buffer_bytes(&buffer));
@@ -22,7 +22,7 @@ static void quoted_bytes_stay_one_line_of_text(void) {
   EXPECT_TEXT(dk_quote(dk_bytes_of("é\n\xff\0", 5)).text, "\"é\\x0a\\xff\\x00\"");
   char long_key[1000];
   memset(long_key, 'k', sizeof long_key);
-  EXPECT(strstr(dk_quote(dk_bytes_of(long_key, sizeof long_key)).text, "k\"...") != NULL);
+  EXPECT(strstr(dk_quote(dk_bytes_of(long_key, sizeof long_key)).text, "k\"...") != nullptr);
 }
 
 static void builder_keeps_null_apart_from_empty(void) {
@@ -37,7 +37,7 @@ static void builder_keeps_null_apart_from_empty(void) {
 }
 
 static void types_parse(void) {
-  dk_field field = {0};
+  dk_field field = {};
   EXPECT_OK(dk_field_parse_type(&field, "DECIMAL(10, 2)", &dk_test_error));
   EXPECT(field.type == DK_DECIMAL && field.precision == 10 && field.scale == 2);
   EXPECT_ERROR(dk_field_parse_type(&field, "decimal(39,0)", &dk_test_error), DK_INVALID, "1 to 38");

@@ -8,8 +8,15 @@
 
 #define DK_MUST_CHECK __attribute__((warn_unused_result))
 
+/* From C23 on, the compiler warns of any dk_status that is ignored. */
+#if defined(__STDC_VERSION__) && __STDC_VERSION__ >= 202311L
+#define DK_NODISCARD [[nodiscard]]
+#else
+#define DK_NODISCARD
+#endif
+
 /* The numbers are those of ErrorCode in types.proto. */
-typedef enum {
+typedef enum DK_NODISCARD {
   DK_OK = 0,
   DK_INVALID = 1,
   DK_NOT_FOUND = 2,

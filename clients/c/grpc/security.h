@@ -15,10 +15,8 @@ typedef struct {
   const char *authorization; /* "Bearer TOKEN" */
 } dk_client_security;
 
-DK_MUST_CHECK dk_status dk_client_security_load(dk_client_security *security,
-                                                const dk_client_options *options, dk_arena *arena,
-                                                dk_error *error);
+dk_status dk_client_security_load(dk_client_security *security, const dk_client_options *options,
+                                  dk_arena *arena, dk_error *error);
 /* Reads the PEM files as they are now. The caller releases the credentials. */
-DK_MUST_CHECK dk_status dk_client_security_credentials(const dk_client_security *security,
-                                                       grpc_channel_credentials **credentials,
-                                                       dk_error *error);
+dk_status dk_client_security_credentials(const dk_client_security *security,
+                                         grpc_channel_credentials **credentials, dk_error *error);

@@ -12,7 +12,7 @@ static dk_status status_of_code(grpc_status_code code, const char *details) {
   case GRPC_STATUS_UNKNOWN:   /* "Stream removed": the connection broke */
     return DK_UNAVAILABLE;
   case GRPC_STATUS_RESOURCE_EXHAUSTED: /* a message's size, or else overload */
-    return strstr(details, "larger than max") != NULL ? DK_TOO_LARGE : DK_UNAVAILABLE;
+    return strstr(details, "larger than max") != nullptr ? DK_TOO_LARGE : DK_UNAVAILABLE;
   case GRPC_STATUS_UNIMPLEMENTED:
     return DK_UNSUPPORTED;
   case GRPC_STATUS_UNAUTHENTICATED:
@@ -26,17 +26,17 @@ static dk_status status_of_code(grpc_status_code code, const char *details) {
 
 /* gRPC reports a certificate that does not pass as UNAVAILABLE, but waiting will not mend it. */
 static bool is_refused_certificate(const char *details) {
-  return strstr(details, "CERTIFICATE_VERIFY_FAILED") != NULL ||
-         strstr(details, "certificate verify failed") != NULL ||
-         strstr(details, "is not in peer certificate") != NULL;
+  return strstr(details, "CERTIFICATE_VERIFY_FAILED") != nullptr ||
+         strstr(details, "certificate verify failed") != nullptr ||
+         strstr(details, "is not in peer certificate") != nullptr;
 }
 
 /* A server that hangs up during the handshake gives no reason. */
 static const char *hint(const char *details) {
   const bool hung_up =
-      strstr(details, "failed to connect") != NULL &&
-      (strstr(details, "Socket closed") != NULL || strstr(details, "reset by peer") != NULL ||
-       strstr(details, "Broken pipe") != NULL || strstr(details, "handshake") != NULL);
+      strstr(details, "failed to connect") != nullptr &&
+      (strstr(details, "Socket closed") != nullptr || strstr(details, "reset by peer") != nullptr ||
+       strstr(details, "Broken pipe") != nullptr || strstr(details, "handshake") != nullptr);
   return hung_up ? " (do both sides use TLS, and does the server want a client's certificate?)"
                  : "";
 }
@@ -46,11 +46,11 @@ dk_status dk_grpc_outcome_status(const dk_grpc_outcome *outcome, const char *add
   if (outcome->code == GRPC_STATUS_OK) {
     return DK_OK;
   }
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   for (size_t i = 0; i < outcome->trailers.count; i++) {
     const grpc_metadata *trailer = &outcome->trailers.metadata[i];
     if (grpc_slice_str_cmp(trailer->key, DK_ERROR_TRAILER) == 0) {
-      const Dimkey__V1__Error *message = NULL;
+      const Dimkey__V1__Error *message = nullptr;
       DK_TRY(dk_message_unpack(&dimkey__v1__error__descriptor, dk_bytes_of_slice(&trailer->value),
                                &arena, &message, error));
       return dk_error_from_wire(message, error);

@@ -33,12 +33,12 @@ typedef struct {
 
 static void start(grpc_stream *stream, bool *under_way, const grpc_op *operations, size_t count) {
   *under_way = true;
-  DK_ASSERT(grpc_call_start_batch(stream->call, operations, count, under_way, NULL) ==
+  DK_ASSERT(grpc_call_start_batch(stream->call, operations, count, under_way, nullptr) ==
             GRPC_CALL_OK);
 }
 
 static bool may_receive(const grpc_stream *stream) {
-  return !stream->receiving && stream->incoming == NULL;
+  return !stream->receiving && stream->incoming == nullptr;
 }
 
 static grpc_op receive_operation(grpc_stream *stream) {
@@ -99,14 +99,15 @@ static gpr_timespec grpc_deadline(int64_t deadline) {
 /* Waits for one operation to end, and returns false if none did by the deadline. A send on a call
  * that has ended fails at once, so failures need no care here: the status tells of them. */
 static bool poll_once(grpc_stream *stream, int64_t deadline) {
-  const grpc_event event = grpc_completion_queue_next(stream->queue, grpc_deadline(deadline), NULL);
+  const grpc_event event =
+      grpc_completion_queue_next(stream->queue, grpc_deadline(deadline), nullptr);
   if (event.type != GRPC_OP_COMPLETE) {
     return false;
   }
   *(bool *)event.tag = false;
   if (event.tag == &stream->sending) {
     grpc_byte_buffer_destroy(stream->outgoing);
-    stream->outgoing = NULL;
+    stream->outgoing = nullptr;
     stream->receiving = stream->receiving && !stream->paired;
     stream->paired = false;
     start_sending(stream);
@@ -122,11 +123,11 @@ static bool wait_for(grpc_stream *stream, const bool *under_way, int64_t deadlin
 
 static void send_message(dk_stream *base, dk_buffer *message, bool last) {
   grpc_stream *stream = (grpc_stream *)base;
-  if (message != NULL) {
+  if (message != nullptr) {
     grpc_slice slice = grpc_slice_new(message->data, message->size, free);
     *DK_BUFFER_PUSH(&stream->unsent, grpc_byte_buffer *) = grpc_raw_byte_buffer_create(&slice, 1);
     grpc_slice_unref(slice);
-    *message = (dk_buffer){0};
+    *message = (dk_buffer){};
   }
   stream->end_unsent = last;
   if (!stream->sending) {
@@ -158,20 +159,20 @@ static dk_bytes take_incoming(grpc_stream *stream) {
   }
   grpc_byte_buffer_reader_destroy(&reader);
   grpc_byte_buffer_destroy(stream->incoming);
-  stream->incoming = NULL;
+  stream->incoming = nullptr;
   return dk_buffer_bytes(&stream->message);
 }
 
 static dk_status receive_message(dk_stream *base, int64_t deadline, dk_bytes *message,
                                  dk_error *error) {
   grpc_stream *stream = (grpc_stream *)base;
-  *message = (dk_bytes){0};
+  *message = (dk_bytes){};
   if (!stream->headers_sent) {
     start_sending(stream);
   }
   start_receiving(stream);
   const bool received = wait_for(stream, &stream->receiving, deadline);
-  if (received && stream->incoming != NULL) {
+  if (received && stream->incoming != nullptr) {
     *message = take_incoming(stream);
     return DK_OK;
   }
@@ -192,7 +193,7 @@ static void close_stream(dk_stream *base) {
   }
   stream->end_unsent = false;
   if (stream->awaiting_status) {
-    grpc_call_cancel(stream->call, NULL);
+    grpc_call_cancel(stream->call, nullptr);
   }
   while (stream->greeting || stream->sending || stream->receiving || stream->awaiting_status) {
     poll_once(stream, INT64_MAX);
@@ -212,7 +213,7 @@ static void close_stream(dk_stream *base) {
 }
 
 static void add_header(grpc_stream *stream, const char *name, const char *value) {
-  if (value != NULL) {
+  if (value != nullptr) {
     stream->headers[stream->header_count++] = (grpc_metadata){
         .key = grpc_slice_from_static_string(name), .value = grpc_slice_from_copied_string(value)};
   }
@@ -238,11 +239,11 @@ dk_stream *dk_grpc_stream_start(dk_grpc_server *server, const char *path, const 
   grpc_stream *stream = dk_allocate(1, sizeof *stream);
   stream->base.methods = &methods;
   stream->server = server;
-  stream->queue = grpc_completion_queue_create_for_next(NULL);
+  stream->queue = grpc_completion_queue_create_for_next(nullptr);
   const grpc_slice method = grpc_slice_from_copied_string(path);
   stream->call =
-      grpc_channel_create_call(server->channel, NULL, GRPC_PROPAGATE_DEFAULTS, stream->queue,
-                               method, NULL, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
+      grpc_channel_create_call(server->channel, nullptr, GRPC_PROPAGATE_DEFAULTS, stream->queue,
+                               method, nullptr, gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr);
   grpc_slice_unref(method);
   add_header(stream, DK_STORE_ID_HEADER, store_id);
   add_header(stream, DK_AUTHORIZATION_HEADER, authorization);

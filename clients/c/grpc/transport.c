@@ -11,7 +11,7 @@
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 /* How long a server that failed is passed over, while another has not. */
-#define SHUN_MICROS (30 * DK_SECOND)
+constexpr int64_t SHUN_MICROS = 30 * DK_SECOND;
 
 typedef struct {
   dk_transport base;
@@ -23,7 +23,7 @@ typedef struct {
 } grpc_transport;
 
 #define INTEGER_ARGUMENT(name, number)                                                             \
-  { .type = GRPC_ARG_INTEGER, .key = (name), .value.integer = (number) }
+  {.type = GRPC_ARG_INTEGER, .key = (name), .value.integer = (number)}
 
 static grpc_channel *create_channel(const char *address, grpc_channel_credentials *credentials) {
   grpc_arg arguments[] = {
@@ -45,9 +45,9 @@ static grpc_channel *create_channel(const char *address, grpc_channel_credential
 
 static dk_status renew_channel(const grpc_transport *transport, dk_grpc_server *server,
                                dk_error *error) {
-  grpc_channel_credentials *credentials = NULL;
+  grpc_channel_credentials *credentials = nullptr;
   DK_TRY(dk_client_security_credentials(&transport->security, &credentials, error));
-  if (server->channel != NULL) {
+  if (server->channel != nullptr) {
     grpc_channel_destroy(server->channel);
   }
   server->channel = create_channel(server->address, credentials);
@@ -83,7 +83,7 @@ static dk_stream *open_stream(dk_transport *base, const char *path, const char *
    * at once, and with the certificates that are on disk now; if those cannot be read, the old
    * channel is still the best that there is. */
   if (is_disconnected(server)) {
-    (void)!renew_channel(transport, server, &(dk_error){0});
+    (void)!renew_channel(transport, server, &(dk_error){});
   }
   server->used = true;
   return dk_grpc_stream_start(server, path, store_id, transport->security.authorization);
@@ -103,10 +103,10 @@ static void free_transport(dk_transport *base) {
 static bool parse_address(const char *address, bool *loopback) {
   DK_AUTO_FREE char *host = dk_copy_string(address);
   char *colon = strrchr(host, ':');
-  if (colon == NULL || colon == host || colon[1 + strspn(colon + 1, "0123456789")] != '\0') {
+  if (colon == nullptr || colon == host || colon[1 + strspn(colon + 1, "0123456789")] != '\0') {
     return false;
   }
-  const long port = strtol(colon + 1, NULL, 10);
+  const long port = strtol(colon + 1, nullptr, 10);
   if (port < 1 || port > UINT16_MAX) {
     return false;
   }
@@ -130,7 +130,7 @@ static dk_status add_server(grpc_transport *transport, const char *address, dk_e
     return dk_fail(error, DK_INVALID, "the server's address %s is not HOST:PORT",
                    dk_quote(dk_bytes_of_string(address)).text);
   }
-  if (transport->security.authorization != NULL && !transport->security.tls && !loopback) {
+  if (transport->security.authorization != nullptr && !transport->security.tls && !loopback) {
     return dk_fail(error, DK_INVALID, "a token is not sent in clear to %s: turn TLS on", address);
   }
   dk_grpc_server *server = &transport->servers[transport->base.server_count];
@@ -141,9 +141,9 @@ static dk_status add_server(grpc_transport *transport, const char *address, dk_e
 }
 
 static dk_status add_servers(grpc_transport *transport, const char *servers, dk_error *error) {
-  char *rest = dk_arena_copy_string(&transport->arena, servers != NULL ? servers : "");
+  char *rest = dk_arena_copy_string(&transport->arena, servers != nullptr ? servers : "");
   transport->servers = DK_ARENA_NEW(&transport->arena, dk_grpc_server, strlen(rest) / 2 + 1);
-  for (const char *address; (address = strsep(&rest, ", ")) != NULL;) {
+  for (const char *address; (address = strsep(&rest, ", ")) != nullptr;) {
     DK_TRY(address[0] != '\0' ? add_server(transport, address, error) : DK_OK);
   }
   if (transport->base.server_count == 0) {
@@ -168,7 +168,7 @@ dk_status dk_grpc_transport_new(const char *servers, const dk_client_options *op
 
   grpc_transport *made = dk_allocate(1, sizeof *made);
   made->base = (dk_transport){.open = open_stream, .free = free_transport};
-  pthread_mutex_init(&made->mutex, NULL);
+  pthread_mutex_init(&made->mutex, nullptr);
   dk_random_fill(&made->next, sizeof made->next);
   if (dk_client_security_load(&made->security, options, &made->arena, error) != DK_OK ||
       add_servers(made, servers, error) != DK_OK) {

@@ -6,5 +6,5 @@
 #include <dimkey.h>
 
 /* Checks the addresses and the security settings, but connects to nothing yet. */
-DK_MUST_CHECK dk_status dk_grpc_transport_new(const char *servers, const dk_client_options *options,
-                                              dk_transport **transport, dk_error *error);
+dk_status dk_grpc_transport_new(const char *servers, const dk_client_options *options,
+                                dk_transport **transport, dk_error *error);

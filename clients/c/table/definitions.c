@@ -12,8 +12,8 @@ static Dimkey__V1__Packing *packing_to_wire(const dk_packing_definition *packing
 }
 
 static dk_packing_definition packing_from_wire(const Dimkey__V1__Packing *message) {
-  return message == NULL
-             ? (dk_packing_definition){0}
+  return message == nullptr
+             ? (dk_packing_definition){}
              : (dk_packing_definition){message->n_columns, (const char *const *)message->columns,
                                        (dk_encoding)message->encoding, message->delimiter[0]};
 }
@@ -79,7 +79,7 @@ static dk_table_definition spec_from_wire(const Dimkey__V1__TableSpec *spec, dk_
 
 static dk_status info_from_wire(const Dimkey__V1__Table *table, dk_arena *arena,
                                 dk_table_info *info, dk_error *error) {
-  if (table->spec == NULL) {
+  if (table->spec == nullptr) {
     return dk_fail(error, DK_IO, "the server described a table only in part");
   }
   *info = (dk_table_info){
@@ -97,14 +97,14 @@ static dk_status info_from_wire(const Dimkey__V1__Table *table, dk_arena *arena,
 
 static dk_status fetch_table(dk_client *client, dk_rpc rpc, const void *request,
                              dk_table_info *info, dk_error *error) {
-  const Dimkey__V1__Table *reply = NULL;
+  const Dimkey__V1__Table *reply = nullptr;
   DK_TRY(dk_client_call(client, rpc, request, dk_owned_arena(info), &reply, error));
   return info_from_wire(reply, dk_owned_arena(info), info, error);
 }
 
 dk_status dk_client_table_create(dk_client *client, const dk_table_definition *definition,
                                  dk_table_info **info, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const Dimkey__V1__TableSpec *spec = spec_to_wire(definition, &arena);
   dk_table_info *made = dk_owned_new(sizeof *made);
   return dk_owned_hand_over(fetch_table(client, DK_RPC(tables, CreateTable), spec, made, error),
@@ -123,7 +123,7 @@ dk_status dk_client_table_describe(dk_client *client, const char *name, dk_table
 static dk_status fetch_tables(dk_client *client, dk_table_list *list, dk_error *error) {
   dk_arena *arena = dk_owned_arena(list);
   const Dimkey__V1__ListTablesRequest request = DIMKEY__V1__LIST_TABLES_REQUEST__INIT;
-  const Dimkey__V1__ListTablesReply *reply = NULL;
+  const Dimkey__V1__ListTablesReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(tables, ListTables), &request, arena, &reply, error));
   dk_table_info *items = DK_ARENA_NEW(arena, dk_table_info, reply->n_tables);
   for (size_t i = 0; i < reply->n_tables; i++) {
@@ -146,7 +146,7 @@ typedef struct {
 static dk_status pass_on_progress(void *context, const void *reply, dk_error *error) {
   (void)error;
   const index_watcher *watcher = context;
-  if (watcher->progress != NULL) {
+  if (watcher->progress != nullptr) {
     watcher->progress(watcher->context, ((const Dimkey__V1__IndexProgress *)reply)->rows);
   }
   return DK_OK;

@@ -19,7 +19,7 @@ Dimkey__V1__TextOptions *dk_key_options_to_text(const dk_key_options *options, d
 }
 
 static dk_status check_rows(const dk_table_rows *rows, dk_error *error) {
-  if (rows->table == NULL || rows->count == 0) {
+  if (rows->table == nullptr || rows->count == 0) {
     return dk_fail(error, DK_INVALID, "rows need a table's name and at least one column");
   }
   for (size_t i = 0; i < rows->count; i++) {
@@ -46,10 +46,10 @@ dk_status dk_send_slices(dk_client *client, const dk_table_rows *rows, bool writ
   DK_TRY(check_rows(rows, error));
   const dk_outgoing whole = {&(dk_keys){rows->table, rows->count, rows->columns}, 1,
                              rows->columns[0].rows};
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_table_slice slice = {.all = rows, .arena = &arena};
   do {
-    const dk_request_id id = writes ? dk_request_id_new() : (dk_request_id){0};
+    const dk_request_id id = writes ? dk_request_id_new() : (dk_request_id){};
     slice.request_id = dk_bytes_to_wire(dk_bytes_of(id.bytes, sizeof id.bytes));
     const dk_row_span span = dk_outgoing_fit(&whole, slice.first);
     slice.rows = span.rows;

@@ -28,5 +28,5 @@ typedef dk_status dk_slice_sender(dk_client *client, const dk_table_slice *slice
 
 /* Sends at least one request, and stops at a failure. If `writes`, its message says how many rows
  * came before. */
-DK_MUST_CHECK dk_status dk_send_slices(dk_client *client, const dk_table_rows *rows, bool writes,
-                                       dk_slice_sender *send, void *context, dk_error *error);
+dk_status dk_send_slices(dk_client *client, const dk_table_rows *rows, bool writes,
+                         dk_slice_sender *send, void *context, dk_error *error);

@@ -19,11 +19,11 @@ static Dimkey__V1__ReadOptions *options_to_wire(const dk_read_options *options,
   message->select = (char **)options->select.items;
   message->versions = options->versions;
   message->text_options = dk_key_options_to_text(text, arena);
-  if (options->as_of_micros != NULL || options->as_of != NULL) {
+  if (options->as_of_micros != nullptr || options->as_of != nullptr) {
     message->as_of = DK_MESSAGE_NEW(arena, as_of);
-    message->as_of->micros = options->as_of_micros == NULL ? 0 : *options->as_of_micros;
+    message->as_of->micros = options->as_of_micros == nullptr ? 0 : *options->as_of_micros;
     /* The wire takes an empty time for none; a blank one is refused. */
-    const bool is_empty = options->as_of != NULL && options->as_of[0] == '\0';
+    const bool is_empty = options->as_of != nullptr && options->as_of[0] == '\0';
     message->as_of->time = (char *)(is_empty ? " " : options->as_of);
   }
   return message;
@@ -45,7 +45,7 @@ static dk_status visit_reply(void *context, const void *message, dk_error *error
   batch_reader *reader = context;
   const Dimkey__V1__ScanReply *reply = message;
   dk_table_batch *batch = &reader->batch;
-  if (batch->fields == NULL) {
+  if (batch->fields == nullptr) {
     dk_column_definition *fields =
         dk_column_definitions_from_wire(reply->fields, reply->n_fields, reader->arena);
     for (size_t i = 0; i < reply->n_fields; i++) {
@@ -53,16 +53,16 @@ static dk_status visit_reply(void *context, const void *message, dk_error *error
     }
     *batch = (dk_table_batch){reply->n_fields, fields};
   }
-  if (reply->rows == NULL || reply->rows->n_columns != batch->field_count ||
+  if (reply->rows == nullptr || reply->rows->n_columns != batch->field_count ||
       batch->field_count == 0) {
     return dk_fail(error, DK_IO, "the server's rows do not match its fields");
   }
-  DK_AUTO_ARENA arena = {0};
-  dk_column *columns = NULL;
+  DK_AUTO_ARENA arena = {};
+  dk_column *columns = nullptr;
   DK_TRY(dk_columns_from_wire(reply->rows->columns, batch->field_count, &arena, &columns, error));
   batch->columns = columns;
   batch->rows = columns[0].rows;
-  DK_TRY(reader->keys == NULL ? DK_OK : read_positions(reader, reply, &arena, error));
+  DK_TRY(reader->keys == nullptr ? DK_OK : read_positions(reader, reply, &arena, error));
   return reader->visit(reader->context, batch, error);
 }
 
@@ -82,8 +82,8 @@ dk_status dk_client_table_get(dk_client *client, const dk_table_rows *keys,
                               const dk_read_options *options, dk_batch_visitor *visit,
                               void *context, dk_error *error) {
   static const dk_read_options defaults;
-  DK_AUTO_ARENA arena = {0};
-  batch_reader reader = {options == NULL ? &defaults : options, visit, context, .arena = &arena};
+  DK_AUTO_ARENA arena = {};
+  batch_reader reader = {options == nullptr ? &defaults : options, visit, context, .arena = &arena};
   return dk_send_slices(client, keys, false, send_get, &reader, error);
 }
 
@@ -95,7 +95,7 @@ static dk_status query_to_wire(const dk_table_query *query, dk_arena *arena,
   request->options->cells = query->cells;
   request->limit = query->limit;
   request->no_pushdown = query->no_pushdown;
-  if (query->split != NULL) {
+  if (query->split != nullptr) {
     request->split = DK_MESSAGE_NEW(arena, key_range);
     request->split->from = dk_bytes_to_wire(query->split->from);
     request->split->to = dk_bytes_to_wire(query->split->to);
@@ -117,8 +117,8 @@ static dk_status query_to_wire(const dk_table_query *query, dk_arena *arena,
 /* Patient, since a dimension's sorted rows may have to be built first. */
 dk_status dk_client_table_scan(dk_client *client, const dk_table_query *query,
                                dk_batch_visitor *visit, void *context, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  Dimkey__V1__ScanRequest *request = NULL;
+  DK_AUTO_ARENA arena = {};
+  Dimkey__V1__ScanRequest *request = nullptr;
   DK_TRY(query_to_wire(query, &arena, &request, error));
   batch_reader reader = {.visit = visit, .context = context, .arena = &arena};
   return dk_client_read(client, DK_PATIENT_RPC(tables, Scan), request, visit_reply, &reader, error);
@@ -127,7 +127,7 @@ dk_status dk_client_table_scan(dk_client *client, const dk_table_query *query,
 static dk_status keep_explanation(void *context, const void *message, dk_error *error) {
   (void)error;
   const Dimkey__V1__Explanation *given = ((const Dimkey__V1__ScanReply *)message)->explanation;
-  if (given != NULL) {
+  if (given != nullptr) {
     given = dk_message_copy(given, dk_owned_arena(context));
     *(dk_explanation *)context =
         (dk_explanation){{given->n_ranges, (const char *const *)given->ranges},
@@ -141,12 +141,13 @@ static dk_status keep_explanation(void *context, const void *message, dk_error *
 
 static dk_status fetch_explanation(dk_client *client, const dk_table_query *query,
                                    dk_explanation *explanation, dk_error *error) {
-  Dimkey__V1__ScanRequest *request = NULL;
+  Dimkey__V1__ScanRequest *request = nullptr;
   DK_TRY(query_to_wire(query, dk_owned_arena(explanation), &request, error));
   request->explain = true;
   DK_TRY(dk_client_read(client, DK_PATIENT_RPC(tables, Scan), request, keep_explanation,
                         explanation, error));
-  return explanation->index != NULL ? DK_OK : dk_fail(error, DK_IO, "the server did not explain");
+  return explanation->index != nullptr ? DK_OK
+                                       : dk_fail(error, DK_IO, "the server did not explain");
 }
 
 dk_status dk_client_table_explain(dk_client *client, const dk_table_query *query,
@@ -161,7 +162,7 @@ static dk_status fetch_splits(dk_client *client, const dk_table_query *query, ui
   Dimkey__V1__SplitRequest request = DIMKEY__V1__SPLIT_REQUEST__INIT;
   request.count = count;
   DK_TRY(query_to_wire(query, arena, &request.scan, error));
-  const Dimkey__V1__SplitReply *reply = NULL;
+  const Dimkey__V1__SplitReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_PATIENT_RPC(tables, Split), &request, arena, &reply, error));
   dk_split *items = DK_ARENA_NEW(arena, dk_split, reply->n_splits);
   for (size_t i = 0; i < reply->n_splits; i++) {

@@ -10,16 +10,16 @@ static dk_status send_put(dk_client *client, const dk_table_slice *slice, void *
   uint64_t *replaced = context;
   Dimkey__V1__PutRequest request = DIMKEY__V1__PUT_REQUEST__INIT;
   request.table = (char *)slice->all->table;
-  request.n_names = slice->all->names == NULL ? 0 : slice->all->count;
+  request.n_names = slice->all->names == nullptr ? 0 : slice->all->count;
   request.names = (char **)slice->all->names;
   request.n_columns = slice->all->count;
   request.columns = slice->columns;
   request.text_options = dk_key_options_to_text(slice->all->text, slice->arena);
   request.request_id = slice->request_id;
-  request.count_replaced = replaced != NULL;
-  const Dimkey__V1__PutReply *reply = NULL;
+  request.count_replaced = replaced != nullptr;
+  const Dimkey__V1__PutReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(tables, Put), &request, slice->arena, &reply, error));
-  if (replaced != NULL) {
+  if (replaced != nullptr) {
     *replaced = (slice->first == 0 ? 0 : *replaced) + reply->replaced;
   }
   return DK_OK;
@@ -39,9 +39,9 @@ static dk_status send_delete(dk_client *client, const dk_table_slice *slice, voi
   request.keys = slice->columns;
   request.text_options = dk_key_options_to_text(slice->all->text, slice->arena);
   request.request_id = slice->request_id;
-  const Dimkey__V1__DeleteReply *reply = NULL;
+  const Dimkey__V1__DeleteReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(tables, Delete), &request, slice->arena, &reply, error));
-  if (deleted != NULL) {
+  if (deleted != nullptr) {
     *deleted = (slice->first == 0 ? 0 : *deleted) + reply->deleted;
   }
   return DK_OK;
@@ -59,7 +59,7 @@ static dk_status send_increment(dk_client *client, const dk_table_slice *slice, 
   request.n_columns = slice->all->count;
   request.columns = slice->columns;
   request.request_id = slice->request_id;
-  const Dimkey__V1__IncrementReply *reply = NULL;
+  const Dimkey__V1__IncrementReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(tables, Increment), &request, slice->arena, &reply, error));
   DK_TRY(check_answer_count(slice, reply->n_values, error));
   for (size_t row = 0; row < slice->rows; row++) {
@@ -80,7 +80,7 @@ static dk_status send_check_and_put(dk_client *client, const dk_table_slice *sli
   request.n_columns = slice->all->count;
   request.columns = slice->columns;
   request.request_id = slice->request_id;
-  const Dimkey__V1__CheckAndPutReply *reply = NULL;
+  const Dimkey__V1__CheckAndPutReply *reply = nullptr;
   DK_TRY(
       dk_client_call(client, DK_RPC(tables, CheckAndPut), &request, slice->arena, &reply, error));
   DK_TRY(check_answer_count(slice, reply->n_applied, error));

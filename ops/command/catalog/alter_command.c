@@ -14,10 +14,10 @@ static dk_status run(dk_invocation *invocation) {
   DK_TRY(dk_option_id(invocation, "--max-id", max_id_flag, &request.max_id));
   DK_TRY(dk_option_attributes(invocation, attribute_flags, &request.add_attributes,
                               &request.n_add_attributes));
-  if (request.max_id == NULL && request.n_add_attributes == 0) {
+  if (request.max_id == nullptr && request.n_add_attributes == 0) {
     return dk_fail_usage(invocation, "nothing to change: give --max-id or --attr");
   }
-  Dimkey__V1__Counter *counter = NULL;
+  Dimkey__V1__Counter *counter = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(catalog, Alter), &request, &counter));
   if (dk_wants_json) {
     dk_report_json(dk_counter_to_json(counter));

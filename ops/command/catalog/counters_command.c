@@ -72,7 +72,7 @@ static void add_row(dk_buffer *table, const Dimkey__V1__Counter *counter) {
 }
 
 static void print_nodes(const Dimkey__V1__CountersReply *reply) {
-  DK_AUTO_BUFFER table = {0};
+  DK_AUTO_BUFFER table = {};
   dk_buffer_printf(&table, "\nNODE\tOFFSET\tLAG\tSILENT\n");
   for (size_t i = 0; i < reply->n_nodes; i++) {
     const Dimkey__V1__Node *node = reply->nodes[i];
@@ -85,13 +85,13 @@ static void print_nodes(const Dimkey__V1__CountersReply *reply) {
 
 /* With `before`, it also has rates. */
 static void print_table(const sample *before, const sample *now) {
-  DK_AUTO_BUFFER table = {0};
+  DK_AUTO_BUFFER table = {};
   dk_buffer_printf(&table,
                    "NAME\tKIND\tMEMBERS\tLAST ID\tHEADROOM\tLOOKUPS\tHIT RATE\tRACES\tMEMORY%s\n",
-                   before != NULL ? "\tNEW/S\tLOOKUPS/S" : "");
+                   before != nullptr ? "\tNEW/S\tLOOKUPS/S" : "");
   for (size_t i = 0; i < now->reply->n_counters; i++) {
     add_row(&table, now->reply->counters[i]);
-    if (before != NULL) {
+    if (before != nullptr) {
       const rates found = find_rates(before, now, i);
       dk_buffer_printf(&table, "\t%s\t%s", dk_grouped((int64_t)found.members).text,
                        dk_grouped((int64_t)found.lookups).text);
@@ -119,7 +119,7 @@ static void print_json(const sample *before, const sample *now) {
   json_t *list = json_array();
   for (size_t i = 0; i < now->reply->n_counters; i++) {
     json_t *object = dk_counter_to_json(now->reply->counters[i]);
-    if (before != NULL) {
+    if (before != nullptr) {
       const rates found = find_rates(before, now, i);
       json_object_set_new(object, "members_per_second", json_real(found.members));
       json_object_set_new(object, "lookups_per_second", json_real(found.lookups));
@@ -142,7 +142,7 @@ static dk_status report(dk_invocation *invocation, dk_client *client, sample sam
                         int64_t interval_micros) {
   Dimkey__V1__CountersRequest request = DIMKEY__V1__COUNTERS_REQUEST__INIT;
   request.name = invocation->argument_count > 0 ? (char *)invocation->arguments[0] : "";
-  const sample *before = NULL;
+  const sample *before = nullptr;
   for (sample *now = samples;; before = now, now = &samples[now == samples]) {
     dk_arena_reset(&now->arena);
     DK_TRY(dk_client_call(client, DK_RPC(catalog, Counters), &request, &now->arena, &now->reply,
@@ -161,14 +161,14 @@ static dk_status report(dk_invocation *invocation, dk_client *client, sample sam
 
 static dk_status run(dk_invocation *invocation) {
   int64_t interval_micros = 2 * DK_SECOND;
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   DK_TRY(dk_option_duration(invocation, "--interval", flags.interval, &interval_micros));
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   if (flags.watch && dk_command_is_embedded(invocation)) {
     return dk_fail_usage(invocation, "--watch needs --server: with --data it would lock out the "
                                      "work that it is to watch");
   }
-  sample samples[2] = {0};
+  sample samples[2] = {};
   const dk_status status = report(invocation, client, samples, interval_micros);
   dk_arena_free(&samples[0].arena);
   dk_arena_free(&samples[1].arena);

@@ -10,8 +10,8 @@ static const struct poptOption options[] = {
                    "a part of the key; repeat it for a composite key (default key:text)"),
     DK_OPTION_ATTRIBUTES(&attribute_flags),
     DK_OPTION_JSON,
-    DK_OPTION_GROUP(dk_id_options, NULL),
-    DK_OPTION_GROUP(dk_null_option, NULL),
+    DK_OPTION_GROUP(dk_id_options, nullptr),
+    DK_OPTION_GROUP(dk_null_option, nullptr),
     POPT_TABLEEND};
 
 static dk_status read_key(dk_invocation *invocation, Dimkey__V1__DimensionSpec *spec) {
@@ -30,13 +30,13 @@ static dk_status run(dk_invocation *invocation) {
   DK_TRY(read_key(invocation, request.spec));
   DK_TRY(dk_option_attributes(invocation, attribute_flags, &request.spec->attributes,
                               &request.spec->n_attributes));
-  DK_TRY(dk_command_connect(invocation, DK_STORE_CREATE, NULL));
-  Dimkey__V1__Dimension *dimension = NULL;
+  DK_TRY(dk_command_connect(invocation, DK_STORE_CREATE, nullptr));
+  Dimkey__V1__Dimension *dimension = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(catalog, Create), &request, &dimension));
   if (dk_wants_json) {
     dk_report_json(dk_dimension_to_json(dimension));
   }
-  DK_AUTO_BUFFER key = {0};
+  DK_AUTO_BUFFER key = {};
   dk_fields_format(dimension->spec->key, dimension->spec->n_key, &key);
   dk_report_summary("dimension %s (%s) has %s", dimension->spec->name, dk_buffer_string(&key),
                     dk_counted(dimension->counter->members, "member").text);

@@ -24,7 +24,7 @@ dk_status dk_option_id(dk_invocation *invocation, const char *what, const char *
                        Dimkey__V1__OptionalId **id) {
   int64_t number = 0;
   DK_TRY(dk_option_integer(invocation, what, text, INT64_MIN, &number));
-  *id = dk_optional_id_to_wire(text != NULL ? &number : NULL, invocation->arena);
+  *id = dk_optional_id_to_wire(text != nullptr ? &number : nullptr, invocation->arena);
   return DK_OK;
 }
 
@@ -61,7 +61,7 @@ static void name_after_column(char name[DK_NAME_MAX + 1], const char *column, si
   name[size] = '\0';
   if (!has_letter) {
     snprintf(name, DK_NAME_MAX + 1, "column_%zu",
-             dk_is_number(column) ? strtoul(column, NULL, 10) : index + 1);
+             dk_is_number(column) ? strtoul(column, nullptr, 10) : index + 1);
   }
 }
 
@@ -85,8 +85,8 @@ dk_status dk_option_field(dk_invocation *invocation, const char *what, const cha
   char *type = dk_arena_copy_string(invocation->arena, text);
   const char *name = strsep(&type, ":");
   DK_TRY(dk_as_usage(invocation, dk_name_copy(field->name, name, what, invocation->error)));
-  return dk_as_usage(invocation,
-                     dk_field_parse_type(field, type != NULL ? type : "text", invocation->error));
+  return dk_as_usage(
+      invocation, dk_field_parse_type(field, type != nullptr ? type : "text", invocation->error));
 }
 
 dk_status dk_option_attributes(dk_invocation *invocation, const char *const *list,
@@ -98,11 +98,11 @@ dk_status dk_option_attributes(dk_invocation *invocation, const char *const *lis
     Dimkey__V1__Attribute *attribute = (*attributes)[i] = DK_MESSAGE_NEW(arena, attribute);
     char *text = dk_arena_copy_string(arena, list[i]);
     char *colon = strrchr(text, ':');
-    if (colon != NULL && dk_name_equal(colon + 1, "history")) {
+    if (colon != nullptr && dk_name_equal(colon + 1, "history")) {
       attribute->history = true;
       *colon = '\0';
     }
-    dk_field field = {0};
+    dk_field field = {};
     DK_TRY(dk_option_field(invocation, "attribute", text, &field));
     attribute->field = dk_fields_to_wire(&field, 1, arena)[0];
   }
@@ -122,7 +122,7 @@ dk_status dk_definition_check_parts(const Dimkey__V1__DimensionSpec *spec, size_
   if (count == spec->n_key) {
     return DK_OK;
   }
-  DK_AUTO_BUFFER parts = {0};
+  DK_AUTO_BUFFER parts = {};
   dk_fields_format(spec->key, spec->n_key, &parts);
   return dk_fail(error, DK_INVALID, "the key of dimension %s has %s (%s), but %s %s given",
                  spec->name, dk_counted(spec->n_key, "part").text, dk_buffer_string(&parts),
@@ -155,7 +155,7 @@ void dk_attributes_format(const Dimkey__V1__DimensionSpec *spec, dk_buffer *out)
 }
 
 static json_t *field_to_json(const Dimkey__V1__Field *field) {
-  DK_AUTO_BUFFER type = {0};
+  DK_AUTO_BUFFER type = {};
   format_type(field, &type);
   return json_pack("{ss ss}", "name", field->name, "type", dk_buffer_string(&type));
 }

@@ -8,7 +8,7 @@ static const struct poptOption options[] = {DK_OPTION_JSON, POPT_TABLEEND};
 static void print_table(const Dimkey__V1__Dimension *dimension, const char *store_id) {
   const Dimkey__V1__DimensionSpec *spec = dimension->spec;
   const Dimkey__V1__Counter *counter = dimension->counter;
-  DK_AUTO_BUFFER table = {0};
+  DK_AUTO_BUFFER table = {};
   dk_buffer_printf(&table, "dimension\t%s%s\nkey\t", spec->name,
                    counter->frozen ? " (frozen)" : "");
   dk_fields_format(spec->key, spec->n_key, &table);
@@ -28,8 +28,8 @@ static void print_table(const Dimkey__V1__Dimension *dimension, const char *stor
 }
 
 static dk_status run(dk_invocation *invocation) {
-  dk_client *client = NULL;
-  Dimkey__V1__Dimension *dimension = NULL;
+  dk_client *client = nullptr;
+  Dimkey__V1__Dimension *dimension = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   DK_TRY(dk_command_describe(invocation, invocation->arguments[0], &dimension));
   if (dk_wants_json) {

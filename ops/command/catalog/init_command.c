@@ -9,10 +9,10 @@ static dk_status run(dk_invocation *invocation) {
   dk_keystore_options store = {.mode = DK_OPEN_NEW};
   DK_TRY(dk_global_data(invocation, &store.path));
   DK_TRY(dk_global_memory(invocation, &store.memory_bytes));
-  if (dk_globals.store_id != NULL) {
+  if (dk_globals.store_id != nullptr) {
     return dk_fail_usage(invocation, "a new store draws its own id: leave out --store-id");
   }
-  dk_keystore *keystore = NULL;
+  dk_keystore *keystore = nullptr;
   DK_TRY(dk_keystore_open(&store, &keystore, invocation->error));
   const dk_store_identity identity = dk_keystore_identity(keystore);
   dk_keystore_close(keystore);

@@ -12,7 +12,7 @@ static void print_json(const Dimkey__V1__ListReply *reply) {
 }
 
 static void print_table(const Dimkey__V1__ListReply *reply) {
-  DK_AUTO_BUFFER table = {0};
+  DK_AUTO_BUFFER table = {};
   dk_buffer_printf(&table, "DIMENSION\tMEMBERS\tKEY\n");
   for (size_t i = 0; i < reply->n_dimensions; i++) {
     const Dimkey__V1__Dimension *dimension = reply->dimensions[i];
@@ -26,7 +26,7 @@ static void print_table(const Dimkey__V1__ListReply *reply) {
 
 static dk_status run(dk_invocation *invocation) {
   const Dimkey__V1__ListRequest request = DIMKEY__V1__LIST_REQUEST__INIT;
-  Dimkey__V1__ListReply *reply = NULL;
+  Dimkey__V1__ListReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(catalog, List), &request, &reply));
   (dk_wants_json ? print_json : print_table)(reply);
   return DK_OK;

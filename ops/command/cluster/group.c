@@ -9,10 +9,10 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define MAX_REPLICAS 9
+constexpr int MAX_REPLICAS = 9;
 /* Seconds without progress, after which a member serves what it has, and a newcomer gives up. */
-#define MEMBER_PATIENCE 3
-#define NEWCOMER_PATIENCE 30
+constexpr int MEMBER_PATIENCE = 3;
+constexpr int NEWCOMER_PATIENCE = 30;
 
 static struct {
   char *kafka;
@@ -38,7 +38,7 @@ const struct poptOption dk_group_options[] = {
 
 static dk_status read_settings(dk_invocation *invocation, const dk_keystore_options *store,
                                dk_kafka_settings *settings) {
-  if (given.kafka == NULL || given.group == NULL) {
+  if (given.kafka == nullptr || given.group == nullptr) {
     return dk_fail_usage(invocation,
                          "a node of a group needs both --kafka BROKERS and --group NAME");
   }
@@ -52,9 +52,10 @@ static dk_status read_settings(dk_invocation *invocation, const dk_keystore_opti
                                   .group = given.group,
                                   .replicas = (int)replicas,
                                   .memory_bytes = DK_MIN(memory / 32 + DK_KIB, 256 * DK_MIB)};
-  return given.kafka_config == NULL ? DK_OK
-                                    : dk_read_small_file(given.kafka_config, invocation->arena,
-                                                         &settings->properties, invocation->error);
+  return given.kafka_config == nullptr
+             ? DK_OK
+             : dk_read_small_file(given.kafka_config, invocation->arena, &settings->properties,
+                                  invocation->error);
 }
 
 static dk_status connect_node(dk_invocation *invocation, const dk_keystore_options *store,
@@ -64,7 +65,7 @@ static dk_status connect_node(dk_invocation *invocation, const dk_keystore_optio
   char host[HOST_NAME_MAX + 1] = "";
   gethostname(host, sizeof host);
   DK_AUTO_FREE char *name =
-      given.node != NULL ? dk_copy_string(given.node) : dk_format("%s:%s", host, store->path);
+      given.node != nullptr ? dk_copy_string(given.node) : dk_format("%s:%s", host, store->path);
   return dk_cluster_connect(&settings, name, cluster, invocation->error);
 }
 
@@ -73,15 +74,15 @@ static dk_status make_store(dk_cluster *cluster, const dk_keystore_options *stor
                             dk_keystore **keystore, dk_error *error) {
   bool found = false;
   DK_TRY(dk_cluster_find_group(cluster, &found, error));
-  if (!found && (store->mode == DK_OPEN_EXISTING || given.from_backup != NULL)) {
+  if (!found && (store->mode == DK_OPEN_EXISTING || given.from_backup != nullptr)) {
     return dk_fail(
         error, DK_NOT_FOUND,
         "there is no group %s on these brokers: found it with --create, or by serving the "
         "store that it starts from",
         given.group);
   }
-  DK_TRY(given.from_backup == NULL ? DK_OK
-                                   : dk_seed_restore(given.from_backup, store->path, error));
+  DK_TRY(given.from_backup == nullptr ? DK_OK
+                                      : dk_seed_restore(given.from_backup, store->path, error));
   dk_keystore_options making = *store;
   making.mode = DK_OPEN_OR_CREATE;
   return dk_keystore_open(&making, keystore, error);
@@ -94,7 +95,7 @@ static bool is_told_to_stop(void) {
 }
 
 static dk_status await_join(dk_cluster *cluster, dk_error *error) {
-  dk_join_progress progress = {0};
+  dk_join_progress progress = {};
   for (int idle_seconds = 0, seconds = 1; !is_told_to_stop(); seconds++) {
     const int64_t offset = progress.offset;
     DK_TRY(dk_cluster_await_join(cluster, &progress, error));
@@ -121,12 +122,12 @@ static dk_status join(dk_cluster *cluster, const dk_keystore_options *store, dk_
   dk_keystore_options existing = *store;
   existing.mode = DK_OPEN_EXISTING;
   const dk_status status = dk_keystore_open(&existing, keystore, error);
-  const char *backup_name = NULL;
+  const char *backup_name = nullptr;
   if (status == DK_NOT_FOUND) {
     DK_TRY(make_store(cluster, store, keystore, error));
   } else if (status != DK_OK) {
     return status;
-  } else if (given.from_backup != NULL) {
+  } else if (given.from_backup != nullptr) {
     DK_TRY(dk_seed_check(given.from_backup, *keystore, error));
     backup_name = basename(given.from_backup);
   }
@@ -136,14 +137,14 @@ static dk_status join(dk_cluster *cluster, const dk_keystore_options *store, dk_
 
 dk_status dk_group_open(dk_invocation *invocation, const dk_keystore_options *store,
                         dk_keystore **keystore_out, dk_cluster **cluster_out) {
-  *cluster_out = NULL;
+  *cluster_out = nullptr;
   if (!given.kafka && !given.group && !given.kafka_config && !given.replicas && !given.node &&
       !given.from_backup) {
     return dk_keystore_open(store, keystore_out, invocation->error);
   }
-  dk_cluster *cluster = NULL;
+  dk_cluster *cluster = nullptr;
   DK_TRY(connect_node(invocation, store, &cluster));
-  dk_keystore *keystore = NULL;
+  dk_keystore *keystore = nullptr;
   if (join(cluster, store, &keystore, invocation->error) != DK_OK) {
     dk_cluster_leave(cluster);
     dk_keystore_close(keystore);

@@ -14,18 +14,18 @@ static dk_status read_backup(const char *backup_path, const char *store_path, bo
   if (options.source.descriptor < 0) {
     return dk_fail_errno(error, errno, "cannot read %s", backup_path);
   }
-  const dk_status status = store_path == NULL ? dk_backup_inspect(&options.source, header, error)
-                                              : dk_restore(&options, header, error);
+  const dk_status status = store_path == nullptr ? dk_backup_inspect(&options.source, header, error)
+                                                 : dk_restore(&options, header, error);
   close(options.source.descriptor);
   return status;
 }
 
 dk_status dk_seed_inspect(const char *backup_path, dk_backup_header *header, dk_error *error) {
-  return read_backup(backup_path, NULL, false, header, error);
+  return read_backup(backup_path, nullptr, false, header, error);
 }
 
 dk_status dk_seed_restore(const char *backup_path, const char *store_path, dk_error *error) {
-  dk_backup_header header = {0};
+  dk_backup_header header = {};
   DK_TRY(dk_seed_inspect(backup_path, &header, error));
   /* A single store's backup is fenced as ever, until the group's first record vouches for it. */
   return read_backup(backup_path, store_path, header.log_position_size > 0, &header, error);
@@ -37,7 +37,7 @@ dk_status dk_seed_check(const char *backup_path, dk_keystore *keystore, dk_error
   if (position.next_offset > 0) {
     return DK_OK;
   }
-  dk_backup_header header = {0};
+  dk_backup_header header = {};
   DK_TRY(dk_seed_inspect(backup_path, &header, error));
   const dk_store_identity identity = dk_keystore_identity(keystore);
   if (strcmp(header.identity.id.text, identity.id.text) != 0) {

@@ -13,7 +13,7 @@ static const struct poptOption options[] = {
 };
 
 static dk_status run(dk_invocation *invocation) {
-  dk_backup_header header = {0};
+  dk_backup_header header = {};
   DK_TRY(dk_seed_inspect(invocation->arguments[0], &header, invocation->error));
   Dimkey__V1__TrimRequest request = DIMKEY__V1__TRIM_REQUEST__INIT;
   request.store_id = header.identity.id.text;
@@ -21,7 +21,7 @@ static dk_status run(dk_invocation *invocation) {
   request.log_position =
       dk_bytes_to_wire(dk_bytes_of(header.log_position, header.log_position_size));
   request.force = force;
-  const Dimkey__V1__TrimReply *reply = NULL;
+  const Dimkey__V1__TrimReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(group, Trim), &request, &reply));
   dk_report_summary("the topic now starts at offset %" PRId64 "; a new node needs --from-backup",
                     reply->first_offset);

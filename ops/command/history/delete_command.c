@@ -15,7 +15,7 @@ static const struct poptOption options[] = {
     DK_OPTION_FLAG("correct", &flags.correct, "replace what was loaded for the same key and time"),
     DK_OPTION_FLAG("dry-run", &flags.dry_run, "check and count, and write nothing"),
     DK_OPTION_JSON,
-    DK_OPTION_GROUP(dk_named_key_options, NULL),
+    DK_OPTION_GROUP(dk_named_key_options, nullptr),
     POPT_TABLEEND};
 
 static void report(const dk_load_result *result) {
@@ -33,22 +33,23 @@ static void report(const dk_load_result *result) {
 }
 
 static dk_status run(dk_invocation *invocation) {
-  if (flags.at != NULL && flags.at_column != NULL) {
+  if (flags.at != nullptr && flags.at_column != nullptr) {
     return dk_fail_usage(invocation, "give --at or --at-column, not both");
   }
-  const char *const time_column[] = {flags.at_column, NULL};
-  DK_AUTO_NAMED_KEYS named = {0};
-  DK_TRY(dk_named_keys_read(&named, invocation, 1, flags.at_column != NULL ? time_column : NULL));
+  const char *const time_column[] = {flags.at_column, nullptr};
+  DK_AUTO_NAMED_KEYS named = {};
+  DK_TRY(dk_named_keys_read(&named, invocation, 1,
+                            flags.at_column != nullptr ? time_column : nullptr));
   const dk_observations deletes = {.dimension = named.keys.dimension,
                                    .part_count = named.keys.part_count,
                                    .parts = named.keys.parts,
-                                   .times = flags.at_column != NULL ? named.others : NULL,
+                                   .times = flags.at_column != nullptr ? named.others : nullptr,
                                    .at = flags.at,
                                    .delete_all = true,
                                    .correct = flags.correct,
                                    .dry_run = flags.dry_run};
   const dk_key_options key_options = dk_command_key_options();
-  dk_load_result *result = NULL;
+  dk_load_result *result = nullptr;
   if (dk_client_load(named.client, &deletes, &key_options, &result, invocation->error) != DK_OK) {
     return dk_named_keys_blame(&named, invocation->error);
   }

@@ -3,18 +3,18 @@
 #include "ops/command/report.h"
 
 static const struct poptOption options[] = {
-    DK_OPTION_JSON, DK_OPTION_GROUP(dk_named_key_options, NULL), POPT_TABLEEND};
+    DK_OPTION_JSON, DK_OPTION_GROUP(dk_named_key_options, nullptr), POPT_TABLEEND};
 
 static dk_status run(dk_invocation *invocation) {
-  DK_AUTO_NAMED_KEYS named = {0};
-  DK_TRY(dk_named_keys_read(&named, invocation, 1, NULL));
+  DK_AUTO_NAMED_KEYS named = {};
+  DK_TRY(dk_named_keys_read(&named, invocation, 1, nullptr));
   const dk_key_options key_options = dk_command_key_options();
   uint64_t erased = 0;
   if (dk_client_erase(named.client, &named.keys, &key_options, &erased, invocation->error) !=
       DK_OK) {
     return dk_named_keys_blame(&named, invocation->error);
   }
-  if (erased == 0 && named.file == NULL) {
+  if (erased == 0 && named.file == nullptr) {
     return dk_fail(invocation->error, DK_NOT_FOUND,
                    "dimension %s: the key is not known, so nothing was erased",
                    named.keys.dimension);

@@ -16,7 +16,7 @@ static struct {
 } flags;
 
 static const struct poptOption options[] = {
-    DK_OPTION_GROUP(dk_mapping_options, NULL),
+    DK_OPTION_GROUP(dk_mapping_options, nullptr),
     DK_OPTION_VALUE("at", &flags.at, "TIME|now", "from when all rows hold"),
     DK_OPTION_VALUE("deleted-column", &flags.deleted_column, "COL",
                     "true in a row that deletes its member"),
@@ -40,8 +40,8 @@ typedef struct {
 } load;
 
 static dk_status check_flags(dk_invocation *invocation, const dk_mapping *mapping) {
-  const bool has_times = mapping->roles[DK_ROLE_TIME] != NULL;
-  if (has_times && flags.at != NULL) {
+  const bool has_times = mapping->roles[DK_ROLE_TIME] != nullptr;
+  if (has_times && flags.at != nullptr) {
     return dk_fail_usage(invocation, "give --at or --at-column, not both");
   }
   if (has_times && flags.full) {
@@ -54,14 +54,14 @@ static dk_status check_flags(dk_invocation *invocation, const dk_mapping *mappin
 }
 
 static dk_status match_dimension(dk_invocation *invocation, load *job) {
-  Dimkey__V1__DimensionSpec *spec = NULL;
+  Dimkey__V1__DimensionSpec *spec = nullptr;
   bool is_new = false;
   DK_TRY(dk_mapping_find_dimension(job->mapping, invocation, flags.create, flags.dry_run, &spec,
                                    &is_new));
   if (!is_new) {
     return dk_mapping_match(job->mapping, invocation, spec);
   }
-  const bool is_timed = flags.at != NULL || job->mapping->roles[DK_ROLE_TIME] != NULL;
+  const bool is_timed = flags.at != nullptr || job->mapping->roles[DK_ROLE_TIME] != nullptr;
   dk_mapping_define(job->mapping, spec, is_timed, invocation->arena);
   job->options.create = spec;
   return DK_OK;
@@ -73,13 +73,13 @@ static void fill_options(dk_invocation *invocation, load *job) {
   wire->dimension = (char *)invocation->arguments[0];
   wire->attributes = job->mapping->attributes;
   wire->n_attributes = job->mapping->attribute_count;
-  wire->at = flags.at != NULL ? flags.at : wire->at;
+  wire->at = flags.at != nullptr ? flags.at : wire->at;
   wire->ends_are_last_days = job->mapping->ends_are_last_days;
   wire->full = flags.full;
   wire->allow_shrink = flags.allow_shrink;
   wire->correct = flags.correct;
   wire->dry_run = flags.dry_run;
-  wire->rejects = dk_command_rejects_path() != NULL;
+  wire->rejects = dk_command_rejects_path() != nullptr;
   wire->text_options = dk_text_options_to_wire(&text, invocation->arena);
   wire->request_id = dk_bytes_to_wire(dk_bytes_of(&job->request_id, sizeof job->request_id));
 }
@@ -88,7 +88,7 @@ static const void *make_request(void *context, const dk_csv_block *block, bool i
                                 dk_arena *arena) {
   load *job = context;
   Dimkey__V1__LoadRequest *request = DK_MESSAGE_NEW(arena, load_request);
-  request->options = is_first ? &job->options : NULL;
+  request->options = is_first ? &job->options : nullptr;
   request->parts = dk_mapping_parts(job->mapping, block, arena);
   request->n_parts = job->mapping->part_count;
   request->observations = dk_mapping_observations(job->mapping, block, arena);
@@ -111,7 +111,7 @@ static void report(const load *job, const Dimkey__V1__LoadReply *reply, uint64_t
                   (json_int_t)reply->closed, "versions", (json_int_t)reply->versions, "unknown",
                   (json_int_t)reply->unknown, "rejected_rows", (json_int_t)rejected));
   }
-  DK_AUTO_BUFFER more = {0};
+  DK_AUTO_BUFFER more = {};
   note(&more, reply->filled, "inferred member", "filled in");
   note(&more, reply->closed, "absent member", "closed");
   note(&more, reply->unknown, "unknown key", "among the deletes");
@@ -124,21 +124,21 @@ static void report(const load *job, const Dimkey__V1__LoadReply *reply, uint64_t
 }
 
 static dk_status run(dk_invocation *invocation) {
-  if (flags.full && dk_command_rejects_path() != NULL) {
+  if (flags.full && dk_command_rejects_path() != nullptr) {
     return dk_fail_usage(invocation,
                          "--full takes no --rejects: a row set aside would close its member");
   }
   DK_AUTO_MAPPING mapping = {.roles[DK_ROLE_DELETED] = flags.deleted_column};
   DK_TRY(dk_mapping_open(&mapping, invocation, invocation->arguments[1], false));
   DK_TRY(check_flags(invocation, &mapping));
-  DK_AUTO_REJECTS rejects = {0};
+  DK_AUTO_REJECTS rejects = {};
   DK_TRY(dk_rejects_open(&rejects, dk_command_rejects_path(), invocation->error));
   load job = {&mapping, DIMKEY__V1__LOAD_OPTIONS__INIT, dk_request_id_new()};
   DK_TRY(match_dimension(invocation, &job));
   fill_options(invocation, &job);
 
   dk_upload upload = {mapping.file, DK_PATIENT_RPC(history, Load), "loading", make_request, &job};
-  Dimkey__V1__LoadReply *reply = NULL;
+  Dimkey__V1__LoadReply *reply = nullptr;
   DK_TRY(dk_upload_file(invocation, &upload, &reply));
   report(&job, reply, upload.bad_rows + reply->n_rejects);
   return dk_upload_write_rejects(&upload, reply->rejects, reply->n_rejects, &rejects,

@@ -3,7 +3,7 @@
 #include "ops/command/catalog/definition.h"
 #include "ops/command/file_options.h"
 
-#define NO_COLUMN SIZE_MAX
+constexpr size_t NO_COLUMN = SIZE_MAX;
 
 static struct {
   const char **key;
@@ -29,12 +29,13 @@ const struct poptOption dk_mapping_options[] = {
 
 /* A bare NAME is its own column. */
 static const char *column_of_pair(const char *pair) {
-  return strchr(pair, '=') != NULL ? strchr(pair, '=') + 1 : pair;
+  return strchr(pair, '=') != nullptr ? strchr(pair, '=') + 1 : pair;
 }
 
 /* The parts, the columns of --attr, those with a role, and the ignored ones. */
 static void list_wanted(dk_mapping *mapping, dk_arena *arena) {
-  const char **ignored = flags.ignore != NULL ? dk_option_columns(arena, flags.ignore, 0) : NULL;
+  const char **ignored =
+      flags.ignore != nullptr ? dk_option_columns(arena, flags.ignore, 0) : nullptr;
   mapping->wanted = dk_option_columns(
       arena, flags.key, dk_list_count(flags.attr) + DK_ROLE_COUNT + dk_list_count(ignored));
   mapping->part_count = dk_list_count(mapping->wanted);
@@ -44,7 +45,7 @@ static void list_wanted(dk_mapping *mapping, dk_arena *arena) {
   }
   for (size_t role = 0; role < DK_ROLE_COUNT; role++) {
     *next = mapping->roles[role];
-    next += *next != NULL;
+    next += *next != nullptr;
   }
   for (size_t i = 0; i < dk_list_count(ignored); i++) {
     *next++ = ignored[i];
@@ -70,7 +71,7 @@ static void place_wanted(dk_mapping *mapping, dk_arena *arena) {
     add_attribute(mapping, (char *)dk_arena_copy(arena, name).data, *next++);
   }
   for (size_t role = 0; role < DK_ROLE_COUNT; role++) {
-    mapping->role_columns[role] = mapping->roles[role] != NULL ? *next++ : NO_COLUMN;
+    mapping->role_columns[role] = mapping->roles[role] != nullptr ? *next++ : NO_COLUMN;
   }
   for (size_t i = 0; i < dk_list_count(mapping->wanted); i++) {
     mapping->is_used[layout->wanted[i]] = true;
@@ -83,13 +84,13 @@ static void place_wanted(dk_mapping *mapping, dk_arena *arena) {
 
 dk_status dk_mapping_open(dk_mapping *mapping, dk_invocation *invocation, const char *path,
                           bool has_empty_text) {
-  if (flags.key == NULL) {
+  if (flags.key == nullptr) {
     return dk_fail_usage(invocation, "name the key's columns with --key COL[,COL...]");
   }
-  if (flags.to_column != NULL && flags.through_column != NULL) {
+  if (flags.to_column != nullptr && flags.through_column != nullptr) {
     return dk_fail_usage(invocation, "give --to-column or --through-column, not both");
   }
-  mapping->ends_are_last_days = flags.through_column != NULL;
+  mapping->ends_are_last_days = flags.through_column != nullptr;
   mapping->roles[DK_ROLE_TIME] = flags.at_column;
   mapping->roles[DK_ROLE_END] =
       mapping->ends_are_last_days ? flags.through_column : flags.to_column;
@@ -120,7 +121,7 @@ static size_t unused_column_named(const dk_mapping *mapping, const char *name) {
 }
 
 bool dk_mapping_has_attributes(const dk_mapping *mapping) {
-  return flags.attr != NULL || flags.at_column != NULL ||
+  return flags.attr != nullptr || flags.at_column != nullptr ||
          (unused_column_named(mapping, "is_inferred") != NO_COLUMN &&
           unused_column_named(mapping, "is_deleted") != NO_COLUMN);
 }
@@ -132,7 +133,7 @@ static void take_exported(dk_mapping *mapping, const char *name, dk_role role) {
     return;
   }
   mapping->is_used[column] = mapping->is_ignored[column] = true;
-  if (role < DK_ROLE_COUNT && mapping->roles[role] == NULL) {
+  if (role < DK_ROLE_COUNT && mapping->roles[role] == nullptr) {
     mapping->roles[role] = dk_csv_layout(mapping->file)->names[column];
     mapping->role_columns[role] = column;
   }
@@ -158,11 +159,11 @@ dk_status dk_mapping_find_dimension(const dk_mapping *mapping, dk_invocation *in
                                     bool *is_new) {
   DK_TRY(dk_definition_from_options(invocation, invocation->arguments[0], spec));
   if (!create &&
-      ((*spec)->start != NULL || (*spec)->max_id != NULL || (*spec)->unknown_id != NULL)) {
+      ((*spec)->start != nullptr || (*spec)->max_id != nullptr || (*spec)->unknown_id != nullptr)) {
     return dk_fail_usage(invocation, "--start, --max-id and --unknown-id need --create");
   }
-  DK_TRY(dk_command_connect(invocation, dk_if_store_is_missing(create, dry_run), NULL));
-  Dimkey__V1__Dimension *dimension = NULL;
+  DK_TRY(dk_command_connect(invocation, dk_if_store_is_missing(create, dry_run), nullptr));
+  Dimkey__V1__Dimension *dimension = nullptr;
   const dk_status status = dk_command_describe(invocation, (*spec)->name, &dimension);
   *is_new = status == DK_NOT_FOUND && create;
   if (*is_new) {
@@ -199,7 +200,7 @@ static bool is_left_over(const dk_mapping *mapping, size_t column) {
 
 static dk_status refuse_column(const Dimkey__V1__DimensionSpec *spec, const char *column,
                                dk_error *error) {
-  DK_AUTO_BUFFER attributes = {0};
+  DK_AUTO_BUFFER attributes = {};
   dk_attributes_format(spec, &attributes);
   return dk_fail(error, DK_INVALID,
                  "column %s goes to no attribute of dimension %s: map it with --attr NAME=COL, "
@@ -270,7 +271,7 @@ Dimkey__V1__Column **dk_mapping_parts(dk_mapping *mapping, const dk_csv_block *b
 Dimkey__V1__Column *dk_mapping_role(dk_mapping *mapping, const dk_csv_block *block, dk_role role,
                                     dk_arena *arena) {
   const size_t column = mapping->role_columns[role];
-  return column == NO_COLUMN ? NULL : read_column(mapping, block, column, role, arena);
+  return column == NO_COLUMN ? nullptr : read_column(mapping, block, column, role, arena);
 }
 
 Dimkey__V1__Observations *dk_mapping_observations(dk_mapping *mapping, const dk_csv_block *block,

@@ -39,8 +39,8 @@ typedef struct {
 #define DK_AUTO_MAPPING DK_CLEANUP(dk_mapping_free) dk_mapping
 
 /* Opens the file, which must have the columns that the options name. */
-DK_MUST_CHECK dk_status dk_mapping_open(dk_mapping *mapping, dk_invocation *invocation,
-                                        const char *path, bool has_empty_text);
+dk_status dk_mapping_open(dk_mapping *mapping, dk_invocation *invocation, const char *path,
+                          bool has_empty_text);
 void dk_mapping_free(dk_mapping *mapping);
 
 /* Whether the options, or the file's being an export, ask for attributes. */
@@ -50,13 +50,12 @@ void dk_mapping_take_exported(dk_mapping *mapping, const char *dimension_name);
 
 /* Connects, and finds the dimension's definition. If it is missing and `create` is set, gives one
  * with a key of text parts, and sets `*is_new`. */
-DK_MUST_CHECK dk_status dk_mapping_find_dimension(const dk_mapping *mapping,
-                                                  dk_invocation *invocation, bool create,
-                                                  bool dry_run, Dimkey__V1__DimensionSpec **spec,
-                                                  bool *is_new);
+dk_status dk_mapping_find_dimension(const dk_mapping *mapping, dk_invocation *invocation,
+                                    bool create, bool dry_run, Dimkey__V1__DimensionSpec **spec,
+                                    bool *is_new);
 /* Matches the other columns to attributes by name, and refuses one that matches none. */
-DK_MUST_CHECK dk_status dk_mapping_match(dk_mapping *mapping, dk_invocation *invocation,
-                                         const Dimkey__V1__DimensionSpec *spec);
+dk_status dk_mapping_match(dk_mapping *mapping, dk_invocation *invocation,
+                           const Dimkey__V1__DimensionSpec *spec);
 /* Or adds a text attribute to `spec` for each. */
 void dk_mapping_define(dk_mapping *mapping, Dimkey__V1__DimensionSpec *spec, bool history,
                        dk_arena *arena);

@@ -31,8 +31,8 @@ static void append_column(dk_column_builder *all, const dk_column *column) {
 }
 
 static dk_status read_blocks(dk_named_keys *named, dk_invocation *invocation) {
-  DK_AUTO_CSV_BLOCK block = {0};
-  DK_AUTO_ROWS_BUILDER builders = {0};
+  DK_AUTO_CSV_BLOCK block = {};
+  DK_AUTO_ROWS_BUILDER builders = {};
   while (!block.is_last) {
     DK_TRY(dk_csv_read(named->file, &block, invocation->error));
     const dk_column *columns = dk_csv_wanted_columns(&block, &builders, invocation->arena);
@@ -66,16 +66,17 @@ static dk_status read_file(dk_named_keys *named, dk_invocation *invocation,
 static dk_status check_usage(dk_invocation *invocation, size_t key_count,
                              const char *const *others) {
   const size_t values = invocation->argument_count - 1;
-  if ((flags.file != NULL) == (values > 0) || (flags.file != NULL) != (flags.key != NULL)) {
+  if ((flags.file != nullptr) == (values > 0) ||
+      (flags.file != nullptr) != (flags.key != nullptr)) {
     return dk_fail_usage(invocation, "give the parts of a key, or --file FILE --key COL[,COL...]");
   }
-  if (flags.file == NULL && others != NULL) {
+  if (flags.file == nullptr && others != nullptr) {
     return dk_fail_usage(invocation, "options that name columns need --file");
   }
   if (values % key_count != 0) {
     return dk_fail_usage(invocation, "give all parts of the old key, and then of the new one");
   }
-  return dk_command_rejects_path() == NULL
+  return dk_command_rejects_path() == nullptr
              ? DK_OK
              : dk_fail_usage(invocation, "--rejects does not apply: a bad row stops this command");
 }
@@ -85,19 +86,19 @@ dk_status dk_named_keys_read(dk_named_keys *named, dk_invocation *invocation, si
   DK_TRY(check_usage(invocation, key_count, others));
   named->keys = (dk_keys){invocation->arguments[0], (invocation->argument_count - 1) / key_count};
   read_arguments(named, invocation);
-  DK_TRY(flags.file != NULL ? read_file(named, invocation, others) : DK_OK);
+  DK_TRY(flags.file != nullptr ? read_file(named, invocation, others) : DK_OK);
   named->keys.parts = dk_rows_builder_view(&named->builders, invocation->arena);
   named->others = named->keys.parts + named->keys.part_count;
   named->rows = named->keys.parts->rows;
-  Dimkey__V1__Dimension *dimension = NULL;
+  Dimkey__V1__Dimension *dimension = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &named->client));
   DK_TRY(dk_command_describe(invocation, named->keys.dimension, &dimension));
   return dk_definition_check_parts(dimension->spec, named->keys.part_count,
-                                   flags.file != NULL ? "column" : "value", invocation->error);
+                                   flags.file != nullptr ? "column" : "value", invocation->error);
 }
 
 dk_status dk_named_keys_blame(dk_named_keys *named, dk_error *error) {
-  if (named->file != NULL) {
+  if (named->file != nullptr) {
     return dk_csv_blame(named->file, error);
   }
   error->row = 0;

@@ -20,8 +20,8 @@ typedef struct {
 
 /* Connects, and reads all the keys. The arguments after the dimension are `key_count` keys. A file
  * has the columns of --key, and then those in the list `others`, which may be NULL. */
-DK_MUST_CHECK dk_status dk_named_keys_read(dk_named_keys *named, dk_invocation *invocation,
-                                           size_t key_count, const char *const *others);
+dk_status dk_named_keys_read(dk_named_keys *named, dk_invocation *invocation, size_t key_count,
+                             const char *const *others);
 /* Passes a failure on, with its row as a line of the file. */
 dk_status dk_named_keys_blame(dk_named_keys *named, dk_error *error);
 void dk_named_keys_free(dk_named_keys *named);

@@ -7,12 +7,12 @@ static const char **new_key_flag;
 
 static const struct poptOption options[] = {
     DK_OPTION_LIST("new-key", &new_key_flag, "COL,...", "with --file: the new key's columns"),
-    DK_OPTION_JSON, DK_OPTION_GROUP(dk_named_key_options, NULL), POPT_TABLEEND};
+    DK_OPTION_JSON, DK_OPTION_GROUP(dk_named_key_options, nullptr), POPT_TABLEEND};
 
 static dk_status run(dk_invocation *invocation) {
   const char **new_columns =
-      new_key_flag != NULL ? dk_option_columns(invocation->arena, new_key_flag, 0) : NULL;
-  DK_AUTO_NAMED_KEYS named = {0};
+      new_key_flag != nullptr ? dk_option_columns(invocation->arena, new_key_flag, 0) : nullptr;
+  DK_AUTO_NAMED_KEYS named = {};
   DK_TRY(dk_named_keys_read(&named, invocation, 2, new_columns));
   if (named.builders.count != 2 * named.keys.part_count) {
     return dk_fail_usage(invocation, "give --new-key as many columns as --key");

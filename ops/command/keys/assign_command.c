@@ -23,13 +23,13 @@ static const struct poptOption own_options[] = {
     POPT_TABLEEND};
 
 static const struct poptOption options[] = {
-    DK_OPTION_GROUP(dk_plan_options, NULL), DK_OPTION_GROUP(own_options, NULL),
+    DK_OPTION_GROUP(dk_plan_options, nullptr), DK_OPTION_GROUP(own_options, nullptr),
     DK_OPTIONS_FOR_HISTORY, DK_OPTIONS_FOR_INPUT, POPT_TABLEEND};
 
 static dk_status run(dk_invocation *invocation) {
-  const bool previews = flags.dry_run || flags.max_new != NULL;
+  const bool previews = flags.dry_run || flags.max_new != nullptr;
   DK_AUTO_PLAN plan = {.new_attributes = flags.new_attributes};
-  int64_t *most_new = NULL;
+  int64_t *most_new = nullptr;
   DK_TRY(dk_plan_open(&plan, invocation, previews));
   DK_TRY(dk_preview_read_limits(&plan, invocation, flags.max_new, &most_new));
   DK_TRY(dk_plan_connect(&plan, invocation, dk_if_store_is_missing(flags.create, flags.dry_run)));

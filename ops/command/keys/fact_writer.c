@@ -91,10 +91,10 @@ static void put_rows(dk_fact_writer *writer, const slot *work, size_t first, siz
 }
 
 static dk_status write_block(dk_fact_writer *writer, const slot *work, dk_error *error) {
-  if (writer->written == 0 && writer->layout->header.data != NULL) {
+  if (writer->written == 0 && writer->layout->header.data != nullptr) {
     put_header(writer);
   }
-  if (work->result != NULL) {
+  if (work->result != nullptr) {
     size_t first = 0;
     for (size_t i = 0; i < work->result->reject_count; i++) {
       const dk_rejected_row *rejected = &work->result->rejects[i];
@@ -116,16 +116,16 @@ static slot *await_work(dk_fact_writer *writer) {
     pthread_cond_wait(&writer->changed, &writer->mutex);
   }
   const bool has_work = writer->written < writer->handed_over && writer->failure.status == DK_OK;
-  return has_work ? &writer->ring[writer->written % DK_FACT_RING_BLOCKS] : NULL;
+  return has_work ? &writer->ring[writer->written % DK_FACT_RING_BLOCKS] : nullptr;
 }
 
 static void *write_blocks(void *argument) {
   dk_fact_writer *writer = argument;
-  for (slot *work = await_work(writer); work != NULL; work = await_work(writer)) {
+  for (slot *work = await_work(writer); work != nullptr; work = await_work(writer)) {
     dk_error error;
     const dk_status status = write_block(writer, work, &error);
     dk_release(work->result);
-    work->result = NULL;
+    work->result = nullptr;
     DK_LOCK(&writer->mutex);
     if (status != DK_OK) {
       writer->failure = error;
@@ -133,15 +133,15 @@ static void *write_blocks(void *argument) {
     writer->written++;
     pthread_cond_signal(&writer->changed);
   }
-  return NULL;
+  return nullptr;
 }
 
 dk_status dk_fact_writer_open(const dk_plan *plan, dk_fact_writer **writer, dk_error *error) {
   dk_fact_writer *self = *writer = dk_allocate(1, sizeof *self);
   self->plan = plan;
   self->layout = dk_csv_layout(plan->file);
-  pthread_mutex_init(&self->mutex, NULL);
-  pthread_cond_init(&self->changed, NULL);
+  pthread_mutex_init(&self->mutex, nullptr);
+  pthread_cond_init(&self->changed, nullptr);
   DK_TRY(dk_output_open(dk_output_path, 0666, &self->output, error));
   DK_TRY(dk_rejects_open(&self->rejects, dk_command_rejects_path(), error));
   self->thread = dk_thread_start("fact-writer", write_blocks, self);
@@ -183,7 +183,7 @@ static void finish_writing(dk_fact_writer *writer) {
     writer->is_ending = true;
     pthread_cond_signal(&writer->changed);
     pthread_mutex_unlock(&writer->mutex);
-    pthread_join(writer->thread, NULL);
+    pthread_join(writer->thread, nullptr);
     writer->is_running = false;
   }
 }
@@ -198,7 +198,7 @@ dk_status dk_fact_writer_commit(dk_fact_writer *writer, uint64_t *rejected_rows,
 
 void dk_fact_writer_close(dk_fact_writer **writer) {
   dk_fact_writer *self = *writer;
-  if (self == NULL) {
+  if (self == nullptr) {
     return;
   }
   finish_writing(self);
@@ -213,5 +213,5 @@ void dk_fact_writer_close(dk_fact_writer **writer) {
   pthread_cond_destroy(&self->changed);
   pthread_mutex_destroy(&self->mutex);
   free(self);
-  *writer = NULL;
+  *writer = nullptr;
 }

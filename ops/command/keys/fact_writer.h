@@ -5,23 +5,20 @@
 
 #include "ops/command/keys/plan.h"
 
-#define DK_FACT_RING_BLOCKS 12
+constexpr int DK_FACT_RING_BLOCKS = 12;
 
 typedef struct dk_fact_writer dk_fact_writer;
 
 #define DK_AUTO_FACT_WRITER DK_CLEANUP(dk_fact_writer_close) dk_fact_writer
 
 /* Opens -o and --rejects. `*writer` is to be closed even after a failure. */
-DK_MUST_CHECK dk_status dk_fact_writer_open(const dk_plan *plan, dk_fact_writer **writer,
-                                            dk_error *error);
+dk_status dk_fact_writer_open(const dk_plan *plan, dk_fact_writer **writer, dk_error *error);
 /* Waits for the next block of the ring. Fails if a write has failed. */
-DK_MUST_CHECK dk_status dk_fact_writer_take(dk_fact_writer *writer, dk_csv_block **block,
-                                            dk_error *error);
+dk_status dk_fact_writer_take(dk_fact_writer *writer, dk_csv_block **block, dk_error *error);
 /* The oldest block that was taken and not handed over. */
 const dk_csv_block *dk_fact_writer_oldest(const dk_fact_writer *writer);
 /* Hands that block over with its result, which the writer releases; NULL if it has no rows. */
 void dk_fact_writer_hand_over(dk_fact_writer *writer, dk_result *result);
 /* Waits for the writes, and puts the files in their places. */
-DK_MUST_CHECK dk_status dk_fact_writer_commit(dk_fact_writer *writer, uint64_t *rejected_rows,
-                                              dk_error *error);
+dk_status dk_fact_writer_commit(dk_fact_writer *writer, uint64_t *rejected_rows, dk_error *error);
 void dk_fact_writer_close(dk_fact_writer **writer);

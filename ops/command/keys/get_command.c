@@ -14,14 +14,14 @@ static const struct poptOption options[] = {
     DK_OPTION_JSON, DK_OPTIONS_FOR_VALUES, POPT_TABLEEND};
 
 static dk_column column_of(const char *text, dk_arena *arena) {
-  DK_AUTO_COLUMN_BUILDER builder = {0};
+  DK_AUTO_COLUMN_BUILDER builder = {};
   dk_column_add_argument(&builder, text);
   return dk_column_builder_copy(&builder, arena);
 }
 
 /* The names of what a member has beside its id and key, as a list. */
 static const char **name_attributes(const Dimkey__V1__DimensionSpec *spec, dk_arena *arena) {
-  DK_AUTO_BUFFER names = {0};
+  DK_AUTO_BUFFER names = {};
   for (size_t i = 0; i < spec->n_attributes; i++) {
     dk_buffer_printf(&names, "%s,", spec->attributes[i]->field->name);
   }
@@ -29,7 +29,7 @@ static const char **name_attributes(const Dimkey__V1__DimensionSpec *spec, dk_ar
   if (dk_definition_has_history(spec)) {
     dk_buffer_printf(&names, ",%s_member_sk,valid_from,valid_to", spec->name);
   }
-  return spec->n_attributes > 0 ? dk_list_split(arena, dk_buffer_string(&names), ',') : NULL;
+  return spec->n_attributes > 0 ? dk_list_split(arena, dk_buffer_string(&names), ',') : nullptr;
 }
 
 static dk_status look_up(dk_invocation *invocation, dk_client *client,
@@ -42,7 +42,7 @@ static dk_status look_up(dk_invocation *invocation, dk_client *client,
   const dk_keys keys = {.dimension = invocation->arguments[0],
                         .part_count = count,
                         .parts = parts,
-                        .at = at_flag != NULL ? at_flag : END_OF_TIME,
+                        .at = at_flag != nullptr ? at_flag : END_OF_TIME,
                         .attribute_count = dk_list_count(attributes),
                         .attributes = attributes};
   dk_key_options key_options = dk_command_key_options();
@@ -56,10 +56,10 @@ static dk_status look_up(dk_invocation *invocation, dk_client *client,
 static dk_status write_member(dk_invocation *invocation, dk_client *client,
                               const Dimkey__V1__DimensionSpec *spec, const char *const *attributes,
                               const dk_ids *member) {
-  DK_AUTO_ROWS_WRITER *writer = NULL;
-  DK_TRY(dk_rows_writer_open(NULL, dk_wants_json ? DK_ROWS_JSONL : DK_ROWS_CSV, &writer,
+  DK_AUTO_ROWS_WRITER *writer = nullptr;
+  DK_TRY(dk_rows_writer_open(nullptr, dk_wants_json ? DK_ROWS_JSONL : DK_ROWS_CSV, &writer,
                              invocation->error));
-  DK_AUTO_RELEASE dk_reverse_result *key = NULL;
+  DK_AUTO_RELEASE dk_reverse_result *key = nullptr;
   DK_TRY(dk_client_reverse(client, spec->name, member->ids.data, 1, &key, invocation->error));
   const dk_members members = {spec,       member->ids,       key->parts, member->attribute_count,
                               attributes, member->attributes};
@@ -67,14 +67,14 @@ static dk_status write_member(dk_invocation *invocation, dk_client *client,
 }
 
 static dk_status run(dk_invocation *invocation) {
-  dk_client *client = NULL;
-  Dimkey__V1__Dimension *dimension = NULL;
+  dk_client *client = nullptr;
+  Dimkey__V1__Dimension *dimension = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   DK_TRY(dk_command_describe(invocation, invocation->arguments[0], &dimension));
   DK_TRY(dk_definition_check_parts(dimension->spec, invocation->argument_count - 1, "value",
                                    invocation->error));
   const char *const *attributes = name_attributes(dimension->spec, invocation->arena);
-  DK_AUTO_RELEASE dk_result *result = NULL;
+  DK_AUTO_RELEASE dk_result *result = nullptr;
   DK_TRY(look_up(invocation, client, attributes, &result));
   return write_member(invocation, client, dimension->spec, attributes, &result->items[0]);
 }

@@ -25,7 +25,7 @@ typedef struct {
 } keying;
 
 static dk_status submit_block(keying *job, dk_error *error) {
-  dk_csv_block *block = NULL;
+  dk_csv_block *block = nullptr;
   DK_TRY(dk_fact_writer_take(job->writer, &block, error));
   DK_TRY(dk_csv_read(job->plan->file, block, error));
   if (block->row_count > 0 && dk_pipeline_submit(job->pipeline, dk_plan_keys(job->plan, block),
@@ -52,10 +52,10 @@ static void add_counts(keying *job, const dk_result *result) {
 
 static dk_status receive_block(keying *job, dk_error *error) {
   const dk_csv_block *block = dk_fact_writer_oldest(job->writer);
-  dk_result *result = NULL;
+  dk_result *result = nullptr;
   const dk_status status =
       block->row_count > 0 ? dk_pipeline_receive(job->pipeline, &result, error) : DK_OK;
-  if (result != NULL) {
+  if (result != nullptr) {
     add_counts(job, result);
   }
   if (status != DK_OK) {
@@ -109,14 +109,14 @@ static void report_json(const keying *job) {
   json_t *report = json_pack("{sI sI so}", "rows", (json_int_t)job->rows, "rejected_rows",
                              (json_int_t)job->rejected_rows, "keys", keys);
   dk_progress_clear();
-  const bool has_file = dk_output_path != NULL && strcmp(dk_output_path, "-") != 0;
+  const bool has_file = dk_output_path != nullptr && strcmp(dk_output_path, "-") != 0;
   DK_AUTO_FREE char *text = json_dumps(report, 0);
   fprintf(has_file ? stdout : stderr, "%s\n", text);
   json_decref(report);
 }
 
 static void report_summary(const keying *job) {
-  DK_AUTO_BUFFER line = {0};
+  DK_AUTO_BUFFER line = {};
   dk_buffer_printf(&line, "%s", dk_counted(job->rows, "row").text);
   for (size_t i = 0; i < job->plan->key_count; i++) {
     const dk_ids *total = &job->totals[i];
@@ -141,7 +141,7 @@ static void report_summary(const keying *job) {
 
 dk_status dk_key_file(dk_plan *plan, dk_invocation *invocation, dk_pipeline_kind kind) {
   dk_error *error = invocation->error;
-  DK_AUTO_FACT_WRITER *writer = NULL;
+  DK_AUTO_FACT_WRITER *writer = nullptr;
   DK_TRY(dk_fact_writer_open(plan, &writer, error));
   DK_TRY(dk_plan_create_missing(plan, invocation));
   dk_progress_yield_to(dk_output_path);

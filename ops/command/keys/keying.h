@@ -5,5 +5,4 @@
 #include "ops/command/keys/plan.h"
 
 /* Makes the plan's missing dimensions, writes the output, and reports. */
-DK_MUST_CHECK dk_status dk_key_file(dk_plan *plan, dk_invocation *invocation,
-                                    dk_pipeline_kind kind);
+dk_status dk_key_file(dk_plan *plan, dk_invocation *invocation, dk_pipeline_kind kind);

@@ -11,13 +11,13 @@ static const struct poptOption own_options[] = {
     DK_OPTION_JSON, POPT_TABLEEND};
 
 static const struct poptOption options[] = {
-    DK_OPTION_GROUP(dk_plan_options, NULL), DK_OPTION_GROUP(own_options, NULL),
+    DK_OPTION_GROUP(dk_plan_options, nullptr), DK_OPTION_GROUP(own_options, nullptr),
     DK_OPTIONS_FOR_HISTORY, DK_OPTIONS_FOR_INPUT, POPT_TABLEEND};
 
 static dk_status run(dk_invocation *invocation) {
   int on_miss = DK_MISS_EMPTY;
   DK_TRY(dk_option_choice(invocation, "--on-miss", on_miss_flag, "empty|unknown|fail", &on_miss));
-  DK_AUTO_PLAN plan = {0};
+  DK_AUTO_PLAN plan = {};
   DK_TRY(dk_plan_open(&plan, invocation, false));
   plan.options.on_miss = (dk_miss_rule)on_miss;
   DK_TRY(dk_plan_connect(&plan, invocation, DK_STORE_MUST_EXIST));

@@ -14,5 +14,4 @@ typedef struct {
 } dk_members;
 
 /* Begins, fills and commits `writer`. */
-DK_MUST_CHECK dk_status dk_members_write(const dk_members *members, dk_rows_writer *writer,
-                                         dk_error *error);
+dk_status dk_members_write(const dk_members *members, dk_rows_writer *writer, dk_error *error);

@@ -27,12 +27,12 @@ static dk_status run(dk_invocation *invocation) {
   DK_TRY(dk_option_integer(invocation, "--start", flags.start, INT64_MIN, &start));
   DK_TRY(dk_option_integer(invocation, "--max-id", flags.max_id, INT64_MIN, &max_id));
   const dk_sequence_options sequence = {.create = flags.create,
-                                        .start = flags.start != NULL ? &start : NULL,
-                                        .max_id = flags.max_id != NULL ? &max_id : NULL};
-  if (!sequence.create && (sequence.start != NULL || sequence.max_id != NULL)) {
+                                        .start = flags.start != nullptr ? &start : nullptr,
+                                        .max_id = flags.max_id != nullptr ? &max_id : nullptr};
+  if (!sequence.create && (sequence.start != nullptr || sequence.max_id != nullptr)) {
     return dk_fail_usage(invocation, "--start and --max-id need --create");
   }
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   int64_t first = 0;
   DK_TRY(dk_command_connect(invocation, dk_if_store_is_missing(flags.create, false), &client));
   DK_TRY(dk_client_next(client, invocation->arguments[0], (uint64_t)count, &sequence, &first,

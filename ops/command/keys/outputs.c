@@ -8,8 +8,8 @@ static const char *join(dk_arena *arena, const char *start, size_t start_size, c
 const char *dk_take_output_name(char **text) {
   char *start = *text;
   char *colon = strrchr(start, ':');
-  if (colon == NULL || colon == start) {
-    return NULL;
+  if (colon == nullptr || colon == start) {
+    return nullptr;
   }
   *colon = '\0';
   *text = colon + 1;
@@ -50,8 +50,8 @@ static dk_status parse_reference(const dk_plan *plan, dk_invocation *invocation,
                                  char *text, reference *attribute) {
   const dk_quoted quoted = dk_quote(dk_bytes_of_string(text));
   char *dot = strrchr(text, '.');
-  *attribute = (reference){text, dot != NULL ? dot + 1 : ""};
-  if (dot != NULL) {
+  *attribute = (reference){text, dot != nullptr ? dot + 1 : ""};
+  if (dot != nullptr) {
     *dot = '\0';
   }
   for (size_t i = 0; i < plan->key_count && *attribute->name != '\0'; i++) {
@@ -73,7 +73,7 @@ static dk_status add_attribute(dk_plan *plan, dk_invocation *invocation, const c
       const size_t index = key->request.attribute_count++;
       ((const char **)key->request.attributes)[index] = attribute.name;
       key->attribute_outputs[index] =
-          output != NULL ? output : name_attribute(key, attribute.name, invocation->arena);
+          output != nullptr ? output : name_attribute(key, attribute.name, invocation->arena);
     }
   }
   return DK_OK;
@@ -122,7 +122,7 @@ static dk_status check_name(const dk_plan *plan, dk_invocation *invocation, cons
 }
 
 static dk_status check_names(const dk_plan *plan, dk_invocation *invocation) {
-  DK_AUTO_BUFFER taken = {0};
+  DK_AUTO_BUFFER taken = {};
   for (const dk_planned_key *key = plan->keys; key < plan->keys + plan->key_count; key++) {
     DK_TRY(check_name(plan, invocation, key->output, "--key", &taken));
     for (size_t i = 0; i < key->request.attribute_count; i++) {
@@ -138,7 +138,7 @@ dk_status dk_plan_name_outputs(dk_plan *plan, dk_invocation *invocation,
   const size_t count = dk_list_count(attributes);
   const size_t new_count = dk_list_count(plan->new_attributes);
   for (dk_planned_key *key = plan->keys; key < plan->keys + plan->key_count; key++) {
-    key->output = key->output != NULL ? key->output : name_ids(plan, key, arena);
+    key->output = key->output != nullptr ? key->output : name_ids(plan, key, arena);
     key->request.attributes = DK_ARENA_NEW(arena, const char *, count);
     key->attribute_outputs = DK_ARENA_NEW(arena, const char *, count);
     key->request.new_attribute_names = DK_ARENA_NEW(arena, const char *, new_count);

@@ -5,8 +5,8 @@
 
 /* Names each key's ids, and hands each [OUT:]DIM.NAME of `attributes` and each of the plan's new
  * attributes to its keys. Refuses a name that would stand twice in the output. */
-DK_MUST_CHECK dk_status dk_plan_name_outputs(dk_plan *plan, dk_invocation *invocation,
-                                             const char *const *attributes);
+dk_status dk_plan_name_outputs(dk_plan *plan, dk_invocation *invocation,
+                               const char *const *attributes);
 
 /* Cuts any `OUT:` off the front of `*text`, and gives OUT or NULL. */
 const char *dk_take_output_name(char **text);

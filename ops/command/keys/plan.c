@@ -37,7 +37,7 @@ const struct poptOption dk_plan_history_options[] = {
 
 dk_key_options dk_command_key_options(void) {
   const dk_text_options text = dk_command_text_options();
-  return (dk_key_options){.rejects = dk_command_rejects_path() != NULL,
+  return (dk_key_options){.rejects = dk_command_rejects_path() != nullptr,
                           .null_count = text.null_count,
                           .nulls = text.nulls,
                           .date_format = text.date_format,
@@ -53,8 +53,8 @@ static dk_status parse_key(dk_invocation *invocation, const char *text, dk_plann
   key->output = dk_take_output_name(&names);
   key->request.dimension = names;
   key->first_part = DK_BUFFER_COUNT(columns, const char *);
-  bool is_complete = rest != NULL;
-  for (; rest != NULL; key->request.part_count++) {
+  bool is_complete = rest != nullptr;
+  for (; rest != nullptr; key->request.part_count++) {
     const char *column = strsep(&rest, ",");
     is_complete &= !dk_is_blank(column);
     *DK_BUFFER_PUSH(columns, const char *) = column;
@@ -72,16 +72,16 @@ static dk_status add_history_columns(dk_plan *plan, dk_invocation *invocation, d
   plan->first_new_attribute = DK_BUFFER_COUNT(columns, const char *);
   for (size_t i = 0; i < dk_list_count(plan->new_attributes); i++) {
     const char *equals = strchr(plan->new_attributes[i], '=');
-    if (equals == NULL || equals[1] == '\0') {
+    if (equals == nullptr || equals[1] == '\0') {
       return dk_fail_usage(invocation, "--new-attr %s is not DIM.NAME=COL",
                            dk_quote(dk_bytes_of_string(plan->new_attributes[i])).text);
     }
     *DK_BUFFER_PUSH(columns, const char *) = equals + 1;
   }
-  if (flags.at_column != NULL && flags.at != NULL) {
+  if (flags.at_column != nullptr && flags.at != nullptr) {
     return dk_fail_usage(invocation, "give --at-column or --at, not both");
   }
-  if (flags.at_column != NULL) {
+  if (flags.at_column != nullptr) {
     *DK_BUFFER_PUSH(columns, const char *) = flags.at_column;
   }
   return DK_OK;
@@ -95,7 +95,7 @@ static dk_status read_options(dk_plan *plan, dk_invocation *invocation) {
   }
   DK_TRY(dk_option_delimited_output(invocation));
   plan->keys = DK_ARENA_NEW(arena, dk_planned_key, plan->key_count);
-  DK_AUTO_BUFFER columns = {0};
+  DK_AUTO_BUFFER columns = {};
   for (size_t i = 0; i < plan->key_count; i++) {
     DK_TRY(parse_key(invocation, flags.keys[i], &plan->keys[i], &columns));
   }
@@ -108,7 +108,7 @@ static dk_status read_options(dk_plan *plan, dk_invocation *invocation) {
 
 dk_status dk_plan_open(dk_plan *plan, dk_invocation *invocation, bool rewindable) {
   DK_TRY(read_options(plan, invocation));
-  const size_t block_keys = flags.attributes != NULL ? BLOCK_KEYS_WITH_ATTRIBUTES : BLOCK_KEYS;
+  const size_t block_keys = flags.attributes != nullptr ? BLOCK_KEYS_WITH_ATTRIBUTES : BLOCK_KEYS;
   const dk_csv_options options = {
       .layout = {.wanted_count = plan->column_count, .wanted = plan->columns},
       .rewindable = rewindable,
@@ -126,10 +126,10 @@ static dk_status find_definition(dk_plan *plan, dk_invocation *invocation,
       return DK_OK;
     }
   }
-  Dimkey__V1__Dimension *dimension = NULL;
+  Dimkey__V1__Dimension *dimension = nullptr;
   const dk_status status = dk_command_describe(invocation, key->request.dimension, &dimension);
   if (status != DK_NOT_FOUND || !may_create) {
-    *spec = status == DK_OK ? dimension->spec : NULL;
+    *spec = status == DK_OK ? dimension->spec : nullptr;
     return status;
   }
   DK_TRY(dk_definition_from_options(invocation, key->request.dimension, spec));
@@ -141,16 +141,16 @@ static dk_status find_definition(dk_plan *plan, dk_invocation *invocation,
 
 /* --at, with `now` read once for all rows. */
 static const char *fixed_time(dk_arena *arena) {
-  if (flags.at == NULL || !dk_name_equal(flags.at, "now")) {
+  if (flags.at == nullptr || !dk_name_equal(flags.at, "now")) {
     return flags.at;
   }
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_timestamp_format(dk_wall_micros(), &text);
   return dk_arena_copy_string(arena, dk_buffer_string(&text));
 }
 
 static dk_status choose_time(dk_planned_key *key, const char *at, dk_error *error) {
-  key->is_timed = at != NULL || flags.at_column != NULL;
+  key->is_timed = at != nullptr || flags.at_column != nullptr;
   key->request.at = at;
   key->request.member = flags.member;
   if (!key->is_timed && !flags.member) {
@@ -167,7 +167,7 @@ dk_status dk_plan_connect(dk_plan *plan, dk_invocation *invocation, dk_missing_s
   plan->missing = DK_ARENA_NEW(invocation->arena, Dimkey__V1__DimensionSpec *, plan->key_count);
   const char *at = fixed_time(invocation->arena);
   for (dk_planned_key *key = plan->keys; key < plan->keys + plan->key_count; key++) {
-    Dimkey__V1__DimensionSpec *spec = NULL;
+    Dimkey__V1__DimensionSpec *spec = nullptr;
     DK_TRY(find_definition(plan, invocation, key, if_missing != DK_STORE_MUST_EXIST, &spec));
     DK_TRY(dk_definition_check_parts(spec, key->request.part_count, "column", invocation->error));
     if (dk_definition_has_history(spec)) {
@@ -182,7 +182,7 @@ dk_status dk_plan_create_missing(const dk_plan *plan, dk_invocation *invocation)
     Dimkey__V1__CreateRequest request = DIMKEY__V1__CREATE_REQUEST__INIT;
     request.spec = plan->missing[i];
     request.if_missing = true;
-    Dimkey__V1__Dimension *dimension = NULL;
+    Dimkey__V1__Dimension *dimension = nullptr;
     DK_TRY(dk_command_call(invocation, DK_RPC(catalog, Create), &request, &dimension));
   }
   return DK_OK;
@@ -202,7 +202,7 @@ const dk_keys *dk_plan_keys(dk_plan *plan, const dk_csv_block *block) {
     batch[i] = key->request;
     batch[i].parts = columns + key->first_part;
     batch[i].new_attributes = values;
-    if (key->is_timed && flags.at_column != NULL) {
+    if (key->is_timed && flags.at_column != nullptr) {
       batch[i].times = &columns[plan->column_count - 1];
     }
   }

@@ -44,12 +44,11 @@ typedef struct {
 dk_key_options dk_command_key_options(void);
 
 /* Reads the options and the file's header into a plan that is zeroed but for `new_attributes`. */
-DK_MUST_CHECK dk_status dk_plan_open(dk_plan *plan, dk_invocation *invocation, bool rewindable);
+dk_status dk_plan_open(dk_plan *plan, dk_invocation *invocation, bool rewindable);
 /* Connects, checks each key against its dimension, and names the columns to append. Unless the
  * store must exist, dimensions that are missing are noted instead of refused. */
-DK_MUST_CHECK dk_status dk_plan_connect(dk_plan *plan, dk_invocation *invocation,
-                                        dk_missing_store if_missing);
-DK_MUST_CHECK dk_status dk_plan_create_missing(const dk_plan *plan, dk_invocation *invocation);
+dk_status dk_plan_connect(dk_plan *plan, dk_invocation *invocation, dk_missing_store if_missing);
+dk_status dk_plan_create_missing(const dk_plan *plan, dk_invocation *invocation);
 /* A block's keys, one dk_keys for each --key, until the next call. */
 const dk_keys *dk_plan_keys(dk_plan *plan, const dk_csv_block *block);
 void dk_plan_free(dk_plan *plan);

@@ -19,13 +19,14 @@ static dk_status read_limit(const dk_plan *plan, dk_invocation *invocation, cons
   char *name = dk_arena_copy_string(invocation->arena, text);
   char *equals = strchr(name, '=');
   int64_t limit = 0;
-  DK_TRY(dk_option_integer(invocation, "--max-new", equals != NULL ? equals + 1 : text, 0, &limit));
-  if (equals != NULL) {
+  DK_TRY(
+      dk_option_integer(invocation, "--max-new", equals != nullptr ? equals + 1 : text, 0, &limit));
+  if (equals != nullptr) {
     *equals = '\0';
   }
   bool is_used = false;
   for (size_t i = 0; i < plan->key_count; i++) {
-    if (equals == NULL || dk_name_equal(plan->keys[i].request.dimension, name)) {
+    if (equals == nullptr || dk_name_equal(plan->keys[i].request.dimension, name)) {
       most[i] = limit;
       is_used = true;
     }
@@ -44,7 +45,7 @@ dk_status dk_preview_read_limits(const dk_plan *plan, dk_invocation *invocation,
   /* A limit with a name outranks one without, wherever it stands. */
   for (int named = 0; named <= 1; named++) {
     for (size_t i = 0; i < dk_list_count(limits); i++) {
-      if ((strchr(limits[i], '=') != NULL) == named) {
+      if ((strchr(limits[i], '=') != nullptr) == named) {
         DK_TRY(read_limit(plan, invocation, limits[i], *most));
       }
     }
@@ -103,7 +104,7 @@ static void list_samples(const Dimkey__V1__DimensionPreview *found, size_t most,
 }
 
 static void print_dimension(const dk_plan *plan, const Dimkey__V1__DimensionPreview *found) {
-  DK_AUTO_BUFFER samples = {0};
+  DK_AUTO_BUFFER samples = {};
   list_samples(found, SIZE_MAX, &samples);
   printf("%s%s: %s%s\n", found->dimension,
          is_missing(plan, found->dimension) ? " (a new dimension)" : "",
@@ -136,7 +137,7 @@ static void report(const preview *job, uint64_t bad_rows) {
     print_dimension(job->plan, reply->dimensions[i]);
   }
   fflush(stdout);
-  DK_AUTO_BUFFER skipped = {0};
+  DK_AUTO_BUFFER skipped = {};
   dk_command_note_skipped(job->plan->file, rejected, &skipped);
   dk_report_summary("dry run, nothing written: %s%s", dk_counted(rows, "row").text,
                     dk_buffer_string(&skipped));
@@ -147,7 +148,7 @@ static dk_status check_limit(const dk_plan *plan, const Dimkey__V1__DimensionPre
   for (size_t i = 0; i < plan->key_count; i++) {
     if (dk_name_equal(plan->keys[i].request.dimension, found->dimension) &&
         found->new_keys > (uint64_t)most[i]) {
-      DK_AUTO_BUFFER samples = {0};
+      DK_AUTO_BUFFER samples = {};
       list_samples(found, 3, &samples);
       return dk_fail(error, DK_TOO_LARGE,
                      "nothing was created: --max-new allows dimension %s %s, and it would get %s%s",

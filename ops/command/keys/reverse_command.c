@@ -17,14 +17,14 @@ static const char *state_name(uint8_t state) {
 
 static dk_status write_keys(dk_invocation *invocation, const Dimkey__V1__DimensionSpec *spec,
                             const int64_t *ids, const dk_reverse_result *result) {
-  DK_AUTO_COLUMN_BUILDER builder = {0};
+  DK_AUTO_COLUMN_BUILDER builder = {};
   for (size_t row = 0; row < result->rows; row++) {
     dk_column_add_bytes(&builder, dk_bytes_of_string(state_name(result->states[row])));
   }
   const dk_column states = dk_column_builder_view(&builder);
   const dk_members members = {spec, {DK_INT64, result->rows, ids}, result->parts,
                               1,    (const char *[]){"id_state"},  &states};
-  DK_AUTO_ROWS_WRITER *writer = NULL;
+  DK_AUTO_ROWS_WRITER *writer = nullptr;
   DK_TRY(dk_command_open_rows(invocation, &writer));
   return dk_members_write(&members, writer, invocation->error);
 }
@@ -36,16 +36,16 @@ static dk_status run(dk_invocation *invocation) {
     DK_TRY(
         dk_option_integer(invocation, "an id", invocation->arguments[i + 1], INT64_MIN, &ids[i]));
   }
-  dk_client *client = NULL;
-  Dimkey__V1__Dimension *dimension = NULL;
-  DK_AUTO_RELEASE dk_reverse_result *result = NULL;
+  dk_client *client = nullptr;
+  Dimkey__V1__Dimension *dimension = nullptr;
+  DK_AUTO_RELEASE dk_reverse_result *result = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   DK_TRY(dk_command_describe(invocation, invocation->arguments[0], &dimension));
   const char *name = dimension->spec->name;
   DK_TRY(dk_client_reverse(client, name, ids, count, &result, invocation->error));
   DK_TRY(write_keys(invocation, dimension->spec, ids, result));
   const uint8_t *absent = memchr(result->states, DK_REVERSE_ABSENT, result->rows);
-  if (absent != NULL) {
+  if (absent != nullptr) {
     return dk_fail(invocation->error, DK_NOT_FOUND, "dimension %s never issued id %" PRId64, name,
                    ids[absent - result->states]);
   }

@@ -28,11 +28,11 @@ static dk_status run(dk_invocation *invocation) {
   if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO)) {
     return dk_fail_usage(invocation, "a backup is not for a terminal: name a file, or pipe it");
   }
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
-  DK_AUTO_OUTPUT *output = NULL;
+  DK_AUTO_OUTPUT *output = nullptr;
   DK_TRY(dk_output_open(path, 0600, &output, invocation->error));
-  DK_AUTO_BACKUP_READER reader = {0};
+  DK_AUTO_BACKUP_READER reader = {};
   const Dimkey__V1__BackupRequest request = DIMKEY__V1__BACKUP_REQUEST__INIT;
   DK_TRY(dk_client_read(client, DK_PATIENT_RPC(admin, Backup), &request, save,
                         &(download){output, &reader}, invocation->error));

@@ -2,7 +2,7 @@
 #include "ops/command/report.h"
 
 static dk_status run(dk_invocation *invocation) {
-  const char *path = NULL;
+  const char *path = nullptr;
   DK_TRY(dk_global_data(invocation, &path));
   DK_TRY(dk_compact(path, dk_globals.store_id, invocation->error));
   dk_report_summary("compacted %s: what was erased or dropped is in none of its files", path);

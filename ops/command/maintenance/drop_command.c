@@ -18,7 +18,7 @@ static dk_status ask_again(dk_invocation *invocation, const char *name, char **t
   if (isatty(STDIN_FILENO)) {
     fprintf(stderr, "This deletes %s and all its ids, for good. Type the name again: ", name);
   }
-  if (fgets(line, sizeof line, stdin) == NULL) {
+  if (fgets(line, sizeof line, stdin) == nullptr) {
     return dk_fail_usage(invocation, "a drop needs the name again: add --confirm %s", name);
   }
   line[strcspn(line, "\r\n")] = '\0';
@@ -32,8 +32,8 @@ static dk_status run(dk_invocation *invocation) {
   request.name = (char *)invocation->arguments[0];
   request.confirm = confirm;
   request.request_id = dk_bytes_to_wire(dk_bytes_of(&id, sizeof id));
-  DK_TRY(confirm == NULL ? ask_again(invocation, request.name, &request.confirm) : DK_OK);
-  Dimkey__V1__DropReply *reply = NULL;
+  DK_TRY(confirm == nullptr ? ask_again(invocation, request.name, &request.confirm) : DK_OK);
+  Dimkey__V1__DropReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_PATIENT_RPC(admin, Drop), &request, &reply));
   dk_report_summary("dropped %s %s", reply->kind, request.name);
   return DK_OK;

@@ -7,7 +7,7 @@
 static dk_status run(dk_invocation *invocation) {
   Dimkey__V1__FreezeRequest request = DIMKEY__V1__FREEZE_REQUEST__INIT;
   request.name = (char *)invocation->arguments[0];
-  Dimkey__V1__FenceReply *reply = NULL;
+  Dimkey__V1__FenceReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(admin, Freeze), &request, &reply));
   dk_report_summary("%s is frozen; its last id is %" PRId64, reply->name, reply->last_id);
   return DK_OK;

@@ -8,7 +8,7 @@
 void dk_report_findings(const char *verb, const dk_findings *findings) {
   dk_progress_clear();
   json_t *problems = json_array();
-  for (const char *each = NULL; (each = dk_findings_next(findings, each)) != NULL;) {
+  for (const char *each = nullptr; (each = dk_findings_next(findings, each)) != nullptr;) {
     json_array_append_new(problems, json_string(each));
     if (!dk_wants_json) {
       puts(each);

@@ -12,7 +12,7 @@ static dk_status show_progress(dk_findings *findings, dk_error *error) {
 }
 
 static dk_status run(dk_invocation *invocation) {
-  dk_keystore_options old = {0};
+  dk_keystore_options old = {};
   DK_TRY(dk_global_data(invocation, &old.path));
   DK_TRY(dk_global_memory(invocation, &old.memory_bytes));
   DK_AUTO_FINDINGS findings = {show_progress};

@@ -24,7 +24,7 @@ static void show_progress(uint64_t records, uint64_t bytes) {
 static void report(const dk_backup_header *header) {
   char taken[32] = "";
   struct tm parts;
-  if (gmtime_r(&(time_t){header->time_micros / DK_SECOND}, &parts) != NULL) {
+  if (gmtime_r(&(time_t){header->time_micros / DK_SECOND}, &parts) != nullptr) {
     strftime(taken, sizeof taken, "%FT%TZ", &parts);
   }
   dk_report_summary("%s store %s as of %s, commit %" PRIu64 "%s",

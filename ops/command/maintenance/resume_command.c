@@ -15,7 +15,7 @@ static const struct poptOption options[] = {
 };
 
 static dk_status run(dk_invocation *invocation) {
-  if (nothing_lost + reimported + (skip_text != NULL) != 1) {
+  if (nothing_lost + reimported + (skip_text != nullptr) != 1) {
     return dk_fail_usage(invocation, "say what happened since the backup, with one of "
                                      "--nothing-lost, --reimported and --skip N");
   }
@@ -28,7 +28,7 @@ static dk_status run(dk_invocation *invocation) {
                                   : DIMKEY__V1__RECOVERY__RECOVERY_SKIP;
   request.skip = (uint64_t)skip;
   request.request_id = dk_bytes_to_wire(dk_bytes_of(&id, sizeof id));
-  Dimkey__V1__ResumeReply *reply = NULL;
+  Dimkey__V1__ResumeReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(admin, Resume), &request, &reply));
   for (size_t i = 0; i < reply->n_frozen; i++) {
     dk_report_summary("sequence %s cannot be imported, and is frozen until `dimkey thaw %s --after "

@@ -16,8 +16,9 @@ static dk_status run(dk_invocation *invocation) {
   DK_TRY(dk_option_integer(invocation, "--after", after_text, INT64_MIN, &after));
   Dimkey__V1__ThawRequest request = DIMKEY__V1__THAW_REQUEST__INIT;
   request.name = (char *)invocation->arguments[0];
-  request.after = dk_optional_id_to_wire(after_text == NULL ? NULL : &after, invocation->arena);
-  Dimkey__V1__FenceReply *reply = NULL;
+  request.after =
+      dk_optional_id_to_wire(after_text == nullptr ? nullptr : &after, invocation->arena);
+  Dimkey__V1__FenceReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(admin, Thaw), &request, &reply));
   dk_report_summary("%s is thawed; its last id is %" PRId64, reply->name, reply->last_id);
   return DK_OK;

@@ -21,9 +21,9 @@ static dk_status collect(void *context, const void *message, dk_error *error) {
 }
 
 static dk_status run(dk_invocation *invocation) {
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
-  DK_AUTO_FINDINGS findings = {0};
+  DK_AUTO_FINDINGS findings = {};
   const Dimkey__V1__VerifyRequest request = DIMKEY__V1__VERIFY_REQUEST__INIT;
   DK_TRY(dk_client_read(client, DK_PATIENT_RPC(admin, Verify), &request, collect, &findings,
                         invocation->error));

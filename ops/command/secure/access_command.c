@@ -19,8 +19,8 @@ static const struct poptOption grant_options[] = {
     POPT_TABLEEND,
 };
 
-#define DAY_MICROS (86400 * DK_SECOND)
-#define MAX_DAYS 36500
+constexpr int64_t DAY_MICROS = 86400 * DK_SECOND;
+constexpr int MAX_DAYS = 36500;
 
 static dk_status plan_grant(dk_invocation *invocation, bool certificate, dk_grant *grant) {
   DK_TRY(dk_grant_init(grant, invocation->arguments[0], certificate, invocation->error));
@@ -47,9 +47,9 @@ static dk_status put_grant(dk_invocation *invocation, const dk_grant *grant) {
   request.token_hash = dk_bytes_to_wire(
       dk_bytes_of(grant->token_hash, grant->certificate ? 0 : sizeof grant->token_hash));
   request.replace = replace;
-  Dimkey__V1__AccessReply *reply = NULL;
+  Dimkey__V1__AccessReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(access, PutGrant), &request, &reply));
-  DK_AUTO_BUFFER rules = {0};
+  DK_AUTO_BUFFER rules = {};
   dk_grant_describe_rules(grant, &rules);
   dk_report_summary("granted %s: %s; every call to a server of this store needs a credential",
                     grant->name, dk_buffer_string(&rules));
@@ -82,7 +82,7 @@ static const char *format_expiry(const dk_grant *grant, dk_arena *arena) {
   const time_t seconds = grant->expires_micros / DK_SECOND;
   char text[40];
   strftime(text, sizeof text, "%FT%TZ", gmtime(&seconds));
-  return grant->expires_micros == 0 ? NULL : dk_arena_copy_string(arena, text);
+  return grant->expires_micros == 0 ? nullptr : dk_arena_copy_string(arena, text);
 }
 
 static void print_json(const dk_grant *grants, size_t count, dk_arena *arena) {
@@ -101,12 +101,12 @@ static void print_json(const dk_grant *grants, size_t count, dk_arena *arena) {
 }
 
 static void print_table(const dk_grant *grants, size_t count, dk_arena *arena) {
-  DK_AUTO_BUFFER table = {0};
+  DK_AUTO_BUFFER table = {};
   dk_buffer_printf(&table, "name\tkind\texpires\trights\n");
   for (const dk_grant *grant = grants; grant < grants + count; grant++) {
     const char *expiry = format_expiry(grant, arena);
     dk_buffer_printf(&table, "%s\t%s\t%s\t", grant->name, kind_of(grant),
-                     expiry != NULL ? expiry : "never");
+                     expiry != nullptr ? expiry : "never");
     dk_grant_describe_rules(grant, &table);
     dk_buffer_put_byte(&table, '\n');
   }
@@ -115,7 +115,7 @@ static void print_table(const dk_grant *grants, size_t count, dk_arena *arena) {
 
 static dk_status run_list(dk_invocation *invocation) {
   const Dimkey__V1__ListGrantsRequest request = DIMKEY__V1__LIST_GRANTS_REQUEST__INIT;
-  Dimkey__V1__ListGrantsReply *reply = NULL;
+  Dimkey__V1__ListGrantsReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(access, ListGrants), &request, &reply));
   dk_grant *grants = DK_ARENA_NEW(invocation->arena, dk_grant, reply->n_grants);
   for (size_t i = 0; i < reply->n_grants; i++) {
@@ -134,7 +134,7 @@ static dk_status run_revoke(dk_invocation *invocation) {
   Dimkey__V1__RevokeGrantRequest request = DIMKEY__V1__REVOKE_GRANT_REQUEST__INIT;
   request.name = (char *)invocation->arguments[0];
   request.request_id = dk_bytes_to_wire(dk_bytes_of(id.bytes, sizeof id.bytes));
-  Dimkey__V1__AccessReply *reply = NULL;
+  Dimkey__V1__AccessReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(access, RevokeGrant), &request, &reply));
   dk_report_summary("revoked %s", request.name);
   return DK_OK;
@@ -149,7 +149,7 @@ static dk_status run_disable(dk_invocation *invocation) {
   }
   const Dimkey__V1__DisableAccessControlRequest request =
       DIMKEY__V1__DISABLE_ACCESS_CONTROL_REQUEST__INIT;
-  Dimkey__V1__AccessReply *reply = NULL;
+  Dimkey__V1__AccessReply *reply = nullptr;
   DK_TRY(dk_command_call(invocation, DK_RPC(access, DisableAccessControl), &request, &reply));
   dk_report_summary("removed every grant");
   return DK_OK;
@@ -200,7 +200,7 @@ static const dk_command *const subcommands[] = {
                                                POPT_TABLEEND},
         .run = run_disable,
     },
-    NULL,
+    nullptr,
 };
 
 const dk_command dk_access_command = {

@@ -10,9 +10,9 @@
 #include <openssl/x509v3.h>
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.*"
-#define SERIAL_BITS 127
+constexpr int SERIAL_BITS = 127;
 /* It is valid from a little earlier, for machines whose clocks are behind. */
-#define BACKDATE_SECONDS 3600
+constexpr int BACKDATE_SECONDS = 3600;
 
 void dk_credential_free(dk_credential *credential) {
   X509_free(credential->certificate);
@@ -21,7 +21,7 @@ void dk_credential_free(dk_credential *credential) {
 
 /* In the notation of OpenSSL's configuration, which is why a host may not hold a comma. */
 static dk_status list_hosts(const char *const *hosts, dk_buffer *list, dk_error *error) {
-  for (; hosts != NULL && *hosts != NULL; hosts++) {
+  for (; hosts != nullptr && *hosts != nullptr; hosts++) {
     struct in6_addr parsed;
     const bool is_address =
         inet_pton(AF_INET, *hosts, &parsed) == 1 || inet_pton(AF_INET6, *hosts, &parsed) == 1;
@@ -36,10 +36,10 @@ static dk_status list_hosts(const char *const *hosts, dk_buffer *list, dk_error 
 }
 
 static bool extend(X509 *certificate, X509 *issuer, int kind, const char *value) {
-  X509V3_CTX context = {0};
-  X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
-  X509_EXTENSION *extension = X509V3_EXT_conf_nid(NULL, &context, kind, value);
-  const bool added = extension != NULL && X509_add_ext(certificate, extension, -1);
+  X509V3_CTX context = {};
+  X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
+  X509_EXTENSION *extension = X509V3_EXT_conf_nid(nullptr, &context, kind, value);
+  const bool added = extension != nullptr && X509_add_ext(certificate, extension, -1);
   X509_EXTENSION_free(extension);
   return added;
 }
@@ -59,7 +59,7 @@ static bool set_role(X509 *certificate, X509 *issuer, dk_role role, const char *
 static bool set_serial(X509 *certificate) {
   BIGNUM *number = BN_new();
   const bool set = BN_rand(number, SERIAL_BITS, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) &&
-                   BN_to_ASN1_INTEGER(number, X509_get_serialNumber(certificate)) != NULL;
+                   BN_to_ASN1_INTEGER(number, X509_get_serialNumber(certificate)) != nullptr;
   BN_free(number);
   return set;
 }
@@ -69,7 +69,7 @@ static bool fill_in(const dk_certificate_plan *plan, const char *hosts, const dk
   X509 *certificate = made->certificate;
   return X509_set_version(certificate, X509_VERSION_3) && set_serial(certificate) &&
          X509_gmtime_adj(X509_getm_notBefore(certificate), -BACKDATE_SECONDS) &&
-         X509_time_adj_ex(X509_getm_notAfter(certificate), plan->days, 0, NULL) &&
+         X509_time_adj_ex(X509_getm_notAfter(certificate), plan->days, 0, nullptr) &&
          X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), NID_commonName,
                                     MBSTRING_UTF8, (const uint8_t *)plan->common_name, -1, -1, 0) &&
          X509_set_issuer_name(certificate, X509_get_subject_name(issuer->certificate)) &&
@@ -82,10 +82,10 @@ static bool fill_in(const dk_certificate_plan *plan, const char *hosts, const dk
 
 dk_status dk_credential_make(const dk_certificate_plan *plan, const dk_credential *issuer,
                              dk_credential *made, dk_error *error) {
-  DK_AUTO_BUFFER hosts = {0};
+  DK_AUTO_BUFFER hosts = {};
   DK_TRY(list_hosts(plan->hosts, &hosts, error));
   *made = (dk_credential){X509_new(), EVP_EC_gen("P-256")};
-  if (!fill_in(plan, dk_buffer_string(&hosts), issuer != NULL ? issuer : made, made)) {
+  if (!fill_in(plan, dk_buffer_string(&hosts), issuer != nullptr ? issuer : made, made)) {
     return dk_fail(error, DK_INVALID, "cannot make the certificate of %s: %s", plan->common_name,
                    ERR_reason_error_string(ERR_get_error()));
   }
@@ -95,9 +95,9 @@ dk_status dk_credential_make(const dk_certificate_plan *plan, const dk_credentia
 static dk_status write_file(const char *stem, const char *suffix, unsigned mode, BIO *text,
                             dk_error *error) {
   DK_AUTO_FREE char *path = dk_format("%s%s", stem, suffix);
-  char *data = NULL;
+  char *data = nullptr;
   const long size = BIO_get_mem_data(text, &data);
-  DK_AUTO_OUTPUT *output = NULL;
+  DK_AUTO_OUTPUT *output = nullptr;
   DK_TRY(dk_output_open(path, mode, &output, error));
   DK_TRY(dk_output_write(output, dk_bytes_of(data, (size_t)size), error));
   return dk_output_commit(output, error);
@@ -106,7 +106,7 @@ static dk_status write_file(const char *stem, const char *suffix, unsigned mode,
 dk_status dk_credential_write(const dk_credential *credential, const char *stem, dk_error *error) {
   BIO *key = BIO_new(BIO_s_mem());
   BIO *certificate = BIO_new(BIO_s_mem());
-  DK_ASSERT(PEM_write_bio_PrivateKey(key, credential->key, NULL, NULL, 0, NULL, NULL));
+  DK_ASSERT(PEM_write_bio_PrivateKey(key, credential->key, nullptr, nullptr, 0, nullptr, nullptr));
   DK_ASSERT(PEM_write_bio_X509(certificate, credential->certificate));
   dk_status status = write_file(stem, ".key", 0600, key, error);
   if (status == DK_OK) {
@@ -124,18 +124,18 @@ static dk_status read_file(const char *stem, const char *suffix, dk_arena *arena
 }
 
 dk_status dk_credential_read(const char *stem, dk_credential *credential, dk_error *error) {
-  DK_AUTO_ARENA arena = {0};
-  const char *certificate_text = NULL;
-  const char *key_text = NULL;
+  DK_AUTO_ARENA arena = {};
+  const char *certificate_text = nullptr;
+  const char *key_text = nullptr;
   DK_TRY(read_file(stem, ".pem", &arena, &certificate_text, error));
   DK_TRY(read_file(stem, ".key", &arena, &key_text, error));
   BIO *certificate = BIO_new_mem_buf(certificate_text, -1);
   BIO *key = BIO_new_mem_buf(key_text, -1);
-  *credential = (dk_credential){PEM_read_bio_X509(certificate, NULL, NULL, ""),
-                                PEM_read_bio_PrivateKey(key, NULL, NULL, "")};
+  *credential = (dk_credential){PEM_read_bio_X509(certificate, nullptr, nullptr, ""),
+                                PEM_read_bio_PrivateKey(key, nullptr, nullptr, "")};
   BIO_free(certificate);
   BIO_free(key);
-  if (credential->certificate == NULL || credential->key == NULL ||
+  if (credential->certificate == nullptr || credential->key == nullptr ||
       X509_check_private_key(credential->certificate, credential->key) != 1) {
     return dk_fail(error, DK_INVALID, "%s.pem and %s.key are not a certificate and its key", stem,
                    stem);

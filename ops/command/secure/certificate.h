@@ -27,12 +27,9 @@ typedef struct {
 } dk_certificate_plan;
 
 /* `issuer` is NULL for an authority, which signs itself. */
-DK_MUST_CHECK dk_status dk_credential_make(const dk_certificate_plan *plan,
-                                           const dk_credential *issuer, dk_credential *made,
-                                           dk_error *error);
+dk_status dk_credential_make(const dk_certificate_plan *plan, const dk_credential *issuer,
+                             dk_credential *made, dk_error *error);
 /* As STEM.pem and STEM.key. Only its owner may read the key. */
-DK_MUST_CHECK dk_status dk_credential_write(const dk_credential *credential, const char *stem,
-                                            dk_error *error);
-DK_MUST_CHECK dk_status dk_credential_read(const char *stem, dk_credential *credential,
-                                           dk_error *error);
+dk_status dk_credential_write(const dk_credential *credential, const char *stem, dk_error *error);
+dk_status dk_credential_read(const char *stem, dk_credential *credential, dk_error *error);
 void dk_credential_free(dk_credential *credential);

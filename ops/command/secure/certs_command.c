@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define AUTHORITY_DAYS 3650
-#define COMMON_NAME_MAX 64
+constexpr int AUTHORITY_DAYS = 3650;
+constexpr int COMMON_NAME_MAX = 64;
 
 static const char **hosts;
 static const char **clients;
@@ -56,8 +56,8 @@ static dk_status find_authority(workshop *shop) {
   }
   /* Two authorities with one name could not be trusted side by side. */
   DK_AUTO_FREE char *name = dk_format("dimkey authority %.8s", dk_uuid_new().text);
-  const dk_certificate_plan plan = {DK_ROLE_AUTHORITY, name, NULL, AUTHORITY_DAYS};
-  DK_TRY(dk_credential_make(&plan, NULL, &shop->authority, shop->error));
+  const dk_certificate_plan plan = {DK_ROLE_AUTHORITY, name, nullptr, AUTHORITY_DAYS};
+  DK_TRY(dk_credential_make(&plan, nullptr, &shop->authority, shop->error));
   return save(shop, "ca", &shop->authority);
 }
 
@@ -66,7 +66,7 @@ static dk_status issue(const workshop *shop, const char *name, const dk_certific
     return dk_fail(shop->error, DK_EXISTS, "%s/%s.pem exists: give --renew to replace it",
                    shop->folder, name);
   }
-  DK_AUTO_CREDENTIAL made = {0};
+  DK_AUTO_CREDENTIAL made = {};
   DK_TRY(dk_credential_make(plan, &shop->authority, &made, shop->error));
   return save(shop, name, &made);
 }
@@ -74,7 +74,8 @@ static dk_status issue(const workshop *shop, const char *name, const dk_certific
 static dk_status issue_server(const workshop *shop, dk_arena *arena) {
   char machine[HOST_NAME_MAX + 1] = "localhost";
   gethostname(machine, sizeof machine);
-  const char *const loopback[] = {"localhost", "127.0.0.1", "::1", hosts == NULL ? machine : NULL};
+  const char *const loopback[] = {"localhost", "127.0.0.1", "::1",
+                                  hosts == nullptr ? machine : nullptr};
   const size_t count = dk_list_count(hosts);
   const char **all = DK_ARENA_NEW(arena, const char *, count + DK_LENGTH(loopback) + 1);
   for (size_t i = 0; i < count + DK_LENGTH(loopback); i++) {
@@ -85,12 +86,13 @@ static dk_status issue_server(const workshop *shop, dk_arena *arena) {
 
 static dk_status issue_all(workshop *shop, dk_arena *arena) {
   DK_TRY(find_authority(shop));
-  if (hosts != NULL || clients == NULL || !is_made(shop->folder, "server")) {
+  if (hosts != nullptr || clients == nullptr || !is_made(shop->folder, "server")) {
     DK_TRY(issue_server(shop, arena));
   }
   for (size_t i = 0; i < dk_list_count(clients); i++) {
     DK_AUTO_FREE char *name = dk_format("client-%s", clients[i]);
-    DK_TRY(issue(shop, name, &(dk_certificate_plan){DK_ROLE_CLIENT, clients[i], NULL, shop->days}));
+    DK_TRY(
+        issue(shop, name, &(dk_certificate_plan){DK_ROLE_CLIENT, clients[i], nullptr, shop->days}));
   }
   return DK_OK;
 }
@@ -100,7 +102,7 @@ static dk_status check_options(dk_invocation *invocation, int64_t *days) {
   if (*days > AUTHORITY_DAYS) {
     return dk_fail_usage(invocation, "--days must be at most %d", AUTHORITY_DAYS);
   }
-  if (renew && hosts == NULL && clients == NULL) {
+  if (renew && hosts == nullptr && clients == nullptr) {
     return dk_fail_usage(invocation, "--renew needs each --host of the server, or a --client");
   }
   for (size_t i = 0; i < dk_list_count(clients); i++) {

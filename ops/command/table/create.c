@@ -28,11 +28,11 @@ static dk_status read_encoding(dk_invocation *invocation, char *text,
   const char *name = strsep(&text, "=");
   int encoding = DK_ENCODING_BINARY;
   DK_TRY(dk_option_choice(invocation, "an encoding", name, DK_ENCODING_NAMES, &encoding));
-  if (text != NULL && strlen(text) != 1) {
+  if (text != nullptr && strlen(text) != 1) {
     return dk_fail_usage(invocation, "a delimiter is one character, as in delimited=|");
   }
   packing->encoding = (dk_encoding)encoding;
-  packing->delimiter = (char)(text == NULL ? '\0' : text[0]);
+  packing->delimiter = (char)(text == nullptr ? '\0' : text[0]);
   return DK_OK;
 }
 
@@ -40,7 +40,7 @@ static dk_status read_cell(dk_invocation *invocation, const char *text, dk_cell_
   char *rest = dk_arena_copy_string(invocation->arena, text);
   cell->family = strsep(&rest, ":");
   cell->qualifier = strsep(&rest, "=");
-  if (rest == NULL) {
+  if (rest == nullptr) {
     return dk_fail_usage(invocation, "--cell %s is not FAMILY:QUALIFIER=COL[,COL...][:ENCODING]",
                          dk_quote(dk_bytes_of_string(text)).text);
   }
@@ -87,16 +87,17 @@ static dk_status read_mapping(dk_invocation *invocation, dk_table_definition *ta
 }
 
 static dk_status run(dk_invocation *invocation) {
-  if ((flags.columns == NULL) != (flags.row_key == NULL) ||
-      (flags.columns == NULL && (flags.families == NULL || flags.row_key_encoding != NULL))) {
+  if ((flags.columns == nullptr) != (flags.row_key == nullptr) ||
+      (flags.columns == nullptr &&
+       (flags.families == nullptr || flags.row_key_encoding != nullptr))) {
     return dk_fail_usage(invocation, "give --family alone, or --column and --row-key");
   }
   dk_table_definition table = {.name = invocation->arguments[0]};
   DK_TRY(read_families(invocation, &table));
   DK_TRY(read_mapping(invocation, &table));
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_CREATE, &client));
-  DK_TRY(dk_client_table_create(client, &table, NULL, invocation->error));
+  DK_TRY(dk_client_table_create(client, &table, nullptr, invocation->error));
   dk_report_summary("table %s is ready", table.name);
   return DK_OK;
 }

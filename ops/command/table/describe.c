@@ -27,7 +27,7 @@ static json_t *columns_to_json(const dk_table_info *info) {
   json_t *list = json_array();
   for (const dk_column_definition *column = info->fields; column < info->fields + info->field_count;
        column++) {
-    DK_AUTO_BUFFER type = {0};
+    DK_AUTO_BUFFER type = {};
     dk_field_format_type(
         &(dk_field){"", column->type, (uint8_t)column->precision, (uint8_t)column->scale}, &type);
     json_array_append_new(
@@ -64,8 +64,8 @@ static json_t *table_to_json(const dk_table_info *info) {
  */
 static void format_json(json_t *value, const char *comma, dk_buffer *out) {
   size_t count = 0;
-  const char *key = NULL;
-  json_t *item = NULL;
+  const char *key = nullptr;
+  json_t *item = nullptr;
   json_array_foreach(value, count, item) {
     dk_buffer_printf(out, "%s", count > 0 ? comma : "");
     format_json(item, ",", out);
@@ -89,11 +89,11 @@ static dk_status describe(dk_invocation *invocation) {
     dk_report_json(json_incref(report));
     return DK_OK;
   }
-  DK_AUTO_BUFFER text = {0};
-  const char *key = NULL;
-  json_t *value = NULL;
+  DK_AUTO_BUFFER text = {};
+  const char *key = nullptr;
+  json_t *value = nullptr;
   json_object_foreach(report, key, value) {
-    DK_AUTO_BUFFER line = {0};
+    DK_AUTO_BUFFER line = {};
     format_json(value, ", ", &line);
     if (line.size > 0) {
       dk_buffer_printf(&text, "%s\t%s\n", key, dk_buffer_string(&line));
@@ -104,12 +104,12 @@ static dk_status describe(dk_invocation *invocation) {
 }
 
 static dk_status list(dk_invocation *invocation) {
-  dk_client *client = NULL;
-  dk_table_list *tables = NULL;
+  dk_client *client = nullptr;
+  dk_table_list *tables = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   DK_TRY(dk_client_table_list(client, &tables, invocation->error));
   json_auto_t *report = json_array();
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_buffer_printf(&text, "name\tkind\trow key\n");
   for (const dk_table_info *info = tables->items; info < tables->items + tables->count; info++) {
     json_t *table = table_to_json(info);

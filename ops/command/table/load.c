@@ -91,7 +91,7 @@ static Dimkey__V1__LoadTableOptions *make_options(const load *job, dk_arena *are
   made->names = (char **)job->names;
   made->text_options = dk_key_options_to_text(&job->table.text, arena);
   made->request_id = dk_bytes_to_wire(dk_bytes_of(&job->id, sizeof job->id));
-  made->rejects = dk_command_rejects_path() != NULL;
+  made->rejects = dk_command_rejects_path() != nullptr;
   made->dry_run = flags.dry_run;
   return made;
 }
@@ -100,7 +100,7 @@ static const void *make_request(void *context, const dk_csv_block *block, bool i
                                 dk_arena *arena) {
   load *job = context;
   Dimkey__V1__LoadTableRequest *request = DK_MESSAGE_NEW(arena, load_table_request);
-  request->options = is_first ? make_options(job, arena) : NULL;
+  request->options = is_first ? make_options(job, arena) : nullptr;
   request->n_columns = job->builder.count;
   request->columns =
       dk_columns_to_wire(columns_of(job, block, arena), job->builder.count, false, arena);
@@ -115,7 +115,7 @@ static void report(const load *job, uint64_t rejected) {
                              (json_int_t)job->loaded->replaced, "rejected_rows",
                              (json_int_t)rejected));
   }
-  DK_AUTO_BUFFER notes = {0};
+  DK_AUTO_BUFFER notes = {};
   const dk_table_definition *table = &job->table.info->definition;
   for (size_t i = 0; i < table->column_count; i++) {
     if (!is_among(table->columns[i].name, job->names, job->builder.count)) {
@@ -141,7 +141,7 @@ static dk_status run(dk_invocation *invocation) {
                                   .has_empty_text = flags.empty_text};
   DK_TRY(dk_command_open_input(invocation, invocation->arguments[1], reading, &job.file));
   DK_TRY(match_columns(invocation, &job));
-  DK_AUTO_REJECTS rejects = {0};
+  DK_AUTO_REJECTS rejects = {};
   DK_TRY(dk_rejects_open(&rejects, dk_command_rejects_path(), invocation->error));
 
   dk_upload upload = {job.file, DK_PATIENT_RPC(tables, LoadTable), "reading", make_request, &job};

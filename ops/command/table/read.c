@@ -36,7 +36,7 @@ static const struct poptOption where_options[] = {
     DK_OPTION_VALUE("prefix", &flags.prefix, "TEXT", "only row keys that start so"), POPT_TABLEEND};
 
 static const struct poptOption scan_options[] = {
-    DK_OPTION_GROUP(where_options, NULL),
+    DK_OPTION_GROUP(where_options, nullptr),
     DK_OPTION_VALUE("limit", &flags.limit, "N", "at most this many rows"),
     DK_OPTION_VALUE("split", &flags.split, "SPLIT", "only this part, from `table splits`"),
     DK_OPTION_FLAG("cells", &flags.cells, "show the cells that hold a table's columns"),
@@ -44,13 +44,13 @@ static const struct poptOption scan_options[] = {
     DK_OPTION_FLAG("explain", &flags.explain,
                    "instead of the rows, show the ranges, the index, and rows read and returned"),
     DK_OPTION_FLAG("no-pushdown", &flags.no_pushdown, "use neither key ranges nor indexes"),
-    DK_OPTION_GROUP(get_options, NULL),
+    DK_OPTION_GROUP(get_options, nullptr),
     POPT_TABLEEND};
 
 static const struct poptOption splits_options[] = {
     DK_OPTION_VALUE("count", &flags.split_count, "N",
                     "at most this many (default: one for each 64 MiB)"),
-    DK_OPTION_GROUP(where_options, NULL), DK_OPTIONS_FOR_VALUES, POPT_TABLEEND};
+    DK_OPTION_GROUP(where_options, nullptr), DK_OPTIONS_FOR_VALUES, POPT_TABLEEND};
 
 typedef struct {
   dk_rows_writer *writer;
@@ -91,8 +91,8 @@ static dk_status get(dk_invocation *invocation) {
   DK_AUTO_TABLE_HANDLE table;
   DK_TRY(dk_table_handle_open_table(&table, invocation));
   dk_table_rows key;
-  DK_TRY(dk_table_key_of(&table, invocation, NULL, &key));
-  DK_CLEANUP(close_result) result_file result = {0};
+  DK_TRY(dk_table_key_of(&table, invocation, nullptr, &key));
+  DK_CLEANUP(close_result) result_file result = {};
   DK_TRY(dk_command_open_rows(invocation, &result.writer));
   DK_TRY(dk_without_row(invocation, dk_client_table_get(table.client, &key, &options, write_batch,
                                                         &result, invocation->error)));
@@ -112,7 +112,7 @@ static dk_status read_split(dk_invocation *invocation, dk_table_query *query) {
   char *to = dk_arena_copy_string(invocation->arena, flags.split);
   const char *from = strsep(&to, ":");
   query->split = split;
-  return to != NULL && read_hex(from, invocation->arena, &split->from) &&
+  return to != nullptr && read_hex(from, invocation->arena, &split->from) &&
                  read_hex(to, invocation->arena, &split->to)
              ? DK_OK
              : dk_fail_usage(invocation, "--split takes a line that `table splits` wrote");
@@ -128,7 +128,7 @@ static dk_status read_query(dk_invocation *invocation, dk_table_handle *table,
     DK_TRY(dk_option_predicate(invocation, flags.where[i], &where[i]));
   }
   DK_TRY(dk_table_handle_open(table, invocation));
-  if (flags.prefix != NULL) {
+  if (flags.prefix != nullptr) {
     where[count++] =
         (dk_predicate){flags.cells ? "row" : table->info->key.items[0], DK_WHERE_STARTS_WITH,
                        dk_column_of_texts((const char *[]){flags.prefix}, 1, invocation->arena)};
@@ -140,7 +140,7 @@ static dk_status read_query(dk_invocation *invocation, dk_table_handle *table,
                             .limit = (uint64_t)limit,
                             .cells = flags.cells,
                             .no_pushdown = flags.no_pushdown};
-  DK_TRY(flags.split == NULL ? DK_OK : read_split(invocation, query));
+  DK_TRY(flags.split == nullptr ? DK_OK : read_split(invocation, query));
   return read_options(invocation, &query->read);
 }
 
@@ -157,16 +157,16 @@ static void print_explanation(const dk_explanation *plan) {
 
 static dk_status explain(dk_invocation *invocation, dk_client *client,
                          const dk_table_query *query) {
-  if (dk_output_path != NULL) {
+  if (dk_output_path != nullptr) {
     return dk_fail_usage(invocation, "--count and --explain write no rows, so they take no -o");
   }
-  dk_explanation *plan = NULL;
+  dk_explanation *plan = nullptr;
   DK_TRY(dk_client_table_explain(client, query, &plan, invocation->error));
   if (!flags.explain) {
     printf("%" PRIu64 "\n", plan->rows_returned);
   } else if (dk_wants_json) {
     dk_report_json(json_pack(
-        "{ss? so sI sI sI}", "index", plan->index[0] ? plan->index : NULL, "ranges",
+        "{ss? so sI sI sI}", "index", plan->index[0] ? plan->index : nullptr, "ranges",
         dk_names_to_json(plan->ranges), "range_count", (json_int_t)plan->range_count, "rows_read",
         (json_int_t)plan->rows_read, "rows_returned", (json_int_t)plan->rows_returned));
   } else {
@@ -177,13 +177,13 @@ static dk_status explain(dk_invocation *invocation, dk_client *client,
 }
 
 static dk_status scan(dk_invocation *invocation) {
-  DK_AUTO_TABLE_HANDLE table = {0};
+  DK_AUTO_TABLE_HANDLE table = {};
   dk_table_query query;
   DK_TRY(read_query(invocation, &table, &query));
   if (flags.explain || flags.count) {
     return explain(invocation, table.client, &query);
   }
-  DK_CLEANUP(close_result) result_file result = {0};
+  DK_CLEANUP(close_result) result_file result = {};
   DK_TRY(dk_command_open_rows(invocation, &result.writer));
   DK_TRY(dk_client_table_scan(table.client, &query, write_batch, &result, invocation->error));
   DK_TRY(dk_rows_writer_commit(result.writer, invocation->error));
@@ -201,10 +201,10 @@ static void print_hex(dk_bytes bytes, char end) {
 static dk_status splits(dk_invocation *invocation) {
   int64_t count = 0;
   DK_TRY(dk_option_integer(invocation, "--count", flags.split_count, 1, &count));
-  DK_AUTO_TABLE_HANDLE table = {0};
+  DK_AUTO_TABLE_HANDLE table = {};
   dk_table_query query;
   DK_TRY(read_query(invocation, &table, &query));
-  dk_split_list *list = NULL;
+  dk_split_list *list = nullptr;
   DK_TRY(dk_client_table_split(table.client, &query, (uint32_t)DK_MIN(count, UINT32_MAX), &list,
                                invocation->error));
   for (size_t i = 0; i < list->count; i++) {

@@ -24,10 +24,9 @@ typedef struct {
 
 #define DK_AUTO_TABLE_HANDLE DK_CLEANUP(dk_table_handle_close) dk_table_handle
 
-DK_MUST_CHECK dk_status dk_table_handle_open(dk_table_handle *table, dk_invocation *invocation);
+dk_status dk_table_handle_open(dk_table_handle *table, dk_invocation *invocation);
 /* The same, but refuses a dimension. */
-DK_MUST_CHECK dk_status dk_table_handle_open_table(dk_table_handle *table,
-                                                   dk_invocation *invocation);
+dk_status dk_table_handle_open_table(dk_table_handle *table, dk_invocation *invocation);
 void dk_table_handle_close(dk_table_handle *table);
 
 /* A column of these texts, with NULL for a NULL pointer. */
@@ -41,8 +40,8 @@ dk_table_rows dk_table_row_of(const dk_table_handle *table, const char *const *v
 void dk_cell_place_of(const char *row, const char *column, dk_arena *arena, const char *place[3]);
 
 /* The key that follows the table's name, with `timestamp` for cells unless that is NULL. */
-DK_MUST_CHECK dk_status dk_table_key_of(const dk_table_handle *table, dk_invocation *invocation,
-                                        const char *timestamp, dk_table_rows *key);
+dk_status dk_table_key_of(const dk_table_handle *table, dk_invocation *invocation,
+                          const char *timestamp, dk_table_rows *key);
 
 /* Passes on the status of a call about the command line's own values, which have no row. */
 static inline dk_status dk_without_row(dk_invocation *invocation, dk_status status) {
@@ -53,5 +52,4 @@ static inline dk_status dk_without_row(dk_invocation *invocation, dk_status stat
 json_t *dk_names_to_json(dk_name_list names);
 
 /* COL=VALUE, COL>=VALUE, COL in (A,B), COL is null and so on. */
-DK_MUST_CHECK dk_status dk_option_predicate(dk_invocation *invocation, const char *text,
-                                            dk_predicate *predicate);
+dk_status dk_option_predicate(dk_invocation *invocation, const char *text, dk_predicate *predicate);

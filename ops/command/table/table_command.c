@@ -30,8 +30,8 @@ void dk_table_handle_close(dk_table_handle *table) {
 dk_column dk_column_of_texts(const char *const *texts, size_t count, dk_arena *arena) {
   DK_AUTO_COLUMN_BUILDER builder = {.type = DK_TEXT};
   for (const char *const *text = texts; text < texts + count; text++) {
-    *text == NULL ? dk_column_add_null(&builder)
-                  : dk_column_add_bytes(&builder, dk_bytes_of_string(*text));
+    *text == nullptr ? dk_column_add_null(&builder)
+                     : dk_column_add_bytes(&builder, dk_bytes_of_string(*text));
   }
   return dk_column_builder_copy(&builder, arena);
 }
@@ -41,15 +41,15 @@ dk_table_rows dk_table_row_of(const dk_table_handle *table, const char *const *v
   dk_column *columns = DK_ARENA_NEW(arena, dk_column, count);
   for (size_t i = 0; i < count; i++) {
     /* As in a file, an empty field is NULL. A cell has no NULL. */
-    const bool is_blank = values[i] != NULL && dk_is_blank(values[i]);
-    const char *value = is_blank && table->info->form == DK_TABLE_OF_COLUMNS ? NULL : values[i];
+    const bool is_blank = values[i] != nullptr && dk_is_blank(values[i]);
+    const char *value = is_blank && table->info->form == DK_TABLE_OF_COLUMNS ? nullptr : values[i];
     columns[i] = dk_column_of_texts(&value, 1, arena);
   }
   return (dk_table_rows){table->name, count, columns, .text = &table->text};
 }
 
 void dk_cell_place_of(const char *row, const char *column, dk_arena *arena, const char *place[3]) {
-  char *rest = column == NULL ? NULL : dk_arena_copy_string(arena, column);
+  char *rest = column == nullptr ? nullptr : dk_arena_copy_string(arena, column);
   place[0] = row;
   place[1] = strsep(&rest, ":");
   place[2] = rest;
@@ -61,7 +61,7 @@ dk_status dk_table_key_of(const dk_table_handle *table, dk_invocation *invocatio
   const size_t count = invocation->argument_count - 1;
   if (table->info->form == DK_TABLE_OF_COLUMNS) {
     *key = dk_table_row_of(table, values, count, invocation->arena);
-    return timestamp == NULL
+    return timestamp == nullptr
                ? DK_OK
                : dk_fail_usage(invocation, "--timestamp is for tables of plain cells");
   }
@@ -69,9 +69,9 @@ dk_status dk_table_key_of(const dk_table_handle *table, dk_invocation *invocatio
     return dk_fail_usage(invocation, "name the cells of table %s as ROW [FAMILY[:COLUMN]]",
                          table->name);
   }
-  const char *place[] = {NULL, NULL, NULL, timestamp};
-  dk_cell_place_of(values[0], count == 2 ? values[1] : NULL, invocation->arena, place);
-  *key = dk_table_row_of(table, place, timestamp == NULL ? 3 : 4, invocation->arena);
+  const char *place[] = {nullptr, nullptr, nullptr, timestamp};
+  dk_cell_place_of(values[0], count == 2 ? values[1] : nullptr, invocation->arena, place);
+  *key = dk_table_row_of(table, place, timestamp == nullptr ? 3 : 4, invocation->arena);
   return DK_OK;
 }
 
@@ -79,7 +79,7 @@ static const dk_command *const subcommands[] = {
     &dk_table_create_subcommand, &dk_table_list_subcommand,   &dk_table_describe_subcommand,
     &dk_table_load_subcommand,   &dk_table_index_subcommand,  &dk_table_put_subcommand,
     &dk_table_get_subcommand,    &dk_table_delete_subcommand, &dk_table_increment_subcommand,
-    &dk_table_scan_subcommand,   &dk_table_splits_subcommand, NULL};
+    &dk_table_scan_subcommand,   &dk_table_splits_subcommand, nullptr};
 
 const dk_command dk_table_command = {
     .name = "table",

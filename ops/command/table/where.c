@@ -38,8 +38,8 @@ static bool scan_value(dk_bytes *text, const char *ends, dk_column_builder *valu
   dk_column_add_bytes(values, value);
   /* Unquoted, `a=1 and b=2` would be a search for the text "1 and b=2". */
   const char *joined = strcasestr((const char *)value.data, " and ");
-  joined = joined != NULL ? joined : strcasestr((const char *)value.data, " or ");
-  return value.size > 0 && (joined == NULL || strpbrk(joined, "=<>") == NULL);
+  joined = joined != nullptr ? joined : strcasestr((const char *)value.data, " or ");
+  return value.size > 0 && (joined == nullptr || strpbrk(joined, "=<>") == nullptr);
 }
 
 static bool scan_list(dk_bytes *text, dk_column_builder *values) {

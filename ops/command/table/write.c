@@ -43,14 +43,14 @@ static dk_status read_assignments(dk_invocation *invocation, size_t first, const
     char *rest = dk_arena_copy_string(invocation->arena, invocation->arguments[first + i]);
     read->names[i] = strsep(&rest, "=");
     read->values[i] = rest;
-    valid &= rest != NULL;
+    valid &= rest != nullptr;
   }
   return valid ? DK_OK
                : dk_fail_usage(invocation, "table %s takes %s", invocation->arguments[0], form);
 }
 
 static dk_status put_row(dk_invocation *invocation, const dk_table_handle *table) {
-  if (flags.timestamp != NULL || flags.expected != NULL || flags.if_absent) {
+  if (flags.timestamp != nullptr || flags.expected != nullptr || flags.if_absent) {
     return dk_fail_usage(invocation,
                          "--timestamp, --if and --if-absent are for tables of plain cells");
   }
@@ -66,10 +66,11 @@ static dk_status put_row(dk_invocation *invocation, const dk_table_handle *table
 
 static dk_status check_and_put(dk_invocation *invocation, const dk_table_handle *table,
                                const assignments *given) {
-  if (given->count > 1 || flags.timestamp != NULL || (flags.expected != NULL && flags.if_absent)) {
+  if (given->count > 1 || flags.timestamp != nullptr ||
+      (flags.expected != nullptr && flags.if_absent)) {
     return dk_fail_usage(invocation, "give --if or --if-absent, one cell, and no --timestamp");
   }
-  const char *values[] = {NULL, NULL, NULL, flags.expected, given->values[0]};
+  const char *values[] = {nullptr, nullptr, nullptr, flags.expected, given->values[0]};
   dk_cell_place_of(invocation->arguments[1], given->names[0], invocation->arena, values);
   const dk_table_rows row = dk_table_row_of(table, values, DK_LENGTH(values), invocation->arena);
   bool applied = false;
@@ -85,7 +86,7 @@ static dk_status check_and_put(dk_invocation *invocation, const dk_table_handle 
 static dk_status put_cells(dk_invocation *invocation, const dk_table_handle *table) {
   assignments given;
   DK_TRY(read_assignments(invocation, 2, "ROW FAMILY:COLUMN=VALUE...", &given));
-  if (flags.expected != NULL || flags.if_absent) {
+  if (flags.expected != nullptr || flags.if_absent) {
     return check_and_put(invocation, table, &given);
   }
   enum {
@@ -93,7 +94,7 @@ static dk_status put_cells(dk_invocation *invocation, const dk_table_handle *tab
   };
   const char **texts = DK_ARENA_NEW(invocation->arena, const char *, FIELDS *given.count);
   for (size_t cell = 0; cell < given.count; cell++) {
-    const char *values[FIELDS] = {NULL, NULL, NULL, flags.timestamp, given.values[cell]};
+    const char *values[FIELDS] = {nullptr, nullptr, nullptr, flags.timestamp, given.values[cell]};
     dk_cell_place_of(invocation->arguments[1], given.names[cell], invocation->arena, values);
     for (size_t field = 0; field < FIELDS; field++) {
       texts[field * given.count + cell] = values[field];
@@ -105,7 +106,7 @@ static dk_status put_cells(dk_invocation *invocation, const dk_table_handle *tab
         dk_column_of_texts(texts + field * given.count, given.count, invocation->arena);
   }
   const dk_table_rows rows = {table->name, FIELDS, columns, .text = &table->text};
-  DK_TRY(dk_client_table_put(table->client, &rows, NULL, invocation->error));
+  DK_TRY(dk_client_table_put(table->client, &rows, nullptr, invocation->error));
   dk_report_summary("put %s", dk_counted(given.count, "cell").text);
   return DK_OK;
 }
@@ -113,7 +114,7 @@ static dk_status put_cells(dk_invocation *invocation, const dk_table_handle *tab
 /* A blank time would be NULL, which means the newest version, or all. */
 static dk_status open_table(dk_table_handle *table, dk_invocation *invocation) {
   DK_TRY(dk_table_handle_open_table(table, invocation));
-  return flags.timestamp == NULL || !dk_is_blank(flags.timestamp)
+  return flags.timestamp == nullptr || !dk_is_blank(flags.timestamp)
              ? DK_OK
              : dk_fail_usage(invocation, "--timestamp is blank");
 }
@@ -145,7 +146,7 @@ static dk_status increment(dk_invocation *invocation) {
   DK_TRY(dk_option_integer(invocation, "--by", flags.by, INT64_MIN, &value));
   DK_AUTO_TABLE_HANDLE table;
   DK_TRY(open_table(&table, invocation));
-  const char *values[] = {NULL, NULL, NULL, flags.by == NULL ? "1" : flags.by};
+  const char *values[] = {nullptr, nullptr, nullptr, flags.by == nullptr ? "1" : flags.by};
   dk_cell_place_of(invocation->arguments[1], invocation->arguments[2], invocation->arena, values);
   const dk_table_rows row = dk_table_row_of(&table, values, DK_LENGTH(values), invocation->arena);
   DK_TRY(dk_without_row(invocation,

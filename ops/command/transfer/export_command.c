@@ -40,7 +40,7 @@ static dk_status read_cursor(dk_invocation *invocation, char **cursor) {
     CURSOR_BYTES = 1024
   };
   FILE *file = fopen(flags.cursor_file, "re");
-  if (file == NULL) {
+  if (file == nullptr) {
     return errno == ENOENT
                ? DK_OK
                : dk_fail_errno(invocation->error, errno, "cannot read %s", flags.cursor_file);
@@ -69,7 +69,7 @@ static dk_status read_options(dk_invocation *invocation, Dimkey__V1__ExportReque
     request->form = flags.history ? DIMKEY__V1__EXPORT_FORM__EXPORT_FORM_HISTORY
                                   : DIMKEY__V1__EXPORT_FORM__EXPORT_FORM_MOVED;
   }
-  if (flags.cursor_file == NULL) {
+  if (flags.cursor_file == nullptr) {
     return DK_OK;
   }
   DK_TRY(dk_option_own_file(invocation, "--cursor-file", flags.cursor_file, "-"));
@@ -89,10 +89,10 @@ static dk_status write_reply(void *context, const void *message, dk_error *error
 }
 
 static dk_status expect_rows(dk_invocation *invocation, export *job) {
-  if (flags.history || flags.moved || flags.cursor_file != NULL) {
+  if (flags.history || flags.moved || flags.cursor_file != nullptr) {
     return DK_OK;
   }
-  Dimkey__V1__Dimension *dimension = NULL;
+  Dimkey__V1__Dimension *dimension = nullptr;
   DK_TRY(dk_command_describe(invocation, invocation->arguments[0], &dimension));
   job->expected_rows = dimension->counter->members;
   return DK_OK;
@@ -102,19 +102,19 @@ static dk_status run(dk_invocation *invocation) {
   dk_error *error = invocation->error;
   Dimkey__V1__ExportRequest request = DIMKEY__V1__EXPORT_REQUEST__INIT;
   DK_TRY(read_options(invocation, &request));
-  DK_CLEANUP(free_export) export job = {0};
+  DK_CLEANUP(free_export) export job = {};
   DK_TRY(dk_command_open_rows(invocation, &job.writer));
-  if (flags.cursor_file != NULL) {
+  if (flags.cursor_file != nullptr) {
     DK_TRY(dk_output_open(flags.cursor_file, 0666, &job.cursor_file, error));
   }
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   DK_TRY(expect_rows(invocation, &job));
   DK_TRY(
       dk_client_read(client, DK_PATIENT_RPC(transfer, Export), &request, write_reply, &job, error));
   /* The rows come first: a crash in between repeats changes, and loses none. */
   DK_TRY(dk_rows_writer_commit(job.writer, error));
-  if (job.cursor_file != NULL) {
+  if (job.cursor_file != nullptr) {
     DK_TRY(dk_output_write(job.cursor_file, dk_buffer_bytes(&job.cursor), error));
     DK_TRY(dk_output_commit(job.cursor_file, error));
   }

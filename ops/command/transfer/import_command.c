@@ -16,7 +16,7 @@ static struct {
 } flags;
 
 static const struct poptOption options[] = {
-    DK_OPTION_GROUP(dk_mapping_options, NULL),
+    DK_OPTION_GROUP(dk_mapping_options, nullptr),
     DK_OPTION_VALUE("id", &flags.id, "COL", "the column of ids"),
     DK_OPTION_VALUE(
         "member-column", &flags.member_column, "COL",
@@ -43,7 +43,7 @@ static dk_status read_options(dk_invocation *invocation, import *job) {
   Dimkey__V1__ImportOptions *wire = &job->options;
   wire->dimension = (char *)invocation->arguments[0];
   wire->dry_run = flags.dry_run;
-  wire->rejects = dk_command_rejects_path() != NULL;
+  wire->rejects = dk_command_rejects_path() != nullptr;
   wire->text_options = dk_text_options_to_wire(&text, arena);
   wire->n_special_ids = dk_list_count(flags.special);
   wire->special_ids = DK_ARENA_NEW(arena, int64_t, wire->n_special_ids);
@@ -57,11 +57,11 @@ static dk_status read_options(dk_invocation *invocation, import *job) {
 /* A dimension without attributes takes only keys and ids, whatever else the file has. */
 static dk_status match_dimension(dk_invocation *invocation, import *job) {
   dk_mapping *mapping = job->mapping;
-  Dimkey__V1__DimensionSpec *spec = NULL;
+  Dimkey__V1__DimensionSpec *spec = nullptr;
   bool is_new = false;
   DK_TRY(
       dk_mapping_find_dimension(mapping, invocation, flags.create, flags.dry_run, &spec, &is_new));
-  job->options.create = is_new ? spec : NULL;
+  job->options.create = is_new ? spec : nullptr;
   if (is_new ? !dk_mapping_has_attributes(mapping) : spec->n_attributes == 0) {
     return DK_OK;
   }
@@ -69,7 +69,7 @@ static dk_status match_dimension(dk_invocation *invocation, import *job) {
   if (!is_new) {
     return dk_mapping_match(mapping, invocation, spec);
   }
-  dk_mapping_define(mapping, spec, mapping->roles[DK_ROLE_TIME] != NULL, invocation->arena);
+  dk_mapping_define(mapping, spec, mapping->roles[DK_ROLE_TIME] != nullptr, invocation->arena);
   return DK_OK;
 }
 
@@ -77,7 +77,7 @@ static const void *make_request(void *context, const dk_csv_block *block, bool i
                                 dk_arena *arena) {
   import *job = context;
   Dimkey__V1__ImportRequest *request = DK_MESSAGE_NEW(arena, import_request);
-  request->options = is_first ? &job->options : NULL;
+  request->options = is_first ? &job->options : nullptr;
   request->parts = dk_mapping_parts(job->mapping, block, arena);
   request->n_parts = job->mapping->part_count;
   request->ids = dk_mapping_role(job->mapping, block, DK_ROLE_ID, arena);
@@ -96,7 +96,7 @@ static void report(const import *job, const Dimkey__V1__ImportReply *reply, uint
                              "special", (json_int_t)reply->special, "rejected_rows",
                              (json_int_t)rejected, "last_id", (json_int_t)reply->last_id));
   }
-  DK_AUTO_BUFFER skipped = {0};
+  DK_AUTO_BUFFER skipped = {};
   dk_command_note_skipped(job->mapping->file, rejected, &skipped);
   dk_report_summary(
       "%s%s: %s imported, %s unchanged, %s of them special; the last id is %" PRId64 "%s",
@@ -106,7 +106,7 @@ static void report(const import *job, const Dimkey__V1__ImportReply *reply, uint
 }
 
 static dk_status run(dk_invocation *invocation) {
-  if (flags.id == NULL) {
+  if (flags.id == nullptr) {
     return dk_fail_usage(invocation, "name the columns with --key COL[,COL...] and --id COL");
   }
   DK_AUTO_MAPPING mapping = {
@@ -114,7 +114,7 @@ static dk_status run(dk_invocation *invocation) {
 import job = {& mapping, DIMKEY__V1__IMPORT_OPTIONS__INIT };
   DK_TRY(read_options(invocation, &job));
   DK_TRY(dk_mapping_open(&mapping, invocation, invocation->arguments[1], true));
-  DK_AUTO_REJECTS rejects = {0};
+  DK_AUTO_REJECTS rejects = {};
   DK_TRY(dk_rejects_open(&rejects, dk_command_rejects_path(), invocation->error));
   DK_TRY(match_dimension(invocation, &job));
   job.options.attributes = mapping.attributes;
@@ -123,7 +123,7 @@ import job = {& mapping, DIMKEY__V1__IMPORT_OPTIONS__INIT };
 
   dk_upload upload = {mapping.file, DK_PATIENT_RPC(transfer, Import), "importing", make_request,
                       &job};
-  Dimkey__V1__ImportReply *reply = NULL;
+  Dimkey__V1__ImportReply *reply = nullptr;
   DK_TRY(dk_upload_file(invocation, &upload, &reply));
   report(&job, reply, upload.bad_rows + reply->n_rejects);
   return dk_upload_write_rejects(&upload, reply->rejects, reply->n_rejects, &rejects,

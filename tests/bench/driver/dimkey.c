@@ -31,11 +31,11 @@ static void *open_connection(const settings *options, bool assign) {
     snprintf(self->names[i], sizeof self->names[i], "bench%ld", i);
     const dk_definition definition = {self->names[i], shape->part_count, shape->parts};
     if (options->next == 0) {
-      check(self, dk_client_create(self->client, &definition, true, NULL, &self->error));
+      check(self, dk_client_create(self->client, &definition, true, nullptr, &self->error));
     }
   }
   self->pipeline =
-      dk_pipeline_open(self->client, assign ? DK_PIPELINE_ASSIGN : DK_PIPELINE_LOOKUP, NULL);
+      dk_pipeline_open(self->client, assign ? DK_PIPELINE_ASSIGN : DK_PIPELINE_LOOKUP, nullptr);
   return self;
 }
 

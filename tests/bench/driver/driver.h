@@ -6,7 +6,7 @@
 
 #include <dimkey.h>
 
-#define MAX_PARTS 2
+constexpr int MAX_PARTS = 2;
 
 typedef struct {
   char *backend;

@@ -75,12 +75,12 @@ static void *run_client(void *argument) {
   const client *self = argument;
   pthread_barrier_wait(&barrier);
   (options.rate > 0 ? run_paced : run_flat_out)(self->connection, self->number);
-  return NULL;
+  return nullptr;
 }
 
 static int64_t run_clients(void) {
   DK_AUTO_FREE client *clients = dk_allocate(options.clients, sizeof *clients);
-  pthread_barrier_init(&barrier, NULL, options.clients + 1);
+  pthread_barrier_init(&barrier, nullptr, options.clients + 1);
   for (long i = 0; i < options.clients; i++) {
     clients[i] = (client){.number = i, .connection = side->open(&options, !is_lookup)};
     clients[i].thread = dk_thread_start("load", run_client, &clients[i]);
@@ -88,7 +88,7 @@ static int64_t run_clients(void) {
   started = dk_steady_micros();
   pthread_barrier_wait(&barrier);
   for (long i = 0; i < options.clients; i++) {
-    pthread_join(clients[i].thread, NULL);
+    pthread_join(clients[i].thread, nullptr);
   }
   const int64_t ended = dk_steady_micros();
   for (long i = 0; i < options.clients; i++) {
@@ -99,7 +99,9 @@ static int64_t run_clients(void) {
 
 static void parse_options(int argc, const char **argv) {
 #define OPTION(field, type)                                                                        \
-  { #field, 0, POPT_ARG_##type, &options.field }
+  {                                                                                                \
+    #field, 0, POPT_ARG_##type, &options.field                                                     \
+  }
   const struct poptOption table[] = {
       OPTION(backend, STRING), OPTION(address, STRING),    OPTION(tls_ca, STRING),
       OPTION(work, STRING),    OPTION(shape, STRING),      OPTION(ids_file, STRING),
@@ -107,7 +109,7 @@ static void parse_options(int argc, const char **argv) {
       OPTION(seconds, DOUBLE), OPTION(rate, DOUBLE),       OPTION(clients, LONG),
       OPTION(batch, LONG),     OPTION(depth, LONG),        OPTION(dimensions, LONG),
       OPTION(seed, LONG),      POPT_AUTOHELP POPT_TABLEEND};
-  poptContext context = poptGetContext(NULL, argc, argv, table, 0);
+  poptContext context = poptGetContext(nullptr, argc, argv, table, 0);
   if (poptGetNextOpt(context) != -1 || !options.backend || !options.address || !options.ids_file ||
       options.count < 1) {
     errx(2, "wrong usage: tests/bench/harness/load.py shows the right one");

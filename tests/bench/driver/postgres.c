@@ -5,8 +5,8 @@
 #include <err.h>
 #include <libpq-fe.h>
 
-#define TEXT_TYPE 25
-#define ARRAY_HEADER_BYTES 20
+constexpr int TEXT_TYPE = 25;
+constexpr int ARRAY_HEADER_BYTES = 20;
 
 /* The index covers the id. The planner takes any array for ten rows, so it is kept from the plans
  * that suit only ten. */
@@ -34,7 +34,7 @@ typedef struct {
 } connection;
 
 static PGresult *expect(const connection *self, PGresult *result, ExecStatusType status) {
-  if (result == NULL || PQresultStatus(result) != status) {
+  if (result == nullptr || PQresultStatus(result) != status) {
     errx(1, "postgres: %s", PQerrorMessage(self->server));
   }
   return result;
@@ -47,7 +47,7 @@ static void *open_connection(const settings *options, bool assign) {
                                          options->address);
   self->server = PQconnectdb(address);
   PQclear(expect(self, PQexec(self->server, set_up), PGRES_COMMAND_OK));
-  PQclear(expect(self, PQprepare(self->server, "keys", assign ? get_or_create : lookup, 0, NULL),
+  PQclear(expect(self, PQprepare(self->server, "keys", assign ? get_or_create : lookup, 0, nullptr),
                  PGRES_COMMAND_OK));
   PQenterPipelineMode(self->server);
   return self;
@@ -85,7 +85,7 @@ static const int64_t *receive(void *argument, size_t rows) {
     const bool present = dk_read_uint32(&reader) == sizeof(int64_t);
     *DK_BUFFER_PUSH(&self->ids, uint64_t) = present ? dk_read_uint64(&reader) : 0;
   }
-  if (!dk_reader_finished(&reader) || PQgetResult(self->server) != NULL) {
+  if (!dk_reader_finished(&reader) || PQgetResult(self->server) != nullptr) {
     errx(1, "postgres did not give an id for each key");
   }
   PQclear(result);

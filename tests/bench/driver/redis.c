@@ -87,10 +87,10 @@ static void *open_connection(const settings *options, bool assign) {
       .createString = read_string, .createInteger = read_integer, .createNil = read_nil};
   connection *self = dk_allocate(1, sizeof *self);
   self->context =
-      redisConnect("127.0.0.1", (int)strtol(strchr(options->address, ':') + 1, NULL, 10));
+      redisConnect("127.0.0.1", (int)strtol(strchr(options->address, ':') + 1, nullptr, 10));
   redisReply *script = redisCommand(self->context, "SCRIPT LOAD %s", get_or_create);
-  if (script == NULL || script->type != REDIS_REPLY_STRING) {
-    errx(1, "redis: %s", script != NULL ? script->str : self->context->errstr);
+  if (script == nullptr || script->type != REDIS_REPLY_STRING) {
+    errx(1, "redis: %s", script != nullptr ? script->str : self->context->errstr);
   }
   if (assign) {
     set_head(self, (const char *[]){"EVALSHA", script->str, "2", "bench", "counter"}, 5);
@@ -118,7 +118,7 @@ static void submit(void *argument, const batch *keys) {
 static const int64_t *receive(void *argument, size_t rows) {
   connection *self = argument;
   self->ids.size = 0;
-  void *reply = NULL;
+  void *reply = nullptr;
   if (redisGetReply(self->context, &reply) != REDIS_OK ||
       DK_BUFFER_COUNT(&self->ids, int64_t) != rows) {
     errx(1, "redis left keys unanswered: %s", self->context->errstr);

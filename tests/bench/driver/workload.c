@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define NEW_ONE_IN 20
-#define ZIPF_EXPONENT 0.99
+constexpr int NEW_ONE_IN = 20;
+constexpr double ZIPF_EXPONENT = 0.99;
 
 static uint64_t next_random(uint64_t *seed) {
   return scramble(scramble(++*seed));
@@ -68,7 +68,7 @@ static void write_keys(const key_shape *shape, dk_rows_builder *scratch, batch *
 
 workload make_workload(const settings *options) {
   const key_shape *shape = find_shape(options->shape);
-  DK_AUTO_ROWS_BUILDER scratch = {0};
+  DK_AUTO_ROWS_BUILDER scratch = {};
   for (size_t part = 0; part < shape->part_count; part++) {
     dk_rows_builder_add_column(&scratch, shape->parts[part].type);
   }
@@ -93,7 +93,7 @@ static int64_t *map_ids(const settings *options, long count) {
   if (file < 0 || ftruncate(file, size) != 0) {
     err(1, "%s", options->ids_file);
   }
-  int64_t *ids = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
+  int64_t *ids = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
   if (ids == MAP_FAILED) {
     err(1, "%s", options->ids_file);
   }

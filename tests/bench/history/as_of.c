@@ -13,13 +13,13 @@
 #include <libpq-fe.h>
 #include <stdio.h>
 
-#define CLIENTS 4
-#define BATCH_ROWS 1000
-#define DEPTH 32
-#define DURATION (2 * DK_SECOND)
-#define JANUARY_2026 (1767225600 * DK_SECOND)
-#define POSTGRES_EPOCH (946684800 * DK_SECOND)
-#define SPAN (150 * (86400 * DK_SECOND))
+constexpr int CLIENTS = 4;
+constexpr int BATCH_ROWS = 1000;
+constexpr int DEPTH = 32;
+constexpr int64_t DURATION = 2 * DK_SECOND;
+constexpr int64_t JANUARY_2026 = 1767225600 * DK_SECOND;
+constexpr int64_t POSTGRES_EPOCH = 946684800 * DK_SECOND;
+constexpr int64_t SPAN = 150 * (86400 * DK_SECOND);
 
 /* One probe of the covering index, and another only for a fact older than every version. */
 static const char query[] =
@@ -64,7 +64,7 @@ static batch make_batch(uint64_t *state, uint64_t members, dk_arena *arena) {
   };
   DK_AUTO_COLUMN_BUILDER keys = {DK_TEXT};
   DK_AUTO_COLUMN_BUILDER times = {DK_TIMESTAMP};
-  batch made = {0};
+  batch made = {};
   begin_array(&made.arrays[0], TEXT);
   begin_array(&made.arrays[1], TIMESTAMPTZ);
   for (size_t row = 0; row < BATCH_ROWS; row++) {
@@ -98,10 +98,10 @@ static PGresult *expect(PGconn *postgres, PGresult *result, ExecStatusType statu
 
 static void connect_client(client *self, const char *side, const char *address) {
   if (strcmp(side, "dimkey") == 0) {
-    dk_client *connection = NULL;
+    dk_client *connection = nullptr;
     dk_error error;
-    check(dk_client_connect(address, NULL, &connection, &error), &error);
-    self->pipeline = dk_pipeline_open(connection, DK_PIPELINE_LOOKUP, NULL);
+    check(dk_client_connect(address, nullptr, &connection, &error), &error);
+    self->pipeline = dk_pipeline_open(connection, DK_PIPELINE_LOOKUP, nullptr);
     return;
   }
   DK_AUTO_FREE char *uri = dk_format("postgresql://bench@%s/postgres?sslmode=disable", address);
@@ -109,12 +109,12 @@ static void connect_client(client *self, const char *side, const char *address) 
   PQclear(expect(postgres,
                  PQexec(postgres, "SET jit = off; SET plan_cache_mode = force_generic_plan"),
                  PGRES_COMMAND_OK));
-  PQclear(expect(postgres, PQprepare(postgres, "", query, 0, NULL), PGRES_COMMAND_OK));
+  PQclear(expect(postgres, PQprepare(postgres, "", query, 0, nullptr), PGRES_COMMAND_OK));
   PQenterPipelineMode(postgres);
 }
 
 static void send_batch(const client *self, const batch *facts) {
-  if (self->pipeline != NULL) {
+  if (self->pipeline != nullptr) {
     const dk_keys keys = {"customer", 1, facts->columns, .times = &facts->columns[1]};
     dk_error error;
     check(dk_pipeline_submit(self->pipeline, &keys, 1, &error), &error);
@@ -129,7 +129,7 @@ static void send_batch(const client *self, const batch *facts) {
 }
 
 static uint64_t receive_from_dimkey(dk_pipeline *pipeline) {
-  dk_result *result = NULL;
+  dk_result *result = nullptr;
   dk_error error;
   check(dk_pipeline_receive(pipeline, &result, &error), &error);
   uint64_t checksum = 1;
@@ -165,11 +165,11 @@ static void *run_client(void *argument) {
       send_batch(self, &self->batches[sent++ % self->batch_count]);
     }
     if (self->answered == sent) {
-      return NULL;
+      return nullptr;
     }
     batch *facts = &self->batches[self->answered % self->batch_count];
-    const uint64_t checksum = self->pipeline != NULL ? receive_from_dimkey(self->pipeline)
-                                                     : receive_from_postgres(self->postgres);
+    const uint64_t checksum = self->pipeline != nullptr ? receive_from_dimkey(self->pipeline)
+                                                        : receive_from_postgres(self->postgres);
     if (facts->checksum != 0 && facts->checksum != checksum) {
       errx(1, "the same facts got other ids");
     }
@@ -178,7 +178,7 @@ static void *run_client(void *argument) {
 }
 
 int main(int argc, char **argv) {
-  const uint64_t members = argc == 4 ? strtoull(argv[3], NULL, 10) : 0;
+  const uint64_t members = argc == 4 ? strtoull(argv[3], nullptr, 10) : 0;
   if (members == 0) {
     errx(2, "usage: dimkey-as-of dimkey|postgres ADDRESS MEMBERS");
   }
@@ -200,7 +200,7 @@ int main(int argc, char **argv) {
   uint64_t checksum = 0;
   size_t answered = 0;
   for (client *each = clients; each < clients + CLIENTS; each++) {
-    pthread_join(each->thread, NULL);
+    pthread_join(each->thread, nullptr);
     answered += each->answered;
     for (size_t i = 0; i < each->batch_count; i++) {
       checksum = checksum * 31 + each->batches[i].checksum;

@@ -3,7 +3,7 @@
 #include <dimkey/table.h>
 #include <err.h>
 
-static _Thread_local dk_error error;
+static thread_local dk_error error;
 
 static void check(dk_status status) {
   if (status != DK_OK) {
@@ -16,9 +16,9 @@ static void *open_connection(const char *address) {
       {"key", DK_TEXT}, {"number", DK_INT64}, {"text", DK_TEXT}};
   const dk_table_definition table = {"bench", .column_count = FIELDS, .columns = columns,
                                      .row_key = {1, &columns[KEY].name}};
-  dk_client *client = NULL;
-  check(dk_client_connect(address, NULL, &client, &error));
-  check(dk_client_table_create(client, &table, NULL, &error));
+  dk_client *client = nullptr;
+  check(dk_client_connect(address, nullptr, &client, &error));
+  check(dk_client_table_create(client, &table, nullptr, &error));
   return client;
 }
 
@@ -33,12 +33,12 @@ static dk_status tally_batch(void *read, const dk_table_batch *batch, dk_error *
 }
 
 static void put(void *client, const dk_column *rows) {
-  check(dk_client_table_put(client, &(dk_table_rows){"bench", FIELDS, rows}, NULL, &error));
+  check(dk_client_table_put(client, &(dk_table_rows){"bench", FIELDS, rows}, nullptr, &error));
 }
 
 static void get(void *client, const dk_column *keys, tally *read) {
   const dk_table_rows rows = {"bench", 1, keys};
-  check(dk_client_table_get(client, &rows, NULL, tally_batch, read, &error));
+  check(dk_client_table_get(client, &rows, nullptr, tally_batch, read, &error));
 }
 
 static void scan_from(void *client, const dk_column *key, size_t count, tally *read) {

@@ -72,12 +72,12 @@ static void *put(void *argument) {
     }
     side->put(self->connection, take_batch(self));
   }
-  return NULL;
+  return nullptr;
 }
 
 static void *get(void *argument) {
   client *self = argument;
-  tally expected = {0};
+  tally expected = {};
   for (uint64_t draw = (uint64_t)deadline + (self->number << 56); dk_steady_micros() < deadline;) {
     for (size_t i = 0; i < BATCH; i++, expected.rows++) {
       const uint64_t number = scramble(draw++) % row_count;
@@ -89,7 +89,7 @@ static void *get(void *argument) {
   if (self->read.rows != expected.rows || self->read.number_sum != expected.number_sum) {
     errx(1, "%s did not give the rows that were asked for", side->name);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void *range(void *argument) {
@@ -106,22 +106,22 @@ static void *range(void *argument) {
       errx(1, "%s gave a range of the wrong length", side->name);
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 static void *scan(void *argument) {
   client *self = argument;
   side->scan_part(self->connection, self->number, CLIENTS, &self->read);
-  return NULL;
+  return nullptr;
 }
 
 static tally run_clients(client *clients, void *(*work)(void *)) {
   for (size_t i = 0; i < CLIENTS; i++) {
     clients[i].thread = dk_thread_start("load", work, &clients[i]);
   }
-  tally total = {0};
+  tally total = {};
   for (size_t i = 0; i < CLIENTS; i++) {
-    pthread_join(clients[i].thread, NULL);
+    pthread_join(clients[i].thread, nullptr);
     total.rows += clients[i].read.rows;
     total.number_sum += clients[i].read.number_sum;
   }
@@ -145,7 +145,7 @@ int main(int argc, char **argv) {
     errx(2, "wrong usage: tests/bench/rows/tables.py shows the right one");
   }
   side = strcmp(argv[1], dimkey_tables.name) == 0 ? &dimkey_tables : &postgres_tables;
-  row_count = strtoull(argv[4], NULL, 10);
+  row_count = strtoull(argv[4], nullptr, 10);
   static client clients[CLIENTS];
   for (size_t i = 0; i < CLIENTS; i++) {
     clients[i] = (client){i, side->open(argv[2])};
@@ -154,7 +154,7 @@ int main(int argc, char **argv) {
     }
   }
   const int64_t started = dk_steady_micros();
-  deadline = started + (int64_t)(strtod(argv[5], NULL) * DK_SECOND);
+  deadline = started + (int64_t)(strtod(argv[5], nullptr) * DK_SECOND);
   const tally total = run_clients(clients, works[work].run);
   printf("%f\n", (double)total.rows * DK_SECOND / (double)(dk_steady_micros() - started));
   return 0;

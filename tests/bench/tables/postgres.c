@@ -6,9 +6,9 @@
 #include <err.h>
 #include <libpq-fe.h>
 
-#define INT8_TYPE 20
-#define TEXT_TYPE 25
-#define COPY_HEADER_BYTES 19
+constexpr int INT8_TYPE = 20;
+constexpr int TEXT_TYPE = 25;
+constexpr int COPY_HEADER_BYTES = 19;
 
 static const char set_up[] =
     "CREATE TABLE IF NOT EXISTS bench (key text COLLATE \"C\", number bigint, text text,"
@@ -37,7 +37,7 @@ static void *open_connection(const char *address) {
   PGconn *server = PQconnectdb(url);
   PQclear(expect(server, PQexec(server, set_up), PGRES_COMMAND_OK));
   for (size_t i = 0; i < DK_LENGTH(statements); i++) {
-    PQclear(expect(server, PQprepare(server, statements[i][0], statements[i][1], 0, NULL),
+    PQclear(expect(server, PQprepare(server, statements[i][0], statements[i][1], 0, nullptr),
                    PGRES_COMMAND_OK));
   }
   return server;
@@ -73,7 +73,7 @@ static void execute(PGconn *server, const char *name, dk_buffer *parameters, int
     sizes[i] = (int)parameters[i].size;
   }
   PGresult *result = PQexecPrepared(server, name, count, values, sizes, (int[]){1, 1, 1}, 1);
-  expect(server, result, read == NULL ? PGRES_COMMAND_OK : PGRES_TUPLES_OK);
+  expect(server, result, read == nullptr ? PGRES_COMMAND_OK : PGRES_TUPLES_OK);
   for (int row = 0; row < PQntuples(result); row++) {
     dk_bytes fields[FIELDS];
     for (int i = 0; i < FIELDS; i++) {
@@ -88,21 +88,21 @@ static void execute(PGconn *server, const char *name, dk_buffer *parameters, int
 }
 
 static void put(void *server, const dk_column *rows) {
-  dk_buffer arrays[FIELDS] = {0};
+  dk_buffer arrays[FIELDS] = {};
   for (size_t i = 0; i < FIELDS; i++) {
     put_array(&rows[i], &arrays[i]);
   }
-  execute(server, "put", arrays, FIELDS, NULL);
+  execute(server, "put", arrays, FIELDS, nullptr);
 }
 
 static void get(void *server, const dk_column *keys, tally *read) {
-  dk_buffer array = {0};
+  dk_buffer array = {};
   put_array(keys, &array);
   execute(server, "get", &array, 1, read);
 }
 
 static void scan_from(void *server, const dk_column *key, size_t count, tally *read) {
-  dk_buffer parameters[2] = {0};
+  dk_buffer parameters[2] = {};
   dk_buffer_put(&parameters[0], dk_column_bytes(key, 0));
   dk_buffer_put_uint64(&parameters[1], count);
   execute(server, "range", parameters, 2, read);
@@ -126,13 +126,13 @@ static void tally_copied_row(dk_bytes message, tally *read) {
 static void scan_part(void *server, size_t part, size_t parts, tally *read) {
   PGresult *size =
       expect(server, PQexec(server, "SELECT pg_relation_size('bench') / 8192"), PGRES_TUPLES_OK);
-  const size_t pages = strtoul(PQgetvalue(size, 0, 0), NULL, 10);
+  const size_t pages = strtoul(PQgetvalue(size, 0, 0), nullptr, 10);
   PQclear(size);
   DK_AUTO_FREE char *copy = dk_format("COPY (SELECT * FROM bench WHERE ctid >= '(%zu,0)' AND ctid "
                                       "< '(%zu,0)') TO STDOUT (FORMAT binary)",
                                       pages * part / parts, pages * (part + 1) / parts);
   PQclear(expect(server, PQexec(server, copy), PGRES_COPY_OUT));
-  char *message = NULL;
+  char *message = nullptr;
   for (int length = 0; (length = PQgetCopyData(server, &message, 0)) > 0; PQfreemem(message)) {
     tally_copied_row(dk_bytes_of(message, length), read);
   }

@@ -16,29 +16,29 @@ static dk_error error;
 /* A key's canonical form is its own canonical form. */
 static void check_keys(const dk_field *field, const dk_column *column, dk_arena *arena) {
   const dk_key_schema schema = {1, {*field}};
-  const dk_text_options options = {0};
+  const dk_text_options options = {};
   dk_bytes *keys = DK_ARENA_NEW(arena, dk_bytes, column->rows);
-  DK_AUTO_BUFFER rejects = {0};
+  DK_AUTO_BUFFER rejects = {};
   if (dk_keys_canonicalize(&schema, column, 1, &options, arena, keys, &rejects, &error) != DK_OK) {
     return;
   }
   for (size_t row = 0; row < column->rows; row++) {
     DK_AUTO_COLUMN_BUILDER builder = {field->type};
-    if (keys[row].data == NULL) {
+    if (keys[row].data == nullptr) {
       continue;
     }
     DK_ASSERT(dk_key_to_columns(&schema, keys[row], &builder, &error) == DK_OK);
     const dk_column shown = dk_column_builder_view(&builder);
     dk_bytes again;
-    DK_ASSERT(dk_keys_canonicalize(&schema, &shown, 1, &options, arena, &again, NULL, &error) ==
+    DK_ASSERT(dk_keys_canonicalize(&schema, &shown, 1, &options, arena, &again, nullptr, &error) ==
               DK_OK);
     DK_ASSERT(dk_bytes_equal(again, keys[row]));
   }
 }
 
 void dk_fuzz_columns(dk_bytes input) {
-  DK_AUTO_ARENA arena = {0};
-  Dimkey__V1__Column *message = NULL;
+  DK_AUTO_ARENA arena = {};
+  Dimkey__V1__Column *message = nullptr;
   dk_column column;
   if (dk_message_unpack(&dimkey__v1__column__descriptor, input, &arena, &message, &error) !=
           DK_OK ||
@@ -53,10 +53,10 @@ void dk_fuzz_columns(dk_bytes input) {
 
 /* What is written as text is read back as the same value. */
 static void check_text(const dk_field *field, const dk_value *value, dk_arena *arena) {
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_value_format(field, value, &text);
-  DK_AUTO_PARSER parser = {0};
-  DK_ASSERT(dk_parser_open(&parser, NULL, arena, &error) == DK_OK);
+  DK_AUTO_PARSER parser = {};
+  DK_ASSERT(dk_parser_open(&parser, nullptr, arena, &error) == DK_OK);
   dk_value again;
   DK_ASSERT(dk_parse_text(&parser, field, dk_buffer_bytes(&text), &again, &error) == DK_OK);
   DK_ASSERT(dk_value_compare(field->type, value, &again) == 0);
@@ -64,19 +64,19 @@ static void check_text(const dk_field *field, const dk_value *value, dk_arena *a
 
 static const char *take_line(dk_bytes *input, dk_arena *arena) {
   const uint8_t *end = memchr(input->data, '\n', input->size);
-  const size_t size = end == NULL ? 0 : (size_t)(end - input->data);
+  const size_t size = end == nullptr ? 0 : (size_t)(end - input->data);
   const dk_bytes line = dk_arena_copy(arena, dk_bytes_of(input->data, size));
-  *input = dk_bytes_after(*input, size + (end != NULL));
+  *input = dk_bytes_after(*input, size + (end != nullptr));
   return (const char *)line.data;
 }
 
 /* A line with a date format, a line with a time zone, then the text. */
 void dk_fuzz_text(dk_bytes input) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_text_options options = {.decimal_comma = input.size % 2};
   options.date_format = take_line(&input, &arena);
   options.timezone = take_line(&input, &arena);
-  DK_AUTO_PARSER parser = {0};
+  DK_AUTO_PARSER parser = {};
   if (dk_parser_open(&parser, &options, &arena, &error) != DK_OK) {
     return;
   }
@@ -99,7 +99,7 @@ static void check_ordered(const dk_field *field, dk_bytes input, dk_arena *arena
   if (reader.failed) {
     return;
   }
-  DK_AUTO_BUFFER out = {0};
+  DK_AUTO_BUFFER out = {};
   dk_value_describe(field, &value, &out);
   out.size = 0;
   dk_ordered_put(&out, field->type, &value);
@@ -114,7 +114,7 @@ static void check_packed(const dk_field *first, size_t count, dk_bytes input) {
   if (!dk_packed_read(input, first, values, count)) {
     return;
   }
-  DK_AUTO_BUFFER out = {0};
+  DK_AUTO_BUFFER out = {};
   dk_packed_put(&out, first, values, count);
   DK_ASSERT(dk_packed_read(dk_buffer_bytes(&out), first, again, count));
   for (size_t i = 0; i < count; i++) {
@@ -123,7 +123,7 @@ static void check_packed(const dk_field *first, size_t count, dk_bytes input) {
 }
 
 void dk_fuzz_values(dk_bytes input) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   for (size_t i = 0; i < DK_LENGTH(fields); i++) {
     check_ordered(&fields[i], input, &arena);
     check_packed(&fields[i], DK_LENGTH(fields) - i, input);

@@ -12,7 +12,7 @@
 static dk_error error;
 
 static void add_rows(const dk_csv_block *block, dk_buffer *fields) {
-  DK_AUTO_ROWS_BUILDER builders = {0};
+  DK_AUTO_ROWS_BUILDER builders = {};
   DK_AUTO_FREE dk_column *columns = dk_allocate(block->column_count, sizeof *columns);
   for (size_t i = 0; i < block->column_count; i++) {
     dk_rows_builder_add_column(&builders, DK_TEXT);
@@ -28,9 +28,9 @@ static void add_rows(const dk_csv_block *block, dk_buffer *fields) {
 }
 
 static dk_status read_fields(const char *path, const dk_csv_options *options, dk_buffer *fields) {
-  DK_AUTO_CSV *file = NULL;
+  DK_AUTO_CSV *file = nullptr;
   DK_TRY(dk_csv_open(path, options, &file, &error));
-  DK_AUTO_CSV_BLOCK block = {0};
+  DK_AUTO_CSV_BLOCK block = {};
   do {
     DK_TRY(dk_csv_read(file, &block, &error));
     add_rows(&block, fields);
@@ -44,11 +44,11 @@ void dk_fuzz_csv(dk_bytes input) {
   unlink(path);
   DK_ASSERT(dk_file_write(path, input, &error) == DK_OK);
   dk_csv_options options = {.layout.no_header = input.size % 5 == 0,
-                            .encoding = input.size % 7 == 0 ? "windows-1252" : NULL,
+                            .encoding = input.size % 7 == 0 ? "windows-1252" : nullptr,
                             .set_aside = input.size % 2,
                             .has_empty_text = input.size % 3 == 0};
-  DK_AUTO_BUFFER whole = {0};
-  DK_AUTO_BUFFER piecemeal = {0};
+  DK_AUTO_BUFFER whole = {};
+  DK_AUTO_BUFFER piecemeal = {};
   const dk_status status = read_fields(path, &options, &whole);
   options.max_rows = 2;
   DK_ASSERT(read_fields(path, &options, &piecemeal) == status);
@@ -86,7 +86,7 @@ static void mend_checksums(dk_buffer *backup) {
 }
 
 void dk_fuzz_backup(dk_bytes input) {
-  DK_AUTO_BUFFER mended = {0};
+  DK_AUTO_BUFFER mended = {};
   dk_buffer_put(&mended, input);
   mend_checksums(&mended);
   const dk_bytes backup = dk_buffer_bytes(&mended);
@@ -96,10 +96,10 @@ void dk_fuzz_backup(dk_bytes input) {
 
 /* What is salvaged from any bytes is a whole log of as many records. */
 void dk_fuzz_journal(dk_bytes input) {
-  DK_AUTO_INVENTORY inventory = {0};
+  DK_AUTO_INVENTORY inventory = {};
   dk_inventory_apply(&inventory, dk_bytes_after(input, DK_MIN(input.size, 7)));
   DK_AUTO_JOURNAL journal = {input};
-  DK_AUTO_BUFFER sound = {0};
+  DK_AUTO_BUFFER sound = {};
   size_t records = 1;
   dk_journal_append(&sound, input);
   for (; dk_journal_next(&journal); records++) {

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-#define WRAP(function) __typeof__(function) __real_##function, __wrap_##function
+#define WRAP(function) typeof(function) __real_##function, __wrap_##function
 
 WRAP(dk_dispatch);
 WRAP(dk_message_unpack);
@@ -15,7 +15,7 @@ WRAP(dk_column_from_wire);
 WRAP(dk_mutation_submit);
 WRAP(dk_batch_put);
 
-static _Thread_local dk_buffer call;
+static thread_local dk_buffer call;
 
 /* Under the number of the command, which `seed` counts, so that seeds keep their order. */
 static void save(const char *target, dk_buffer *input) {
@@ -23,13 +23,13 @@ static void save(const char *target, dk_buffer *input) {
   DK_AUTO_FREE char *path = dk_format("%s/seeds/%s/%s-%04d", getenv("FUZZ_SCRATCH"), target,
                                       getenv("FUZZ_STEP"), ++saved);
   FILE *file = fopen(path, "we");
-  DK_ASSERT(file != NULL && fwrite(input->data, 1, input->size, file) == input->size);
+  DK_ASSERT(file != nullptr && fwrite(input->data, 1, input->size, file) == input->size);
   fclose(file);
   dk_buffer_free(input);
 }
 
 static void save_pair(const char *target, dk_bytes first, dk_bytes second) {
-  dk_buffer input = {0};
+  dk_buffer input = {};
   dk_buffer_put_sized(&input, first);
   dk_buffer_put(&input, second);
   save(target, &input);
@@ -56,8 +56,8 @@ dk_status __wrap_dk_message_unpack(const ProtobufCMessageDescriptor *descriptor,
 
 dk_status __wrap_dk_column_from_wire(const Dimkey__V1__Column *message, dk_arena *arena,
                                      dk_column *column, dk_error *error) {
-  if (message != NULL) {
-    dk_buffer input = {0};
+  if (message != nullptr) {
+    dk_buffer input = {};
     dk_message_pack(message, &input);
     save("columns", &input);
   }
@@ -67,7 +67,7 @@ dk_status __wrap_dk_column_from_wire(const Dimkey__V1__Column *message, dk_arena
 dk_status __wrap_dk_mutation_submit(dk_keystore *keystore, const dk_mutation_type *type,
                                     dk_bytes payload, dk_bytes request_id, dk_buffer *answer,
                                     dk_error *error) {
-  dk_buffer input = {0};
+  dk_buffer input = {};
   dk_mutation_encode(type, payload, DK_NO_REQUEST_ID, &input);
   save("mutation", &input);
   return __real_dk_mutation_submit(keystore, type, payload, request_id, answer, error);

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define PATIENCE_SECONDS 60
+constexpr int PATIENCE_SECONDS = 60;
 
 static uint64_t seed;
 
@@ -49,7 +49,7 @@ static void change(dk_buffer *input, dk_bytes other) {
   uint8_t byte = old.size > 0 ? old.data[place] : 0;
   const dk_bytes put = below(10) == 0 ? dk_bytes_of("", 0) : replacement(old, other, &byte);
   const size_t taken = below(4) == 0 || put.size == 0 ? below(below(old.size + 1) + 2) : put.size;
-  dk_buffer changed = {0};
+  dk_buffer changed = {};
   dk_buffer_reserve(&changed, 0);
   dk_buffer_put(&changed, dk_bytes_of(old.data, place));
   dk_buffer_put(&changed, put);
@@ -73,15 +73,15 @@ int main(int argc, char **argv) {
   DK_AUTO_FREE char *path = dk_fuzz_path("last-input");
   const int last_input = open(path, O_WRONLY | O_CREAT, 0600);
   const size_t count = (size_t)argc - 3;
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_bytes *files = DK_ARENA_NEW(&arena, dk_bytes, count);
-  DK_AUTO_BUFFER input = {0};
+  DK_AUTO_BUFFER input = {};
   for (size_t i = 0; i < count; i++) {
     DK_ASSERT(dk_file_read(argv[3 + i], false, &input, &dk_test_error) == DK_OK);
     files[i] = dk_arena_copy(&arena, dk_buffer_bytes(&input));
     run(target, files[i], last_input);
   }
-  for (long runs = strtol(argv[2], NULL, 10); runs > 0; runs--) {
+  for (long runs = strtol(argv[2], nullptr, 10); runs > 0; runs--) {
     input.size = 0;
     dk_buffer_put(&input, files[below(count)]);
     for (size_t changes = 1 + below(1 + below(6)); changes > 0; changes--) {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Before it has drifted far from what the seeds expect. */
-#define INPUTS_PER_STORE 100
+constexpr int INPUTS_PER_STORE = 100;
 
 static dk_error error;
 static dk_service service;
@@ -33,20 +33,20 @@ static void open_fresh_store(void) {
   dk_backup_header header;
   must(dk_restore(&options, &header, &error));
   close(options.source.descriptor);
-  dk_keystore *keystore = NULL;
+  dk_keystore *keystore = nullptr;
   must(dk_keystore_open(&(dk_keystore_options){path, .memory_bytes = 256 * DK_MIB}, &keystore,
                         &error));
   dk_service_init(&service, keystore);
 }
 
 static void verify(bool must_be_sound) {
-  DK_AUTO_FINDINGS findings = {0};
+  DK_AUTO_FINDINGS findings = {};
   must(dk_keystore_enter(service.keystore, &error));
   must(dk_verify(service.keystore, &findings, &error));
   dk_keystore_leave(service.keystore);
   if (must_be_sound && findings.problems > 0) {
     warnx("one of the last %d requests did this: %s", INPUTS_PER_STORE,
-          dk_findings_next(&findings, NULL));
+          dk_findings_next(&findings, nullptr));
     abort();
   }
 }
@@ -87,7 +87,7 @@ static dk_bytes take_message(dk_link *link, dk_arena *arena) {
 static dk_status pack_reply(dk_link *link, const void *message, dk_error *failure) {
   (void)link;
   (void)failure;
-  DK_AUTO_BUFFER bytes = {0};
+  DK_AUTO_BUFFER bytes = {};
   dk_message_pack(message, &bytes);
   return DK_OK;
 }
@@ -113,16 +113,16 @@ void dk_fuzz_request(dk_bytes input) {
 void dk_fuzz_mutation(dk_bytes input) {
   dk_keystore *keystore = use_store(false);
   must(dk_keystore_enter(keystore, &error));
-  DK_AUTO_BUFFER answer = {0};
+  DK_AUTO_BUFFER answer = {};
   uint64_t commit = 0;
-  const dk_status status = dk_mutation_apply(keystore, input, NULL, &answer, &commit, &error);
+  const dk_status status = dk_mutation_apply(keystore, input, nullptr, &answer, &commit, &error);
   (void)status; /* any refusal will do */
   must(dk_committer_wait(keystore->committer, commit, &error));
   dk_keystore_leave(keystore);
 }
 
 static void set_record(dk_db *db, dk_bytes key, bool present, dk_bytes value) {
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   if (present) {
     dk_batch_put(&batch, key, value);
   } else {
@@ -136,9 +136,9 @@ void dk_fuzz_record(dk_bytes input) {
   dk_db *db = use_store(true)->db;
   dk_reader reader = dk_reader_of(input);
   const dk_bytes key = dk_read_sized(&reader);
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_entry_decode(1, reader.rest, &arena);
-  DK_AUTO_BUFFER old = {0};
+  DK_AUTO_BUFFER old = {};
   bool was_present = false;
   must(dk_db_get(db, key, &old, &was_present, &error));
   if (dk_record_owner(key) != 0) {

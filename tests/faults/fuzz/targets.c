@@ -19,7 +19,7 @@ dk_fuzz_target *dk_fuzz_target_named(const char *name) {
 }
 
 char *dk_fuzz_path(const char *name) {
-  DK_ASSERT(getenv("FUZZ_SCRATCH") != NULL);
+  DK_ASSERT(getenv("FUZZ_SCRATCH") != nullptr);
   return dk_format("%s/%s", getenv("FUZZ_SCRATCH"), name);
 }
 
@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* For libFuzzer: runs the target $FUZZ_TARGET. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const char *name = getenv("FUZZ_TARGET");
-  DK_ASSERT(name != NULL);
+  DK_ASSERT(name != nullptr);
   dk_fuzz_target_named(name)(dk_bytes_of(data, size));
   return 0;
 }

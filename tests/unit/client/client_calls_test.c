@@ -7,8 +7,8 @@
 
 static dk_client *client(void) {
   static dk_client *shared;
-  if (shared == NULL) {
-    dk_test_served server = {0};
+  if (shared == nullptr) {
+    dk_test_served server = {};
     dk_test_serve(&server);
     shared = dk_test_connect(server.address);
   }
@@ -16,7 +16,7 @@ static dk_client *client(void) {
 }
 
 static uint64_t members_of(const char *name) {
-  dk_counter_list *list = NULL;
+  dk_counter_list *list = nullptr;
   EXPECT_OK(dk_client_counters(client(), name, &list, &dk_test_error));
   EXPECT_EQUAL(list->count, 1);
   const uint64_t members = list->items[0].members;
@@ -28,12 +28,12 @@ static void a_definition_comes_back(void) {
   const dk_key_part parts[] = {{"sku", DK_NOCASE}, {"size", DK_INT32}};
   const dk_definition definition = {
       "Product", 2, parts, &(int64_t){100}, .null_count = 1, .nulls = (const char *[]){"n/a"}};
-  EXPECT_OK(dk_client_create(client(), &definition, false, NULL, &dk_test_error));
-  dk_dimension_info *info = NULL;
+  EXPECT_OK(dk_client_create(client(), &definition, false, nullptr, &dk_test_error));
+  dk_dimension_info *info = nullptr;
   EXPECT_ERROR(
       dk_client_create(client(), &(dk_definition){"product"}, false, &info, &dk_test_error),
       DK_EXISTS, "roduct");
-  EXPECT(info == NULL);
+  EXPECT(info == nullptr);
   EXPECT_OK(dk_client_create(client(), &(dk_definition){"product"}, true, &info, &dk_test_error));
   EXPECT_EQUAL(info->definition.parts[1].type, DK_INT32);
   EXPECT_EQUAL(*info->definition.start, 100);
@@ -41,7 +41,7 @@ static void a_definition_comes_back(void) {
   EXPECT_TEXT(info->definition.nulls[0], "n/a");
   EXPECT_EQUAL(info->counter.last_id, 99);
 
-  dk_dimension_list *list = NULL;
+  dk_dimension_list *list = nullptr;
   EXPECT_OK(dk_client_list(client(), &list, &dk_test_error));
   EXPECT_EQUAL(list->count, 1);
   EXPECT_TEXT(list->items[0].id, info->id);
@@ -53,7 +53,7 @@ static void a_definition_comes_back(void) {
 
 static void a_batch_past_the_last_id_writes_nothing(void) {
   const dk_definition definition = {"scarce", .max_id = &(int64_t){2}};
-  EXPECT_OK(dk_client_create(client(), &definition, false, NULL, &dk_test_error));
+  EXPECT_OK(dk_client_create(client(), &definition, false, nullptr, &dk_test_error));
   EXPECT_TEXT(ASSIGN("scarce", "t"), "1");
   ASSIGN("scarce", "u v");
   EXPECT_EQUAL(dk_test_error.status, DK_EXHAUSTED);
@@ -64,13 +64,13 @@ static void a_batch_past_the_last_id_writes_nothing(void) {
 }
 
 static void a_miss_is_not_the_unknown_member(void) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_test_create(client(), "tree");
   EXPECT_TEXT(ASSIGN("tree", "oak"), "1");
-  const dk_column keys = DK_TEXTS(&arena, "oak", "yew", NULL);
-  dk_result *result = NULL;
-  EXPECT_OK(
-      dk_client_lookup(client(), &(dk_keys){"tree", 1, &keys}, 1, NULL, &result, &dk_test_error));
+  const dk_column keys = DK_TEXTS(&arena, "oak", "yew", nullptr);
+  dk_result *result = nullptr;
+  EXPECT_OK(dk_client_lookup(client(), &(dk_keys){"tree", 1, &keys}, 1, nullptr, &result,
+                             &dk_test_error));
   const dk_ids *item = &result->items[0];
   EXPECT_EQUAL(item->ids.present[0] & 7, 5);
   EXPECT_EQUAL(dk_column_integer(&item->ids, 0), 1);
@@ -81,13 +81,13 @@ static void a_miss_is_not_the_unknown_member(void) {
 
 static void an_empty_batch_still_names_a_dimension(void) {
   dk_test_create(client(), "empty");
-  const dk_column nothing = {0};
-  dk_result *result = NULL;
-  EXPECT_OK(dk_client_assign(client(), &(dk_keys){"empty", 1, &nothing}, 1, NULL, &result,
+  const dk_column nothing = {};
+  dk_result *result = nullptr;
+  EXPECT_OK(dk_client_assign(client(), &(dk_keys){"empty", 1, &nothing}, 1, nullptr, &result,
                              &dk_test_error));
   EXPECT_EQUAL(result->rows, 0);
   dk_release(result);
-  EXPECT_ERROR(dk_client_assign(client(), &(dk_keys){"absent", 1, &nothing}, 1, NULL, &result,
+  EXPECT_ERROR(dk_client_assign(client(), &(dk_keys){"absent", 1, &nothing}, 1, nullptr, &result,
                                 &dk_test_error),
                DK_NOT_FOUND, "absent");
 }
@@ -97,16 +97,16 @@ static void a_batch_far_past_a_message_keeps_its_order(void) {
     ROWS = 300000
   };
   dk_test_create(client(), "large");
-  DK_AUTO_COLUMN_BUILDER builder = {0};
+  DK_AUTO_COLUMN_BUILDER builder = {};
   for (size_t row = 0; row < ROWS; row++) {
     dk_test_add_number(&builder, row, 40);
   }
   const dk_column keys = dk_column_builder_view(&builder);
-  dk_result *result = NULL;
-  EXPECT_OK(
-      dk_client_assign(client(), &(dk_keys){"large", 1, &keys}, 1, NULL, &result, &dk_test_error));
+  dk_result *result = nullptr;
+  EXPECT_OK(dk_client_assign(client(), &(dk_keys){"large", 1, &keys}, 1, nullptr, &result,
+                             &dk_test_error));
   EXPECT_EQUAL(result->items[0].created, ROWS);
-  dk_reverse_result *back = NULL;
+  dk_reverse_result *back = nullptr;
   EXPECT_OK(
       dk_client_reverse(client(), "large", result->items[0].ids.data, ROWS, &back, &dk_test_error));
   for (size_t row = 0; row < ROWS; row++) {
@@ -126,8 +126,8 @@ enum {
 /* Text for an integer part: a NULL in every seventh row, and now and then a bad value. */
 static dk_column split_input(const char *dimension, dk_arena *arena) {
   const dk_definition definition = {dimension, 1, &(dk_key_part){"number", DK_INT64}};
-  EXPECT_OK(dk_client_create(client(), &definition, false, NULL, &dk_test_error));
-  DK_AUTO_COLUMN_BUILDER builder = {0};
+  EXPECT_OK(dk_client_create(client(), &definition, false, nullptr, &dk_test_error));
+  DK_AUTO_COLUMN_BUILDER builder = {};
   for (size_t row = 1; row <= SPLIT_ROWS; row++) {
     if (row % BAD_EVERY == 0 && row > BAD_EVERY) {
       dk_column_add_bytes(&builder, dk_bytes_of_string("many"));
@@ -141,24 +141,24 @@ static dk_column split_input(const char *dimension, dk_arena *arena) {
 }
 
 static void a_failed_large_call_gives_its_committed_prefix(void) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const dk_column keys = split_input("prefix", &arena);
-  dk_result *result = NULL;
-  EXPECT_ERROR(
-      dk_client_assign(client(), &(dk_keys){"prefix", 1, &keys}, 1, NULL, &result, &dk_test_error),
-      DK_INVALID, "many");
+  dk_result *result = nullptr;
+  EXPECT_ERROR(dk_client_assign(client(), &(dk_keys){"prefix", 1, &keys}, 1, nullptr, &result,
+                                &dk_test_error),
+               DK_INVALID, "many");
   EXPECT_EQUAL(dk_test_error.row, 2 * BAD_EVERY);
   EXPECT(result->rows > 0 && result->rows < 2 * BAD_EVERY);
   DK_AUTO_FREE char *prefix = dk_format("first %zu of %d rows", result->rows, SPLIT_ROWS);
-  EXPECT(strstr(dk_test_error.message, prefix) != NULL);
+  EXPECT(strstr(dk_test_error.message, prefix) != nullptr);
   EXPECT_EQUAL(members_of("prefix"), result->rows - result->rows / 7);
   dk_release(result);
 }
 
 static void nulls_and_rejects_keep_their_rows_across_requests(void) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const dk_column keys = split_input("rejecting", &arena);
-  dk_result *result = NULL;
+  dk_result *result = nullptr;
   EXPECT_OK(dk_client_assign(client(), &(dk_keys){"rejecting", 1, &keys}, 1,
                              &(dk_key_options){.rejects = true}, &result, &dk_test_error));
   size_t rejected = 0;
@@ -168,7 +168,7 @@ static void nulls_and_rejects_keep_their_rows_across_requests(void) {
     EXPECT_EQUAL(dk_column_is_null(&result->items[0].ids, row - 1), bad);
     if (bad) {
       EXPECT_EQUAL(result->rejects[rejected].row, row);
-      EXPECT(strstr(result->rejects[rejected++].message, "many") != NULL);
+      EXPECT(strstr(result->rejects[rejected++].message, "many") != nullptr);
     } else {
       EXPECT_EQUAL(dk_column_integer(&result->items[0].ids, row - 1), row % 7 ? ++last_id : 0);
     }
@@ -178,9 +178,9 @@ static void nulls_and_rejects_keep_their_rows_across_requests(void) {
 }
 
 static dk_status assign_columns(const dk_column *parts, size_t count) {
-  dk_result *result = NULL;
-  const dk_status status =
-      dk_client_assign(client(), &(dk_keys){"bad", count, parts}, 1, NULL, &result, &dk_test_error);
+  dk_result *result = nullptr;
+  const dk_status status = dk_client_assign(client(), &(dk_keys){"bad", count, parts}, 1, nullptr,
+                                            &result, &dk_test_error);
   dk_release(result);
   return status;
 }
@@ -208,40 +208,40 @@ static void columns_that_cannot_be_sent_are_refused(void) {
 static void ids_without_a_key_say_why(void) {
   dk_test_create(client(), "back");
   EXPECT_TEXT(ASSIGN("back", "oak"), "1");
-  dk_reverse_result *back = NULL;
+  dk_reverse_result *back = nullptr;
   EXPECT_OK(dk_client_reverse(client(), "back", (int64_t[]){0, 1, 2}, 3, &back, &dk_test_error));
   EXPECT(back->states[0] == DK_REVERSE_UNKNOWN && back->states[2] == DK_REVERSE_ABSENT);
   EXPECT_EQUAL(back->parts[0].present[0] & 7, 2);
   dk_release(back);
-  EXPECT_OK(dk_client_reverse(client(), "back", NULL, 0, &back, &dk_test_error));
+  EXPECT_OK(dk_client_reverse(client(), "back", nullptr, 0, &back, &dk_test_error));
   EXPECT(back->rows == 0 && back->part_count == 1);
   dk_release(back);
 }
 
 static void a_sequence_gives_ranges(void) {
   int64_t first = 0;
-  EXPECT_ERROR(dk_client_next(client(), "invoice", 1, NULL, &first, &dk_test_error), DK_NOT_FOUND,
-               "invoice");
+  EXPECT_ERROR(dk_client_next(client(), "invoice", 1, nullptr, &first, &dk_test_error),
+               DK_NOT_FOUND, "invoice");
   const dk_sequence_options options = {.create = true, .start = &(int64_t){50}};
   EXPECT_OK(dk_client_next(client(), "invoice", 10, &options, &first, &dk_test_error));
   EXPECT_EQUAL(first, 50);
-  EXPECT_OK(dk_client_next(client(), "invoice", 1, NULL, &first, &dk_test_error));
+  EXPECT_OK(dk_client_next(client(), "invoice", 1, nullptr, &first, &dk_test_error));
   EXPECT_EQUAL(first, 60);
-  EXPECT_ERROR(dk_client_next(client(), "invoice", 0, NULL, &first, &dk_test_error), DK_INVALID,
+  EXPECT_ERROR(dk_client_next(client(), "invoice", 0, nullptr, &first, &dk_test_error), DK_INVALID,
                "at least 1");
 }
 
 static void a_pipeline_fails_after_the_batches_before_the_bad_one(void) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_test_create(client(), "piped");
-  dk_pipeline *pipeline = dk_pipeline_open(client(), DK_PIPELINE_ASSIGN, NULL);
+  dk_pipeline *pipeline = dk_pipeline_open(client(), DK_PIPELINE_ASSIGN, nullptr);
   const dk_column batches[] = {DK_TEXTS(&arena, "a"), DK_TEXTS(&arena, "b"),
                                DK_TEXTS(&arena, "c", "\xff"), DK_TEXTS(&arena, "d")};
   for (size_t i = 0; i < DK_LENGTH(batches); i++) {
     EXPECT_OK(dk_pipeline_submit(pipeline, &(dk_keys){"piped", 1, &batches[i]}, 1, &dk_test_error));
   }
   EXPECT_EQUAL(dk_pipeline_pending(pipeline), 4);
-  dk_result *result = NULL;
+  dk_result *result = nullptr;
   for (int64_t id = 1; id <= 2; id++) {
     EXPECT_OK(dk_pipeline_receive(pipeline, &result, &dk_test_error));
     EXPECT_EQUAL(dk_column_integer(&result->items[0].ids, 0), id);
@@ -249,18 +249,18 @@ static void a_pipeline_fails_after_the_batches_before_the_bad_one(void) {
   }
   for (int i = 0; i < 3; i++) {
     EXPECT_ERROR(dk_pipeline_receive(pipeline, &result, &dk_test_error), DK_INVALID, "UTF-8");
-    EXPECT(dk_test_error.row == 2 && result == NULL);
+    EXPECT(dk_test_error.row == 2 && result == nullptr);
   }
   dk_pipeline_close(pipeline);
   EXPECT_TEXT(LOOKUP("piped", "a b c d"), "1 2 - -");
 }
 
 static void an_abandoned_pipeline_leaks_no_reply_to_the_next_call(void) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_test_create(client(), "left");
   EXPECT_TEXT(ASSIGN("left", "a b"), "1 2");
   const dk_column keys = DK_TEXTS(&arena, "a");
-  dk_pipeline *pipeline = dk_pipeline_open(client(), DK_PIPELINE_LOOKUP, NULL);
+  dk_pipeline *pipeline = dk_pipeline_open(client(), DK_PIPELINE_LOOKUP, nullptr);
   EXPECT_OK(dk_pipeline_submit(pipeline, &(dk_keys){"left", 1, &keys}, 1, &dk_test_error));
   dk_pipeline_close(pipeline);
   EXPECT_TEXT(LOOKUP("left", "b"), "2");

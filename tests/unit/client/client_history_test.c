@@ -7,8 +7,8 @@ static dk_test_losses losses;
 
 static dk_client *client(void) {
   static dk_client *shared;
-  if (shared == NULL) {
-    dk_test_served server = {0};
+  if (shared == nullptr) {
+    dk_test_served server = {};
     dk_test_serve(&server);
     shared = dk_test_connect_lossy(server.address, &losses);
   }
@@ -17,7 +17,7 @@ static dk_client *client(void) {
 
 static void create(const char *name, dk_attribute_definition attribute) {
   const dk_definition definition = {name, .attribute_count = 1, .attributes = &attribute};
-  EXPECT_OK(dk_client_create(client(), &definition, false, NULL, &dk_test_error));
+  EXPECT_OK(dk_client_create(client(), &definition, false, nullptr, &dk_test_error));
 }
 
 static bool holds(const dk_column *column, size_t row, const char *text) {
@@ -28,7 +28,7 @@ static void attributes_are_added_and_described(void) {
   create("store", (dk_attribute_definition){"city", DK_TEXT, true});
   const dk_attribute_definition rent = {"rent", DK_DECIMAL, false, 9, 2};
   EXPECT_OK(dk_client_add_attributes(client(), "store", &rent, 1, &dk_test_error));
-  dk_dimension_info *info = NULL;
+  dk_dimension_info *info = nullptr;
   EXPECT_OK(dk_client_describe(client(), "store", &info, &dk_test_error));
   const dk_attribute_definition *attributes = info->definition.attributes;
   EXPECT(info->definition.attribute_count == 2 && attributes[0].history && !attributes[1].history);
@@ -38,16 +38,16 @@ static void attributes_are_added_and_described(void) {
 }
 
 static void a_fact_gets_the_version_of_its_time(void) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   create("shirt", (dk_attribute_definition){"size", DK_TEXT, true});
   const char *const names[] = {"size"};
   const dk_column members = DK_TEXTS(&arena, "s1", "s1");
   const dk_column sizes = DK_TEXTS(&arena, "small", "large");
   const dk_column since = DK_TEXTS(&arena, "2024-06-01", "2024-08-01");
-  dk_load_result *loaded = NULL;
+  dk_load_result *loaded = nullptr;
   EXPECT_OK(dk_client_load(client(),
-                           &(dk_observations){"shirt", 1, &members, 1, names, &sizes, &since}, NULL,
-                           &loaded, &dk_test_error));
+                           &(dk_observations){"shirt", 1, &members, 1, names, &sizes, &since},
+                           nullptr, &loaded, &dk_test_error));
   EXPECT(loaded->rows == 2 && loaded->created == 1 && loaded->versions == 1);
   dk_release(loaded);
 
@@ -56,8 +56,8 @@ static void a_fact_gets_the_version_of_its_time(void) {
   const dk_column guesses = DK_TEXTS(&arena, "", "", "", "medium");
   const dk_keys keys = {"shirt", 1, &facts, &times,  .attribute_count = 1,
                         names,   1, names,  &guesses};
-  dk_result *result = NULL;
-  EXPECT_OK(dk_client_assign(client(), &keys, 1, NULL, &result, &dk_test_error));
+  dk_result *result = nullptr;
+  EXPECT_OK(dk_client_assign(client(), &keys, 1, nullptr, &result, &dk_test_error));
   const dk_ids *item = &result->items[0];
   EXPECT(memcmp(item->ids.data, (int64_t[]){1, 1, 2, 3}, 4 * sizeof(int64_t)) == 0);
   EXPECT(holds(item->attributes, 1, "small") && holds(item->attributes, 2, "large") &&
@@ -71,8 +71,8 @@ static void long_replies_are_joined_in_order_through_losses(void) {
     ROWS = 2000
   };
   create("article", (dk_attribute_definition){"body", DK_TEXT});
-  DK_AUTO_COLUMN_BUILDER key_builder = {0};
-  DK_AUTO_COLUMN_BUILDER body_builder = {0};
+  DK_AUTO_COLUMN_BUILDER key_builder = {};
+  DK_AUTO_COLUMN_BUILDER body_builder = {};
   for (size_t row = 0; row < ROWS; row++) {
     dk_test_add_number(&key_builder, row, 8);
     dk_test_add_number(&body_builder, row, 5000);
@@ -82,13 +82,13 @@ static void long_replies_are_joined_in_order_through_losses(void) {
   const dk_column bodies = dk_column_builder_view(&body_builder);
   losses.lose_next = 1;
   EXPECT_OK(dk_client_load(client(), &(dk_observations){"article", 1, &members, 1, names, &bodies},
-                           NULL, NULL, &dk_test_error));
+                           nullptr, nullptr, &dk_test_error));
 
   losses = (dk_test_losses){.lose_one_in = 8, .seed = 3};
   const dk_keys keys = {"article", 1, &members, .attribute_count = 1, names};
   while (losses.lost < 4) {
-    dk_result *result = NULL;
-    EXPECT_OK(dk_client_lookup(client(), &keys, 1, NULL, &result, &dk_test_error));
+    dk_result *result = nullptr;
+    EXPECT_OK(dk_client_lookup(client(), &keys, 1, nullptr, &result, &dk_test_error));
     const dk_ids *item = &result->items[0];
     EXPECT(item->found == ROWS && item->attributes->rows == ROWS);
     for (size_t row = 0; row < ROWS; row++) {
@@ -97,22 +97,23 @@ static void long_replies_are_joined_in_order_through_losses(void) {
     }
     dk_release(result);
   }
-  losses = (dk_test_losses){0};
+  losses = (dk_test_losses){};
 }
 
 static void a_member_is_renamed_and_erased_once(void) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_test_create(client(), "person");
   EXPECT_TEXT(dk_test_call(dk_client_assign, client(), "person", "old other"), "1 2");
   const dk_column old = DK_TEXTS(&arena, "old");
   const dk_column new = DK_TEXTS(&arena, "new");
   uint64_t count = 0;
-  EXPECT_OK(dk_client_rename(client(), &(dk_keys){"person", 1, &old}, &new, NULL, &count,
+  EXPECT_OK(dk_client_rename(client(), &(dk_keys){"person", 1, &old}, &new, nullptr, &count,
                              &dk_test_error));
   EXPECT_EQUAL(count, 1);
   EXPECT_TEXT(dk_test_call(dk_client_lookup, client(), "person", "new old"), "1 1");
   losses.lose_next = 1;
-  EXPECT_OK(dk_client_erase(client(), &(dk_keys){"person", 1, &new}, NULL, &count, &dk_test_error));
+  EXPECT_OK(
+      dk_client_erase(client(), &(dk_keys){"person", 1, &new}, nullptr, &count, &dk_test_error));
   EXPECT_EQUAL(count, 1);
   EXPECT_TEXT(dk_test_call(dk_client_assign, client(), "person", "new other"), "3 2");
 }

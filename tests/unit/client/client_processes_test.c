@@ -24,7 +24,7 @@ static struct {
   atomic_int kills;
   atomic_int batches_answered;
   int64_t ids[CLIENTS][KEYS];
-} * shared;
+} *shared;
 
 /* Every client sends every key. Neighbours share a start, and each has its own order in a batch. */
 static size_t key_of(size_t client, size_t batch, size_t row) {
@@ -36,7 +36,7 @@ static void submit(dk_pipeline *pipeline, size_t client, size_t batch) {
   while (batch >= (size_t)(shared->kills + 1) * BATCHES / (KILLS + 1)) {
     dk_sleep_micros(DK_MILLISECOND);
   }
-  DK_AUTO_COLUMN_BUILDER builder = {0};
+  DK_AUTO_COLUMN_BUILDER builder = {};
   for (size_t row = 0; row < BATCH_ROWS; row++) {
     dk_test_add_number(&builder, key_of(client, batch, row), 12);
   }
@@ -45,15 +45,15 @@ static void submit(dk_pipeline *pipeline, size_t client, size_t batch) {
 }
 
 static dk_status run_client(const char *address, size_t number, dk_error *error) {
-  dk_client *client = NULL;
-  DK_TRY(dk_client_connect(address, NULL, &client, error));
-  DK_TRY(dk_client_create(client, &(dk_definition){"key"}, false, NULL, error));
-  dk_pipeline *pipeline = dk_pipeline_open(client, DK_PIPELINE_ASSIGN, NULL);
+  dk_client *client = nullptr;
+  DK_TRY(dk_client_connect(address, nullptr, &client, error));
+  DK_TRY(dk_client_create(client, &(dk_definition){"key"}, false, nullptr, error));
+  dk_pipeline *pipeline = dk_pipeline_open(client, DK_PIPELINE_ASSIGN, nullptr);
   for (size_t sent = 0, answered = 0; answered < BATCHES; answered++) {
     while (sent < BATCHES && sent < answered + DEPTH) {
       submit(pipeline, number, sent++);
     }
-    dk_result *result = NULL;
+    dk_result *result = nullptr;
     DK_TRY(dk_pipeline_receive(pipeline, &result, error));
     for (size_t row = 0; row < BATCH_ROWS; row++) {
       shared->ids[number][key_of(number, answered, row)] =
@@ -92,7 +92,7 @@ static void kill_repeatedly(dk_test_served *server) {
 
 static void check_ids(const char *address) {
   static bool taken[KEYS + 1];
-  DK_AUTO_COLUMN_BUILDER builder = {0};
+  DK_AUTO_COLUMN_BUILDER builder = {};
   for (size_t key = 0; key < KEYS; key++) {
     const int64_t id = shared->ids[0][key];
     EXPECT(id >= 1 && id <= KEYS && !taken[id]);
@@ -101,20 +101,21 @@ static void check_ids(const char *address) {
   }
   const dk_column keys = dk_column_builder_view(&builder);
   dk_client *client = dk_test_connect(address);
-  dk_result *stored = NULL;
+  dk_result *stored = nullptr;
   EXPECT_OK(
-      dk_client_lookup(client, &(dk_keys){"key", 1, &keys}, 1, NULL, &stored, &dk_test_error));
+      dk_client_lookup(client, &(dk_keys){"key", 1, &keys}, 1, nullptr, &stored, &dk_test_error));
   for (size_t i = 0; i < CLIENTS; i++) {
     EXPECT(memcmp(shared->ids[i], stored->items[0].ids.data, sizeof shared->ids[i]) == 0);
   }
-  EXPECT_EQUAL(strtol(dk_test_call(dk_client_assign, client, "key", "last"), NULL, 10), KEYS + 1);
+  EXPECT_EQUAL(strtol(dk_test_call(dk_client_assign, client, "key", "last"), nullptr, 10),
+               KEYS + 1);
   dk_release(stored);
   dk_client_close(client);
 }
 
 static void each_key_ends_with_one_id_and_the_ids_are_dense(void) {
-  shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  dk_test_served server = {0};
+  shared = mmap(nullptr, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  dk_test_served server = {};
   dk_test_serve(&server);
   pid_t clients[CLIENTS];
   for (size_t i = 0; i < CLIENTS; i++) {

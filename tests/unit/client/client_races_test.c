@@ -27,23 +27,23 @@ static void *run_racer(void *argument) {
   pthread_barrier_wait(self->start);
   snprintf(self->ids, sizeof self->ids, "%s",
            dk_test_call(dk_client_assign, self->client, self->dimension, self->keys));
-  return NULL;
+  return nullptr;
 }
 
 static void race(racer *racers, size_t count) {
   pthread_barrier_t start;
-  pthread_barrier_init(&start, NULL, count);
+  pthread_barrier_init(&start, nullptr, count);
   for (size_t i = 0; i < count; i++) {
     racers[i].start = &start;
     racers[i].thread = dk_thread_start("racer", run_racer, &racers[i]);
   }
   for (size_t i = 0; i < count; i++) {
-    pthread_join(racers[i].thread, NULL);
+    pthread_join(racers[i].thread, nullptr);
   }
 }
 
 static void eight_clients_agree_though_one_loses_its_reply(void) {
-  dk_test_losses losses[8] = {0};
+  dk_test_losses losses[8] = {};
   racer racers[8];
   for (size_t i = 0; i < 8; i++) {
     racers[i] = (racer){dk_test_connect_lossy(address(), &losses[i]), "tree", "oak elm oak"};
@@ -74,7 +74,7 @@ static void opposite_batches_both_succeed_and_agree(void) {
 }
 
 static void a_lost_reply_reserves_no_second_range(void) {
-  dk_test_losses losses = {0};
+  dk_test_losses losses = {};
   dk_client *client = dk_test_connect_lossy(address(), &losses);
   for (int64_t expected = 1; expected < 30; expected += 10) {
     losses.lose_next = 2;
@@ -89,7 +89,7 @@ static void a_lost_reply_reserves_no_second_range(void) {
 /* Each key is new, or one seen before. Keys are numbered by first sight, so that is their id. */
 static void submit_random(dk_pipeline *pipeline, uint64_t *seed, int64_t *last_id, dk_buffer *ids) {
   const size_t rows = dk_test_random_below(seed, dk_test_random_below(seed, 40) ? 300 : 20000);
-  DK_AUTO_COLUMN_BUILDER builder = {0};
+  DK_AUTO_COLUMN_BUILDER builder = {};
   for (size_t row = 0; row < rows; row++) {
     const bool seen = *last_id > 0 && dk_test_random_below(seed, 2);
     const int64_t id = seen ? 1 + (int64_t)dk_test_random_below(seed, *last_id) : ++*last_id;
@@ -104,9 +104,9 @@ static void a_pipeline_keeps_order_of_first_sight_through_losses(void) {
   dk_test_losses losses = {.lose_one_in = 8, .seed = 1};
   dk_client *client = dk_test_connect_lossy(address(), &losses);
   dk_test_create(client, "ordered");
-  dk_pipeline *pipeline = dk_pipeline_open(client, DK_PIPELINE_ASSIGN, NULL);
-  DK_AUTO_BUFFER expected = {0};
-  DK_AUTO_BUFFER received = {0};
+  dk_pipeline *pipeline = dk_pipeline_open(client, DK_PIPELINE_ASSIGN, nullptr);
+  DK_AUTO_BUFFER expected = {};
+  DK_AUTO_BUFFER received = {};
   uint64_t seed = 2;
   int64_t last_id = 0;
   for (int left = 500; left > 0 || dk_pipeline_pending(pipeline) > 0;) {
@@ -115,7 +115,7 @@ static void a_pipeline_keeps_order_of_first_sight_through_losses(void) {
       left--;
       continue;
     }
-    dk_result *result = NULL;
+    dk_result *result = nullptr;
     EXPECT_OK(dk_pipeline_receive(pipeline, &result, &dk_test_error));
     dk_buffer_put(&received, dk_bytes_of(result->items[0].ids.data, result->rows * sizeof last_id));
     EXPECT_EQUAL(result->items[0].found + result->items[0].created, result->rows);

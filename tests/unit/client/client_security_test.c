@@ -14,18 +14,18 @@ static void enter_folder_with_certificates(void) {
 }
 
 static dk_status try_creating(const dk_test_served *server, dk_client_options options) {
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   DK_TRY(dk_client_connect(server->address, &options, &client, &dk_test_error));
   const dk_status status =
-      dk_client_create(client, &(dk_definition){"tree"}, false, NULL, &dk_test_error);
+      dk_client_create(client, &(dk_definition){"tree"}, false, nullptr, &dk_test_error);
   dk_client_close(client);
   return status;
 }
 
 static void only_a_trusted_server_is_used(void) {
   enter_folder_with_certificates();
-  dk_test_served server = {
-      .options = (const char *[]){"--tls-cert=tls/server.pem", "--tls-key=tls/server.key", NULL}};
+  dk_test_served server = {.options = (const char *[]){"--tls-cert=tls/server.pem",
+                                                       "--tls-key=tls/server.key", nullptr}};
   dk_test_serve(&server);
   EXPECT_OK(try_creating(&server, (dk_client_options){.tls_ca = "tls/ca.pem"}));
   EXPECT_ERROR(try_creating(&server, (dk_client_options){.tls_ca = "other/ca.pem"}),
@@ -34,7 +34,7 @@ static void only_a_trusted_server_is_used(void) {
                "certificate");
   EXPECT_ERROR(try_creating(&server, (dk_client_options){1.5}), DK_UNAVAILABLE, "TLS");
   setenv("DIMKEY_TLS_CA", "tls/ca.pem", 1);
-  EXPECT_OK(try_creating(&server, (dk_client_options){0}));
+  EXPECT_OK(try_creating(&server, (dk_client_options){}));
   unsetenv("DIMKEY_TLS_CA");
 }
 
@@ -42,13 +42,13 @@ static void a_client_shows_its_certificate_and_rereads_it(void) {
   enter_folder_with_certificates();
   dk_test_served server = {.options =
                                (const char *[]){"--tls-cert=tls/server.pem", "--tls-ca=tls/ca.pem",
-                                                "--tls-key=tls/server.key", NULL}};
+                                                "--tls-key=tls/server.key", nullptr}};
   dk_test_serve(&server);
   EXPECT_ERROR(try_creating(&server, (dk_client_options){1.5, .tls_ca = "tls/ca.pem"}),
                DK_UNAVAILABLE, "certificate");
   const dk_client_options options = {
       .tls_ca = "tls/ca.pem", .tls_cert = "tls/client-job.pem", .tls_key = "tls/client-job.key"};
-  dk_client *client = NULL;
+  dk_client *client = nullptr;
   EXPECT_OK(dk_client_connect(server.address, &options, &client, &dk_test_error));
   dk_test_create(client, "tree");
 
@@ -66,10 +66,10 @@ static void a_token_comes_from_an_option_or_the_environment(void) {
         "printf '\\357\\273\\277%s\\r\\n' \"$(cat token)\" >saved_on_windows");
   dk_test_served server = {.data = "store"};
   dk_test_serve(&server);
-  EXPECT_ERROR(try_creating(&server, (dk_client_options){0}), DK_UNAUTHENTICATED, "");
+  EXPECT_ERROR(try_creating(&server, (dk_client_options){}), DK_UNAUTHENTICATED, "");
   EXPECT_OK(try_creating(&server, (dk_client_options){.token_file = "saved_on_windows"}));
   setenv("DIMKEY_TOKEN_FILE", "token", 1);
-  EXPECT_OK(try_creating(&server, (dk_client_options){0}));
+  EXPECT_OK(try_creating(&server, (dk_client_options){}));
   EXPECT_ERROR(try_creating(&server, (dk_client_options){.token = "wrong"}), DK_UNAUTHENTICATED,
                "");
   unsetenv("DIMKEY_TOKEN_FILE");

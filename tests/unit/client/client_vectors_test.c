@@ -9,7 +9,7 @@ static const char *text_at(const json_t *object, const char *name) {
 }
 
 static dk_type type_of(const json_t *object) {
-  dk_field field = {0};
+  dk_field field = {};
   EXPECT_OK(dk_field_parse_type(&field, text_at(object, "type"), &dk_test_error));
   return field.type;
 }
@@ -28,7 +28,7 @@ static const char **strings_at(const json_t *object, const char *name, size_t *c
 static const int64_t *id_at(const json_t *object, const char *name, dk_arena *arena) {
   int64_t *id = DK_ARENA_NEW(arena, int64_t, 1);
   *id = json_integer_value(json_object_get(object, name));
-  return json_object_get(object, name) != NULL ? id : NULL;
+  return json_object_get(object, name) != nullptr ? id : nullptr;
 }
 
 static void create(dk_client *client, const char *name, const json_t *spec, dk_arena *arena) {
@@ -45,7 +45,7 @@ static void create(dk_client *client, const char *name, const json_t *spec, dk_a
                               id_at(spec, "max_id", arena),
                               id_at(spec, "unknown_id", arena)};
   definition.nulls = strings_at(spec, "nulls", &definition.null_count, arena);
-  EXPECT_OK(dk_client_create(client, &definition, false, NULL, &dk_test_error));
+  EXPECT_OK(dk_client_create(client, &definition, false, nullptr, &dk_test_error));
 }
 
 static void add_value(dk_column_builder *column, const json_t *value) {
@@ -54,10 +54,10 @@ static void add_value(dk_column_builder *column, const json_t *value) {
     dk_column_add_null(column);
   } else if (column->type == DK_BYTES) {
     for (; *text != '\0'; text += 2) {
-      dk_buffer_put_byte(&column->data, strtol((char[]){text[0], text[1], 0}, NULL, 16));
+      dk_buffer_put_byte(&column->data, strtol((char[]){text[0], text[1], 0}, nullptr, 16));
     }
     dk_column_end_row(column);
-  } else if (text != NULL) {
+  } else if (text != nullptr) {
     dk_column_add_bytes(column, dk_bytes_of(text, json_string_length(value)));
   } else if (column->type == DK_FLOAT64) {
     dk_column_add_real(column, json_number_value(value));
@@ -84,7 +84,7 @@ static dk_key_options read_options(const json_t *step, dk_arena *arena) {
                             .timezone = text_at(step, "timezone")};
   options.nulls = strings_at(step, "nulls", &options.null_count, arena);
   const char *on_miss = text_at(step, "on_miss");
-  if (on_miss != NULL && strcmp(on_miss, "empty") != 0) {
+  if (on_miss != nullptr && strcmp(on_miss, "empty") != 0) {
     options.on_miss = strcmp(on_miss, "fail") == 0 ? DK_MISS_FAIL : DK_MISS_UNKNOWN;
   }
   return options;
@@ -95,7 +95,7 @@ static void check_failure(const json_t *step, dk_status status) {
   EXPECT_TEXT(
       protobuf_c_enum_descriptor_get_value(&dimkey__v1__error_code__descriptor, status)->name,
       code);
-  if (json_object_get(step, "row") != NULL) {
+  if (json_object_get(step, "row") != nullptr) {
     EXPECT_EQUAL(dk_test_error.row, json_integer_value(json_object_get(step, "row")));
   }
 }
@@ -105,10 +105,10 @@ static void run_step(dk_client *client, const char *name, const json_t *step, dk
   const dk_key_options options = read_options(step, arena);
   dk_test_keying *call =
       strcmp(text_at(step, "call"), "assign") == 0 ? dk_client_assign : dk_client_lookup;
-  dk_result *result = NULL;
+  dk_result *result = nullptr;
   const dk_status status = call(client, &keys, 1, &options, &result, &dk_test_error);
   const json_t *ids = json_object_get(step, "ids");
-  if (ids == NULL) {
+  if (ids == nullptr) {
     check_failure(step, status);
     return;
   }
@@ -125,24 +125,24 @@ static void run_step(dk_client *client, const char *name, const json_t *step, dk
 }
 
 static void run_vector(dk_client *client, const json_t *vector) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const char *name = text_at(vector, "name");
   create(client, name, json_object_get(vector, "dimension"), &arena);
   const json_t *steps = json_object_get(vector, "steps");
   for (size_t i = 0; i < json_array_size(steps); i++) {
     run_step(client, name, json_array_get(steps, i), &arena);
   }
-  dk_dimension_info *info = NULL;
+  dk_dimension_info *info = nullptr;
   EXPECT_OK(dk_client_describe(client, name, &info, &dk_test_error));
   EXPECT_EQUAL(info->counter.members, *id_at(vector, "members", &arena));
   dk_release(info);
 }
 
 static void every_vector_holds(void) {
-  json_t *file = json_load_file("tests/vectors/keys.json", JSON_ALLOW_NUL, NULL);
+  json_t *file = json_load_file("tests/vectors/keys.json", JSON_ALLOW_NUL, nullptr);
   const json_t *vectors = json_object_get(file, "vectors");
   EXPECT(json_array_size(vectors) > 0);
-  dk_test_served server = {0};
+  dk_test_served server = {};
   dk_test_serve(&server);
   dk_client *client = dk_test_connect(server.address);
   for (size_t i = 0; i < json_array_size(vectors); i++) {

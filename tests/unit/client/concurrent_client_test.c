@@ -22,13 +22,14 @@ static void *run_sharer(void *argument) {
   for (int call = 0; call < CALLS; call++) {
     const int key = (call + 7 * self->number) % CALLS;
     DK_AUTO_FREE char *text = dk_format("key%d", key);
-    self->ids[key] = strtol(dk_test_call(dk_client_assign, self->client, "shared", text), NULL, 10);
-    DK_ASSERT(strtol(dk_test_call(dk_client_lookup, self->client, "shared", text), NULL, 10) ==
+    self->ids[key] =
+        strtol(dk_test_call(dk_client_assign, self->client, "shared", text), nullptr, 10);
+    DK_ASSERT(strtol(dk_test_call(dk_client_lookup, self->client, "shared", text), nullptr, 10) ==
               self->ids[key]);
     DK_ASSERT(dk_client_next(self->client, "ticket", 1, &(dk_sequence_options){.create = true},
                              &self->numbers[call], &dk_test_error) == DK_OK);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void share(dk_client *client) {
@@ -38,10 +39,10 @@ static void share(dk_client *client) {
     sharers[i] = (sharer){client, i};
     sharers[i].thread = dk_thread_start("sharer", run_sharer, &sharers[i]);
   }
-  int uses_of_id[CALLS + 1] = {0};
-  int uses_of_number[THREADS * CALLS + 1] = {0};
+  int uses_of_id[CALLS + 1] = {};
+  int uses_of_number[THREADS * CALLS + 1] = {};
   for (const sharer *each = sharers; each < sharers + THREADS; each++) {
-    pthread_join(each->thread, NULL);
+    pthread_join(each->thread, nullptr);
     for (int i = 0; i < CALLS; i++) {
       EXPECT_EQUAL(each->ids[i], sharers[0].ids[i]);
       EXPECT(each->ids[i] >= 1 && each->ids[i] <= CALLS && ++uses_of_id[each->ids[i]] <= THREADS);
@@ -52,11 +53,11 @@ static void share(dk_client *client) {
 }
 
 static void threads_share_a_client_in_process(void) {
-  dk_transport *transport = NULL;
+  dk_transport *transport = nullptr;
   const dk_keystore_options store = {.path = dk_test_folder(), .mode = DK_OPEN_NEW};
   EXPECT_OK(dk_embedded_open(&store, &transport, &dk_test_error));
-  dk_client *client = NULL;
-  EXPECT_OK(dk_client_over(transport, NULL, &client, &dk_test_error));
+  dk_client *client = nullptr;
+  EXPECT_OK(dk_client_over(transport, nullptr, &client, &dk_test_error));
   share(client);
 }
 
@@ -65,7 +66,7 @@ static void threads_share_a_client_in_process(void) {
 DK_TEST_MAIN(DK_TEST(threads_share_a_client_in_process))
 #else
 static void threads_share_a_client_of_a_server(void) {
-  dk_test_served server = {0};
+  dk_test_served server = {};
   dk_test_serve(&server);
   share(dk_test_connect(server.address));
 }

@@ -8,21 +8,21 @@
 #include <unicode/ustring.h>
 #include <xxhash.h>
 
-#define MAX_ROWS 8
+constexpr int MAX_ROWS = 8;
 
 static dk_arena arena;
 static dk_bytes keys[MAX_ROWS];
 
 static dk_key_schema schema_of(const char *first, const char *second) {
   dk_key_schema schema = {.part_count = 1, .parts = {dk_test_field("a", first)}};
-  if (second != NULL) {
+  if (second != nullptr) {
     schema.parts[schema.part_count++] = dk_test_field("b", second);
   }
   return schema;
 }
 
 static dk_status make_keys(dk_key_schema schema, const dk_column *parts) {
-  return dk_keys_canonicalize(&schema, parts, schema.part_count, NULL, &arena, keys, NULL,
+  return dk_keys_canonicalize(&schema, parts, schema.part_count, nullptr, &arena, keys, nullptr,
                               &dk_test_error);
 }
 
@@ -33,20 +33,21 @@ static void expect_ids(dk_key_schema schema, const dk_column *parts, const char 
   char last = '0';
   for (size_t row = 0; row < parts[0].rows; row++) {
     size_t first = 0;
-    while (first < row && (keys[first].data == NULL || !dk_bytes_equal(keys[first], keys[row]))) {
+    while (first < row &&
+           (keys[first].data == nullptr || !dk_bytes_equal(keys[first], keys[row]))) {
       first++;
     }
-    given[row] = (char)(keys[row].data == NULL ? '0' : first < row ? given[first] : ++last);
+    given[row] = (char)(keys[row].data == nullptr ? '0' : first < row ? given[first] : ++last);
   }
   EXPECT_TEXT(given, ids);
 }
 
 static void null_empty_and_the_word_null_stay_apart(void) {
   const dk_key_schema schema = schema_of("text", "text");
-  const dk_column parts[] = {DK_TEXTS(&arena, "west", "west", "west", "west", NULL),
-                             DK_TEXTS(&arena, NULL, "", "NULL", NULL, NULL)};
+  const dk_column parts[] = {DK_TEXTS(&arena, "west", "west", "west", "west", nullptr),
+                             DK_TEXTS(&arena, nullptr, "", "NULL", nullptr, nullptr)};
   expect_ids(schema, parts, "12310");
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_column_builder builders[] = {{DK_TEXT}, {DK_TEXT}};
   for (size_t row = 0; row < 3; row++) {
     dk_key_format(&schema, keys[row], &text);
@@ -59,7 +60,7 @@ static void null_empty_and_the_word_null_stay_apart(void) {
                DK_DAMAGED, "stored key");
   dk_column_builder_free(&builders[0]);
   dk_column_builder_free(&builders[1]);
-  expect_ids(schema_of("text", NULL), &parts[1], "01200");
+  expect_ids(schema_of("text", nullptr), &parts[1], "01200");
 }
 
 static void parts_are_never_joined(void) {
@@ -70,27 +71,27 @@ static void parts_are_never_joined(void) {
 
 static void padding_and_case_follow_the_type(void) {
   const dk_column column = DK_TEXTS(&arena, "Dock9", "Dock9  ", "DOCK9");
-  expect_ids(schema_of("text", NULL), &column, "112");
+  expect_ids(schema_of("text", nullptr), &column, "112");
   EXPECT(keys[0].data == column.data);
-  expect_ids(schema_of("nocase", NULL), &column, "111");
-  expect_ids(schema_of("bytes", NULL), &column, "123");
+  expect_ids(schema_of("nocase", nullptr), &column, "111");
+  expect_ids(schema_of("bytes", nullptr), &column, "123");
   const dk_column mixed =
       DK_TEXTS(&arena, "Stra\u00dfe ", "STRASSE", "\u00c9", "e\u0301", "E\u0301");
-  expect_ids(schema_of("text", NULL), &mixed, "12343");
-  expect_ids(schema_of("nocase", NULL), &mixed, "11222");
+  expect_ids(schema_of("text", nullptr), &mixed, "12343");
+  expect_ids(schema_of("nocase", nullptr), &mixed, "11222");
 }
 
 static void leading_zeros_count_only_in_text(void) {
   dk_column column = DK_TEXTS(&arena, "0042", "42", "42.5");
-  expect_ids(schema_of("text", NULL), &column, "123");
-  EXPECT_ERROR(make_keys(schema_of("int64", NULL), &column), DK_INVALID,
+  expect_ids(schema_of("text", nullptr), &column, "123");
+  EXPECT_ERROR(make_keys(schema_of("int64", nullptr), &column), DK_INVALID,
                "key part a: \"42.5\" is not an integer");
   EXPECT_EQUAL(dk_test_error.row, 3);
   column.rows = 2;
-  expect_ids(schema_of("int64", NULL), &column, "11");
-  EXPECT_ERROR(make_keys(schema_of("text", NULL), &(dk_column){DK_INT64, 1, (int64_t[]){42}}),
+  expect_ids(schema_of("int64", nullptr), &column, "11");
+  EXPECT_ERROR(make_keys(schema_of("text", nullptr), &(dk_column){DK_INT64, 1, (int64_t[]){42}}),
                DK_INVALID, "leading zeros");
-  EXPECT_ERROR(make_keys(schema_of("int64", NULL), &(dk_column){DK_FLOAT64, 1, (double[]){42}}),
+  EXPECT_ERROR(make_keys(schema_of("int64", nullptr), &(dk_column){DK_FLOAT64, 1, (double[]){42}}),
                DK_INVALID, "a float is never a key");
 }
 
@@ -98,7 +99,7 @@ static void spellings_of_null_hold_however_a_value_is_sent(void) {
   static const char *const types[] = {"text", "nocase", "int32"};
   static const char *const ids[] = {"0102", "0001", "0001"};
   for (size_t i = 0; i < DK_LENGTH(types); i++) {
-    dk_key_schema schema = schema_of(types[i], NULL);
+    dk_key_schema schema = schema_of(types[i], nullptr);
     schema.nulls = (const char *[]){"NA", "-1"};
     schema.null_count = 2;
     const dk_column column = DK_TEXTS(&arena, " NA", i < 2 ? "na" : "-01", "-1", "7");
@@ -112,29 +113,30 @@ static void spellings_of_null_hold_however_a_value_is_sent(void) {
 static void bad_rows_can_be_set_aside(void) {
   char *longest =
       memset(dk_arena_allocate(&arena, DK_KEY_MAX_BYTES + 2, 1), 'a', DK_KEY_MAX_BYTES + 1);
-  const dk_key_schema schema = schema_of("text", NULL);
+  const dk_key_schema schema = schema_of("text", nullptr);
   /* Each half of a character is bad, although the column as a whole is UTF-8. */
   dk_column column = DK_TEXTS(&arena, longest + 1, longest, "\xc3", "\xa9", "oak");
-  DK_AUTO_BUFFER rejects = {0};
+  DK_AUTO_BUFFER rejects = {};
   EXPECT_OK(
-      dk_keys_canonicalize(&schema, &column, 1, NULL, &arena, keys, &rejects, &dk_test_error));
+      dk_keys_canonicalize(&schema, &column, 1, nullptr, &arena, keys, &rejects, &dk_test_error));
   EXPECT_EQUAL(DK_BUFFER_COUNT(&rejects, dk_reject), 3);
   EXPECT_EQUAL(DK_BUFFER_ITEMS(&rejects, dk_reject)[2].row, 3);
-  EXPECT(keys[0].size == DK_KEY_MAX_BYTES && keys[2].data == NULL && keys[4].size == 3);
+  EXPECT(keys[0].size == DK_KEY_MAX_BYTES && keys[2].data == nullptr && keys[4].size == 3);
   column.rows = 2;
   EXPECT_ERROR(make_keys(schema, &column), DK_TOO_LARGE, "the limit is 16384");
-  EXPECT_ERROR(dk_keys_canonicalize(&schema, &column, 2, NULL, &arena, keys, NULL, &dk_test_error),
-               DK_INVALID, "1 part (a), but 2 were given");
+  EXPECT_ERROR(
+      dk_keys_canonicalize(&schema, &column, 2, nullptr, &arena, keys, nullptr, &dk_test_error),
+      DK_INVALID, "1 part (a), but 2 were given");
   column = DK_TEXTS(&arena, "2024-01-01 00:00:00.0000001");
-  EXPECT_ERROR(make_keys(schema_of("timestamp", NULL), &column), DK_INVALID, "finer");
+  EXPECT_ERROR(make_keys(schema_of("timestamp", nullptr), &column), DK_INVALID, "finer");
 }
 
 static void near_keys_loosen_alike(void) {
-  const dk_key_schema schema = schema_of("text", NULL);
+  const dk_key_schema schema = schema_of("text", nullptr);
   const char *const pairs[][2] = {{"CUS-0042", "cus-42"}, {"000", "0"}, {"1002", "12"}};
   for (size_t i = 0; i < DK_LENGTH(pairs); i++) {
-    DK_AUTO_BUFFER a = {0};
-    DK_AUTO_BUFFER b = {0};
+    DK_AUTO_BUFFER a = {};
+    DK_AUTO_BUFFER b = {};
     dk_key_loosen(&schema, dk_bytes_of_string(pairs[i][0]), &a);
     dk_key_loosen(&schema, dk_bytes_of_string(pairs[i][1]), &b);
     EXPECT_EQUAL(dk_bytes_equal(dk_buffer_bytes(&a), dk_buffer_bytes(&b)), i < 2);
@@ -180,7 +182,7 @@ static void shortcuts_agree_with_icu_and_change_nothing_twice(void) {
       {0xac00, 0xac1d}, {0x1e96, 0x1e9e}, {0x1f80, 0x1ffc}, {0x2126, 0x212b}, {0x1d15e, 0x1d172}};
   uint64_t seed = 4;
   for (size_t round = 0; round < 100000; round++) {
-    DK_AUTO_BUFFER text = {0};
+    DK_AUTO_BUFFER text = {};
     for (size_t count = 1 + dk_test_random_below(&seed, 4); count > 0; count--) {
       const UChar32 *block = blocks[dk_test_random_below(&seed, DK_LENGTH(blocks))];
       put_character(&text,
@@ -198,7 +200,7 @@ static void shortcuts_agree_with_icu_and_change_nothing_twice(void) {
  * their ids: mend the code, not the digest. */
 static void no_code_point_ever_changes_its_form(void) {
   uint64_t digest = 0;
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   for (UChar32 character = 0; character < 0x32400; character++) {
     for (int fold = 0; fold < 2 && !U_IS_SURROGATE(character); fold++) {
       text.size = 0;
@@ -218,7 +220,7 @@ static void no_code_point_ever_changes_its_form(void) {
 }
 
 static void endless_marks_are_refused(void) {
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   for (size_t i = 0; i <= DK_TEXT_MAX_MARKS; i++) {
     put_character(&text, i % 2 ? 0x301 : 0x316);
   }

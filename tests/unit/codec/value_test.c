@@ -25,7 +25,7 @@ static void expect_outcome(dk_status status, const dk_field *field, const dk_val
     return;
   }
   EXPECT_OK(status);
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   dk_value_describe(field, value, &text);
   EXPECT_TEXT(dk_buffer_string(&text), expected);
 }
@@ -33,9 +33,9 @@ static void expect_outcome(dk_status status, const dk_field *field, const dk_val
 static void expect_spellings(const spelling *cases, size_t count) {
   for (const spelling *item = cases; item < cases + count; item++) {
     const dk_field field = dk_test_field("f", item->type);
-    DK_AUTO_ARENA arena = {0};
+    DK_AUTO_ARENA arena = {};
     DK_AUTO_PARSER parser;
-    dk_value value = {0};
+    dk_value value = {};
     dk_status status = dk_parser_open(&parser, &item->options, &arena, &dk_test_error);
     if (status == DK_OK) {
       status =
@@ -185,7 +185,7 @@ static void expect_converted(dk_type from, dk_value given, const char *to, const
   const dk_field field = dk_test_field("f", to);
   DK_AUTO_PARSER parser;
   EXPECT_OK(
-      dk_parser_open(&parser, &(dk_text_options){.decimal_comma = true}, NULL, &dk_test_error));
+      dk_parser_open(&parser, &(dk_text_options){.decimal_comma = true}, nullptr, &dk_test_error));
   dk_value value;
   expect_outcome(dk_test_parse_column(&parser, &field, &column, &value, 1, &dk_test_error), &field,
                  &value, expected);
@@ -209,7 +209,7 @@ static void columns_convert_only_without_loss(void) {
 }
 
 static void every_day_agrees_with_the_c_library(void) {
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   for (int64_t days = DK_FIRST_DATE; days <= DK_LAST_DATE; days++) {
     struct tm fields;
     gmtime_r(&(time_t){days * 86400}, &fields);
@@ -230,9 +230,9 @@ static void expect_same(dk_type type, const dk_value *a, const dk_value *b) {
 
 static void values_read_back_from_text_and_columns(void) {
   uint64_t seed = 1;
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   DK_AUTO_PARSER parser;
-  EXPECT_OK(dk_parser_open(&parser, NULL, &arena, &dk_test_error));
+  EXPECT_OK(dk_parser_open(&parser, nullptr, &arena, &dk_test_error));
   for (size_t round = 0; round < 50000; round++) {
     const dk_field field = dk_test_field("f", types[round % DK_LENGTH(types)]);
     const dk_value value = dk_test_value(&field, &seed, &arena);
@@ -242,7 +242,7 @@ static void values_read_back_from_text_and_columns(void) {
     dk_value read;
     EXPECT_OK(dk_test_parse_column(&parser, &field, &column, &read, 1, &dk_test_error));
     expect_same(field.type, &value, &read);
-    DK_AUTO_BUFFER text = {0};
+    DK_AUTO_BUFFER text = {};
     dk_column_format(&column, 0, &text);
     if (value.present) {
       EXPECT_OK(dk_parse_text(&parser, &field, dk_buffer_bytes(&text), &read, &dk_test_error));
@@ -252,11 +252,11 @@ static void values_read_back_from_text_and_columns(void) {
 }
 
 static void ordered_form_is_as_documented(void) {
-  DK_AUTO_BUFFER encoded = {0};
+  DK_AUTO_BUFFER encoded = {};
   for (int64_t number = 1; number <= 3; number++) {
     dk_ordered_put(&encoded, DK_INT32, &(dk_value){.integer = number, .present = true});
   }
-  dk_ordered_put(&encoded, DK_INT32, &(dk_value){0});
+  dk_ordered_put(&encoded, DK_INT32, &(dk_value){});
   dk_ordered_put(&encoded, DK_TEXT, &(dk_value){.bytes = dk_bytes_of("m", 2), .present = true});
   static const char expected[] = "\0\x80\0\0\1\0\x80\0\0\2\0\x80\0\0\3\1\0m\0\xff\0";
   EXPECT(dk_bytes_equal(dk_buffer_bytes(&encoded), dk_bytes_of(expected, sizeof expected)));
@@ -268,11 +268,11 @@ static int sign(int order) {
 
 static void ordered_bytes_sort_as_their_values(void) {
   uint64_t seed = 2;
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   for (size_t round = 0; round < 50000; round++) {
     const dk_field field = dk_test_field("f", types[round % DK_LENGTH(types)]);
     dk_value values[2][2];
-    dk_buffer keys[2] = {0};
+    dk_buffer keys[2] = {};
     for (size_t i = 0; i < 4; i++) {
       values[i / 2][i % 2] = dk_test_value(&field, &seed, &arena);
       dk_ordered_put(&keys[i / 2], field.type, &values[i / 2][i % 2]);
@@ -296,19 +296,19 @@ static void ordered_bytes_sort_as_their_values(void) {
 
 static void packed_values_read_back_with_fields_added_later(void) {
   uint64_t seed = 3;
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_field fields[2 * DK_LENGTH(types)];
   for (size_t i = 0; i < DK_LENGTH(fields); i++) {
     fields[i] = dk_test_field("f", types[i % DK_LENGTH(types)]);
   }
   for (size_t round = 0; round < 5000; round++) {
-    dk_value values[DK_LENGTH(fields)] = {0};
+    dk_value values[DK_LENGTH(fields)] = {};
     dk_value read[DK_LENGTH(fields)];
     const size_t count = dk_test_random_below(&seed, DK_LENGTH(fields) + 1);
     for (size_t i = 0; i < count; i++) {
       values[i] = dk_test_value(&fields[i], &seed, &arena);
     }
-    DK_AUTO_BUFFER packed = {0};
+    DK_AUTO_BUFFER packed = {};
     dk_packed_put(&packed, fields, values, count);
     EXPECT(dk_packed_read(dk_buffer_bytes(&packed), fields, read, DK_LENGTH(fields)));
     for (size_t i = 0; i < DK_LENGTH(fields); i++) {

@@ -25,13 +25,13 @@ static size_t model_field(const char *text, size_t at) {
   }
   while (text[end] == '"') {
     const char *close = strchr(text + end + 1, '"');
-    if (close == NULL) {
+    if (close == nullptr) {
       return SIZE_MAX;
     }
     end = (size_t)(close + 1 - text);
   }
   end += strspn(text + end, " ");
-  return strchr(",\r\n", text[end]) != NULL ? end : SIZE_MAX;
+  return strchr(",\r\n", text[end]) != nullptr ? end : SIZE_MAX;
 }
 
 /* Says whether the whole text is sound. */
@@ -57,15 +57,15 @@ static void scanner_agrees_with_a_model(void) {
   uint64_t seed = 1;
   size_t sound = 0;
   for (int round = 0; round < 20000; round++) {
-    DK_AUTO_BUFFER text = {0};
+    DK_AUTO_BUFFER text = {};
     for (size_t pieces = dk_test_random_below(&seed, 70); pieces > 0; pieces--) {
       put(&text, PICK(&seed, "a", "abcdefgh", ",", ",", "\n", "\r\n", "\r", " ", "a\"", ",\"\",",
                       ",\"a,\n\"\"\r\" ,", round % 2 == 0 ? "\"" : "b"));
     }
     put(&text, "\n");
     memset(dk_buffer_reserve(&text, DK_SCAN_PADDING), '"', DK_SCAN_PADDING);
-    DK_CLEANUP(dk_scan_free) dk_scan actual = {0};
-    DK_CLEANUP(dk_scan_free) dk_scan expected = {0};
+    DK_CLEANUP(dk_scan_free) dk_scan actual = {};
+    DK_CLEANUP(dk_scan_free) dk_scan expected = {};
     dk_scan_records(&actual, (dk_dialect){','}, dk_buffer_bytes(&text), 0, SIZE_MAX);
     const bool is_sound = model_scan(dk_buffer_string(&text), &expected);
     EXPECT_EQUAL(actual.stop == DK_SCAN_CLEAN, is_sound);
@@ -83,7 +83,7 @@ typedef struct {
 } sample;
 
 static void make_sample(uint64_t seed, bool has_quotes, sample *made) {
-  DK_AUTO_BUFFER value = {0};
+  DK_AUTO_BUFFER value = {};
   const char *ending = PICK(&seed, "\n", "\r\n", "\r");
   dk_buffer_printf(&made->text, "title%sn;k%s", ending, ending);
   for (uint64_t line = 3; made->text.size < 3 * DK_MIB;) {
@@ -106,8 +106,8 @@ static void make_sample(uint64_t seed, bool has_quotes, sample *made) {
 
 static void expect_sample(dk_csv *file, sample *made) {
   const dk_column expected = dk_column_builder_view(&made->values);
-  DK_AUTO_CSV_BLOCK block = {0};
-  DK_AUTO_COLUMN_BUILDER builder = {0};
+  DK_AUTO_CSV_BLOCK block = {};
+  DK_AUTO_COLUMN_BUILDER builder = {};
   while (!block.is_last) {
     EXPECT_OK(dk_csv_read(file, &block, &dk_test_error));
     const dk_column actual = dk_csv_column(&block, 1, &builder);
@@ -129,9 +129,9 @@ static void expect_sample(dk_csv *file, sample *made) {
 static void values_and_lines_survive_the_edges_of_blocks(void) {
   DK_AUTO_FREE char *path = dk_format("%s/sample.csv", dk_test_folder());
   for (uint64_t seed = 1; seed <= 10; seed++) {
-    sample made = {0};
+    sample made = {};
     make_sample(seed, seed % 2 == 0, &made);
-    DK_AUTO_OUTPUT *output = NULL;
+    DK_AUTO_OUTPUT *output = nullptr;
     EXPECT_OK(dk_output_open(path, 0666, &output, &dk_test_error));
     EXPECT_OK(dk_output_write(output, dk_buffer_bytes(&made.text), &dk_test_error));
     EXPECT_OK(dk_output_commit(output, &dk_test_error));
@@ -140,7 +140,7 @@ static void values_and_lines_survive_the_edges_of_blocks(void) {
                                     .rewindable = true,
                                     .has_empty_text = true,
                                     .max_rows = seed * seed * 1000};
-    DK_AUTO_CSV *file = NULL;
+    DK_AUTO_CSV *file = nullptr;
     EXPECT_OK(dk_csv_open(path, &options, &file, &dk_test_error));
     expect_sample(file, &made);
     EXPECT_OK(dk_csv_rewind(file, &dk_test_error));

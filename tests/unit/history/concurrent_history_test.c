@@ -1,8 +1,8 @@
 /* Threads send the same loads, each in an order of its own, while another keys facts. */
 #include "tests/support/history_store.h"
 
-#define THREADS 4
-#define LOADS 48
+constexpr int THREADS = 4;
+constexpr int LOADS = 48;
 
 typedef struct {
   dk_test_history store;
@@ -24,10 +24,10 @@ static void *load_all(void *argument) {
     order[other] = i;
   }
   for (size_t i = 0; i < LOADS; i++) {
-    shared->faults += dk_test_load(&shared->store, &shared->loads[order[i]], false,
-                                   &(dk_load_counts){0}) != DK_OK;
+    shared->faults +=
+        dk_test_load(&shared->store, &shared->loads[order[i]], false, &(dk_load_counts){}) != DK_OK;
   }
-  return NULL;
+  return nullptr;
 }
 
 static void *key_facts(void *argument) {
@@ -36,7 +36,7 @@ static void *key_facts(void *argument) {
     int64_t ids[DK_TEST_FACTS];
     if (dk_test_key_facts(&shared->store, ids) != DK_OK) {
       shared->faults++;
-      return NULL;
+      return nullptr;
     }
     for (size_t i = 0; i < DK_TEST_FACTS; i++) {
       if (ids[i] != DK_NO_ID) {
@@ -46,7 +46,7 @@ static void *key_facts(void *argument) {
       }
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 static void run_threads(trial *shared) {
@@ -56,14 +56,14 @@ static void run_threads(trial *shared) {
     threads[i] = dk_thread_start("load", load_all, shared);
   }
   for (size_t i = 0; i < THREADS; i++) {
-    pthread_join(threads[i], NULL);
+    pthread_join(threads[i], nullptr);
   }
   shared->done = true;
-  pthread_join(reader, NULL);
+  pthread_join(reader, nullptr);
 }
 
 static void expect_ids_to_have_kept_their_keys(const trial *shared) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const dk_test_table table = dk_test_export(&shared->store, DK_EXPORT_HISTORY, "", &arena);
   for (size_t row = 1; row < table.rows; row++) {
     const int key = shared->keys[dk_test_cell_or(&table, DK_TEST_ID, row, 0)];

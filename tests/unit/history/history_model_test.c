@@ -4,9 +4,9 @@
 #include "keystore/history/identity.h"
 #include "tests/support/history_store.h"
 
-#define STEPS 120
-#define MAX_IDS 4000
-#define SOME_KEPT 0x6
+constexpr int STEPS = 120;
+constexpr int MAX_IDS = 4000;
+constexpr int SOME_KEPT = 0x6;
 
 typedef struct {
   int64_t member; /* 0 until the id has been seen */
@@ -66,7 +66,7 @@ static const dk_bytes *canonical(trial *run, int64_t key) {
   const dk_column column = column_of(&key);
   dk_checked_keys keys;
   EXPECT_OK(dk_keys_check(&dk_dimension_of(run->store.dimension)->key, &column, 1,
-                          &(dk_text_options){0}, &run->arena, &keys, &dk_test_error));
+                          &(dk_text_options){}, &run->arena, &keys, &dk_test_error));
   return keys.keys;
 }
 
@@ -80,10 +80,10 @@ static void change_identity(trial *run, int key) {
   } else if (below(run, 2) == 0) {
     const dk_bytes *next = canonical(run, ++store->renames[key] * DK_TEST_RENAME_STEP + key);
     EXPECT_OK(dk_rename(store->keystore, store->dimension, canonical(run, key), next, 1,
-                        DK_NO_REQUEST_ID, &(uint64_t){0}, &dk_test_error));
+                        DK_NO_REQUEST_ID, &(uint64_t){}, &dk_test_error));
   } else {
     EXPECT_OK(dk_erase(store->keystore, store->dimension, canonical(run, key), 1, DK_NO_REQUEST_ID,
-                       &(dk_erasure){0}, &dk_test_error));
+                       &(dk_erasure){}, &dk_test_error));
     dk_model_erase(&run->model, key);
     store->renames[key] = 0;
   }
@@ -133,7 +133,7 @@ static void expect_copy_of(const trial *run, const dk_test_table *table) {
     int64_t cells[DK_TEST_COLUMNS];
     read_row(table, row, cells);
     const bool is_erased = cells[DK_TEST_KEY] == DK_NO_ID;
-    for (size_t column = 0; column < DK_TEST_COLUMNS && !(is_erased && table->cursor == NULL);
+    for (size_t column = 0; column < DK_TEST_COLUMNS && !(is_erased && table->cursor == nullptr);
          column++) {
       EXPECT_EQUAL(cells[column], run->copy[cells[DK_TEST_ID]][column]);
     }
@@ -178,7 +178,7 @@ static void mend_facts(trial *run, const int64_t *ids) {
 }
 
 static void follow(trial *run, bool catch_up) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   const dk_test_table table = dk_test_export(&run->store, DK_EXPORT_HISTORY, "", &arena);
   expect_anchored(run, &table);
   int64_t ids[DK_TEST_FACTS];
@@ -203,13 +203,13 @@ static void expect_import_to_give_the_same(trial *run) {
     dk_test_import(&twin, &table);
     dk_test_table again = dk_test_export(&twin, DK_EXPORT_HISTORY, "", &run->arena);
     EXPECT_EQUAL(again.rows, table.rows);
-    again.cursor = NULL; /* erased ids come back as special rows */
+    again.cursor = nullptr; /* erased ids come back as special rows */
     expect_copy_of(run, &again);
   }
 }
 
 static void reopen(trial *run) {
-  if (run->store.keystore != NULL) {
+  if (run->store.keystore != nullptr) {
     dk_test_close(run->store.keystore);
   }
   run->store.keystore = dk_test_open(run->path, 0);
@@ -220,7 +220,7 @@ static void run_trial(uint64_t seed, unsigned kept) {
   DK_AUTO_FREE trial *run = dk_allocate(1, sizeof *run);
   run->seed = seed;
   run->path = dk_test_folder();
-  run->store = (dk_test_history){NULL, "item", kept, .irregular = seed % 2};
+  run->store = (dk_test_history){nullptr, "item", kept, .irregular = seed % 2};
   run->model.kept = kept;
   run->copy_cursor = run->moved_cursor = "";
   for (size_t step = 0; step < STEPS; step++) {
@@ -243,7 +243,7 @@ static void run_trial(uint64_t seed, unsigned kept) {
 /* $DIMKEY_HISTORY_SEEDS asks for a longer run. */
 static void run_trials(unsigned kept) {
   const char *seeds = getenv("DIMKEY_HISTORY_SEEDS");
-  for (uint64_t seed = 1; seed <= (seeds != NULL ? strtoull(seeds, NULL, 10) : 4); seed++) {
+  for (uint64_t seed = 1; seed <= (seeds != nullptr ? strtoull(seeds, nullptr, 10) : 4); seed++) {
     run_trial(seed, kept);
   }
 }

@@ -3,8 +3,8 @@
 #include "keystore/dimension/rows.h"
 #include "tests/support/store.h"
 
-#define THREADS 4
-#define BATCH 500
+constexpr int THREADS = 4;
+constexpr int BATCH = 500;
 
 typedef struct {
   dk_keystore *keystore;
@@ -47,7 +47,7 @@ static void *assign_all(void *argument) {
     }
     key_numbers(shared, numbers, true);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void expect_known_and_dense(trial *shared) {
@@ -71,14 +71,14 @@ static void expect_known_and_dense(trial *shared) {
 static void run_trial(size_t memory_bytes, size_t key_count, size_t key_width, bool spills) {
   const char *path = dk_test_folder();
   DK_AUTO_FREE _Atomic int64_t *ids = dk_allocate(key_count, sizeof *ids);
-  trial shared = {dk_test_open(path, memory_bytes), NULL, key_count, key_width, ids};
+  trial shared = {dk_test_open(path, memory_bytes), nullptr, key_count, key_width, ids};
   shared.dimension = dk_test_dimension(shared.keystore, "item");
   pthread_t threads[THREADS];
   for (size_t i = 0; i < THREADS; i++) {
     threads[i] = dk_thread_start("assign", assign_all, &shared);
   }
   for (size_t i = 0; i < THREADS; i++) {
-    pthread_join(threads[i], NULL);
+    pthread_join(threads[i], nullptr);
   }
   for (int opening = 0; opening < 2; opening++) {
     expect_known_and_dense(&shared);

@@ -13,7 +13,7 @@ static dk_status import_columns(dk_keystore *keystore, dk_entry *dimension, dk_c
   const dk_column key_column = dk_column_builder_view(keys);
   const dk_column id_column = dk_column_builder_view(ids);
   DK_TRY(dk_import_open(&import, &dk_test_error));
-  DK_TRY(dk_import_add(&import, &key_column, 1, &id_column, &(dk_observation_columns){0},
+  DK_TRY(dk_import_add(&import, &key_column, 1, &id_column, &(dk_observation_columns){},
                        &dk_test_error));
   DK_TRY(dk_import_finish(&import, dimension, false, &dk_test_error));
   *imported = import.imported;
@@ -72,7 +72,7 @@ static void special_rows_are_exported_and_match_no_key(void) {
   dk_entry *colour = dk_test_dimension(keystore, "colour");
   EXPECT_OK(import_words(keystore, colour, "Unknown n/a old red", "-1 0 -5 3"));
   EXPECT_TEXT(dk_test_assign(keystore, colour, "Unknown old"), "4 -5");
-  DK_AUTO_BUFFER text = {0};
+  DK_AUTO_BUFFER text = {};
   write_export(keystore, colour, &text);
   EXPECT_TEXT(dk_buffer_string(&text), "-5=old -1=Unknown 0=n/a 3=red 4=Unknown ");
   EXPECT_EQUAL(dk_counter_get(colour).members, 3);
@@ -90,7 +90,7 @@ static void an_import_that_was_cut_short_keeps_writers_out(void) {
   keystore = dk_test_open(path, 0);
   colour = dk_test_dimension(keystore, "colour");
   EXPECT_TEXT(dk_test_assign(keystore, colour, "red"), "1");
-  EXPECT(strstr(dk_test_assign(keystore, colour, "blue"), "is being imported") != NULL);
+  EXPECT(strstr(dk_test_assign(keystore, colour, "blue"), "is being imported") != nullptr);
 
   DK_AUTO_COLUMN_BUILDER keys = {DK_TEXT};
   DK_AUTO_COLUMN_BUILDER ids = {DK_INT64};
@@ -105,7 +105,7 @@ static void an_import_that_was_cut_short_keeps_writers_out(void) {
   dk_test_close(keystore);
 }
 
-#define MODEL_IDS 3000
+constexpr int MODEL_IDS = 3000;
 
 static void add_model_key(dk_column_builder *keys, size_t id) {
   dk_buffer_printf(&keys->data, "%0100zu", id * 31 % MODEL_IDS);
@@ -123,8 +123,8 @@ static void expect_model(dk_keystore *keystore, dk_entry *dimension, const bool 
   const dk_column id_column = dk_column_builder_view(&numbers);
   int64_t ids[MODEL_IDS];
   EXPECT_OK(dk_test_key_column(keystore, dimension, &key_column, false, ids));
-  DK_AUTO_ROWS_BUILDER parts = {0};
-  DK_AUTO_BUFFER states = {0};
+  DK_AUTO_ROWS_BUILDER parts = {};
+  DK_AUTO_BUFFER states = {};
   dk_rows_builder_add_column(&parts, DK_TEXT);
   EXPECT_OK(dk_reverse(keystore, dimension, &id_column, DK_MIB, &parts, &states, &dk_test_error));
   const dk_column reversed = dk_column_builder_view(parts.columns);

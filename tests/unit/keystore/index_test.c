@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#define KEYS 150000
+constexpr int KEYS = 150000;
 
 /* Of 1 to 100 bytes, so that headers of one and of two bytes mix. */
 static dk_bytes key_of(size_t number, char text[128]) {
@@ -24,7 +24,7 @@ static int64_t next_id(int64_t last, uint64_t *seed) {
 }
 
 static void ids_of_every_size_read_back(void) {
-  DK_AUTO_INDEX *index = dk_index_new(0, NULL);
+  DK_AUTO_INDEX *index = dk_index_new(0, nullptr);
   DK_AUTO_FREE int64_t *ids = dk_allocate(KEYS, sizeof *ids);
   uint64_t seed = 1;
   char text[128];

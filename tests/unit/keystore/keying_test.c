@@ -7,7 +7,7 @@
 /* Looks up a request of one or two columns of words, and creates nothing yet. */
 static dk_key_request look_up(dk_keystore *keystore, dk_arena *arena, dk_entry *first,
                               const char *first_words, dk_entry *second, const char *second_words) {
-  dk_key_request request = {DK_ARENA_NEW(arena, dk_key_batch, 2), second == NULL ? 1 : 2};
+  dk_key_request request = {DK_ARENA_NEW(arena, dk_key_batch, 2), second == nullptr ? 1 : 2};
   for (size_t i = 0; i < request.batch_count; i++) {
     DK_AUTO_COLUMN_BUILDER builder = {DK_TEXT};
     dk_test_add_words(&builder, i == 0 ? first_words : second_words);
@@ -38,9 +38,9 @@ static void ids_are_dense_and_survive_reopening(void) {
 static void two_callers_that_miss_one_key_get_one_id(void) {
   dk_keystore *keystore = dk_test_open(dk_test_folder(), 0);
   dk_entry *tree = dk_test_dimension(keystore, "tree");
-  DK_AUTO_ARENA arena = {0};
-  dk_key_request winner = look_up(keystore, &arena, tree, "oak", NULL, NULL);
-  dk_key_request loser = look_up(keystore, &arena, tree, "oak elm oak", NULL, NULL);
+  DK_AUTO_ARENA arena = {};
+  dk_key_request winner = look_up(keystore, &arena, tree, "oak", nullptr, nullptr);
+  dk_key_request loser = look_up(keystore, &arena, tree, "oak elm oak", nullptr, nullptr);
   size_t completed = 0;
   EXPECT_OK(dk_keying_create(keystore, &winner, 1, &completed, &dk_test_error));
   EXPECT_OK(dk_keying_create(keystore, &loser, 1, &completed, &dk_test_error));
@@ -54,7 +54,7 @@ static void two_callers_that_miss_one_key_get_one_id(void) {
 static void first_sight_goes_by_row_then_by_column(void) {
   dk_keystore *keystore = dk_test_open(dk_test_folder(), 0);
   dk_entry *airport = dk_test_dimension(keystore, "airport");
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_key_request request = look_up(keystore, &arena, airport, "a c b", airport, "b d e");
   size_t completed = 0;
   EXPECT_OK(dk_keying_create(keystore, &request, 1, &completed, &dk_test_error));
@@ -67,10 +67,10 @@ static void a_refused_request_writes_nothing_and_stops_those_after_it(void) {
   dk_entry *wide = dk_test_dimension(keystore, "wide");
   dk_entry *narrow = dk_test_dimension(keystore, "narrow");
   EXPECT_OK(dk_counter_set_max_id(keystore, narrow, 2, &dk_test_error));
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_key_request requests[] = {look_up(keystore, &arena, wide, "a a a", narrow, "t t t"),
                                look_up(keystore, &arena, wide, "b c", narrow, "u v"),
-                               look_up(keystore, &arena, wide, "d", NULL, NULL)};
+                               look_up(keystore, &arena, wide, "d", nullptr, nullptr)};
   size_t completed = 0;
   EXPECT_ERROR(dk_keying_create(keystore, requests, 3, &completed, &dk_test_error), DK_EXHAUSTED,
                "dimension narrow needs 2 more ids and has 1 left");
@@ -88,15 +88,15 @@ static void the_largest_id_is_issued_and_no_more(void) {
   dk_keystore *keystore = dk_test_open(dk_test_folder(), 0);
   const dk_dimension_spec spec = {
       "edge", {.key = {1, {{"key", DK_TEXT}}}, .start = INT64_MAX}, INT64_MAX};
-  dk_entry *edge = NULL;
+  dk_entry *edge = nullptr;
   EXPECT_OK(dk_dimension_create(keystore, &spec, false, &edge, &dk_test_error));
   EXPECT_TEXT(dk_test_assign(keystore, edge, "z z"), "9223372036854775807 9223372036854775807");
-  EXPECT(strstr(dk_test_assign(keystore, edge, "y"), "has 0 left") != NULL);
+  EXPECT(strstr(dk_test_assign(keystore, edge, "y"), "has 0 left") != nullptr);
   dk_test_close(keystore);
 }
 
 static void an_id_is_not_shown_before_it_is_on_disk(void) {
-  DK_AUTO_INDEX *index = dk_index_new(0, NULL);
+  DK_AUTO_INDEX *index = dk_index_new(0, nullptr);
   const dk_bytes key = dk_bytes_of_string("oak");
   int64_t last_id = 0;
   int64_t id = DK_NO_ID;
@@ -111,7 +111,7 @@ static int64_t next(dk_keystore *keystore, uint64_t count, const dk_request_id *
                     dk_status expected) {
   const dk_entry_plan plan = {&dk_sequence_kind, "invoice", dk_uuid_new(), .start = 1,
                               .max_id = 20};
-  dk_entry *sequence = NULL;
+  dk_entry *sequence = nullptr;
   EXPECT_OK(dk_catalog_create(keystore, &plan, &sequence, &dk_test_error));
   int64_t first = 0;
   EXPECT_ERROR(dk_sequence_next(keystore, sequence, count, dk_bytes_of(id, id ? sizeof *id : 0),
@@ -125,22 +125,22 @@ static void a_repeated_next_gets_its_first_answer(void) {
   dk_keystore *keystore = dk_test_open(path, 0);
   const dk_request_id id = dk_request_id_new();
   EXPECT_EQUAL(next(keystore, 10, &id, DK_OK), 1);
-  EXPECT_EQUAL(next(keystore, 1, NULL, DK_OK), 11);
+  EXPECT_EQUAL(next(keystore, 1, nullptr, DK_OK), 11);
   dk_test_close(keystore);
   keystore = dk_test_open(path, 0);
   EXPECT_EQUAL(next(keystore, 10, &id, DK_OK), 1);
   next(keystore, 3, &id, DK_INVALID);
-  next(keystore, 10, NULL, DK_EXHAUSTED);
+  next(keystore, 10, nullptr, DK_EXHAUSTED);
   dk_request_id stale = dk_request_id_first_at(dk_wall_micros() - DK_SECOND * 25 * 3600);
   stale.bytes[6] = 0x70;
   next(keystore, 1, &stale, DK_OUTCOME_UNKNOWN);
-  EXPECT_EQUAL(next(keystore, 9, NULL, DK_OK), 12);
+  EXPECT_EQUAL(next(keystore, 9, nullptr, DK_OK), 12);
   dk_test_close(keystore);
 }
 
 static void a_store_is_made_only_when_asked_and_opened_once(void) {
   dk_keystore_options options = {dk_test_folder(), DK_OPEN_EXISTING};
-  dk_keystore *other = NULL;
+  dk_keystore *other = nullptr;
   EXPECT_ERROR(dk_keystore_open(&options, &other, &dk_test_error), DK_NOT_FOUND, "no store");
   dk_keystore *keystore = dk_test_open(options.path, 0);
   EXPECT_ERROR(dk_keystore_open(&options, &other, &dk_test_error), DK_CONFLICT, "in use");

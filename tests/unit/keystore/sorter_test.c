@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#define KEYS 500
+constexpr int KEYS = 500;
 
 typedef struct {
   size_t count;
@@ -33,8 +33,8 @@ static dk_status check_order(void *context, dk_bytes key, dk_bytes value, dk_err
 static void sort_at_random(const dk_folder *folder, size_t count, size_t run_bytes) {
   DK_CLEANUP(dk_sorter_free) dk_sorter sorter = {run_bytes, {folder}};
   uint64_t seed = count + run_bytes;
-  size_t per_key[KEYS] = {0};
-  DK_AUTO_BUFFER record = {0};
+  size_t per_key[KEYS] = {};
+  DK_AUTO_BUFFER record = {};
   for (size_t number = 0; number < count; number++) {
     const size_t key = dk_test_random_below(&seed, KEYS);
     per_key[key]++;
@@ -46,7 +46,7 @@ static void sort_at_random(const dk_folder *folder, size_t count, size_t run_byt
                             &dk_test_error));
     EXPECT(sorter.records.size + 2 * sorter.items.size < run_bytes + 100);
   }
-  seen walked = {0};
+  seen walked = {};
   EXPECT_OK(dk_sorter_walk(&sorter, check_order, &walked, &dk_test_error));
   EXPECT(memcmp(walked.per_key, per_key, sizeof per_key) == 0);
 }
@@ -86,7 +86,7 @@ static void a_changed_byte_on_disk_is_never_visited(void) {
     EXPECT_EQUAL(pread(fileno(sorter.spool.file), &byte, 1, place), 1);
     byte ^= 0x81;
     EXPECT_EQUAL(pwrite(fileno(sorter.spool.file), &byte, 1, place), 1);
-    EXPECT_ERROR(dk_sorter_walk(&sorter, expect_key_as_value, NULL, &dk_test_error), DK_IO,
+    EXPECT_ERROR(dk_sorter_walk(&sorter, expect_key_as_value, nullptr, &dk_test_error), DK_IO,
                  "did not read back");
   }
   dk_folder_close(&folder);

@@ -78,8 +78,8 @@ static void start_request(const dk_type *more, size_t count) {
 }
 
 static void add_text(size_t field, const char *text) {
-  text == NULL ? dk_column_add_null(&request.columns[field])
-               : dk_column_add_bytes(&request.columns[field], dk_bytes_of_string(text));
+  text == nullptr ? dk_column_add_null(&request.columns[field])
+                  : dk_column_add_bytes(&request.columns[field], dk_bytes_of_string(text));
 }
 
 static void add_number_as_text(size_t field, int64_t number) {
@@ -92,8 +92,8 @@ static place add_place(dk_cell_depth depth) {
   at.family = below(FAMILIES);
   at.column = below(COLUMNS);
   dk_column_add_bytes(&request.columns[0], row_keys[at.row]);
-  add_text(1, depth >= DK_CELL_FAMILY ? families[at.family].name : NULL);
-  add_text(2, depth >= DK_CELL_COLUMN ? column_names[at.column] : NULL);
+  add_text(1, depth >= DK_CELL_FAMILY ? families[at.family].name : nullptr);
+  add_text(2, depth >= DK_CELL_COLUMN ? column_names[at.column] : nullptr);
   return at;
 }
 
@@ -117,7 +117,7 @@ static void put_some(void) {
   }
   uint64_t replaced = expected;
   const dk_table_rows rows = request_rows();
-  EXPECT_OK(dk_client_table_put(client, &rows, below(2) ? &replaced : NULL, &dk_test_error));
+  EXPECT_OK(dk_client_table_put(client, &rows, below(2) ? &replaced : nullptr, &dk_test_error));
   EXPECT_EQUAL(replaced, expected);
 }
 
@@ -166,8 +166,8 @@ static void delete_some(void) {
 static void increment_some(void) {
   start_request((dk_type[]){DK_INT64}, 1);
   const size_t count = below(4);
-  int64_t expected[MAX_BATCH] = {0};
-  int64_t values[MAX_BATCH] = {0};
+  int64_t expected[MAX_BATCH] = {};
+  int64_t values[MAX_BATCH] = {};
   for (size_t i = 0; i < count; i++) {
     const place at = add_place(DK_CELL_COLUMN);
     const int64_t amount = (int64_t)below(5) - 2;
@@ -183,13 +183,13 @@ static void increment_some(void) {
 static void check_and_put_some(void) {
   start_request((dk_type[]){DK_TEXT, DK_TEXT, DK_TEXT, DK_TEXT}, 4);
   const size_t count = below(MAX_BATCH);
-  bool expected[MAX_BATCH] = {0};
-  bool applied[MAX_BATCH] = {0};
+  bool expected[MAX_BATCH] = {};
+  bool applied[MAX_BATCH] = {};
   for (size_t i = 0; i < count; i++) {
     place at = add_place(DK_CELL_COLUMN);
     const int64_t guess = (int64_t)below(5);
     const bool absent = guess == 4;
-    absent ? add_text(3, NULL) : add_number_as_text(3, guess);
+    absent ? add_text(3, nullptr) : add_number_as_text(3, guess);
     expected[i] =
         cell_at(at)->count == 0 ? absent : !absent && cell_at(at)->versions[0].value == guess;
     at.column = below(COLUMNS);
@@ -211,7 +211,7 @@ static void model_read(place at, const dk_read_options *options, const char *lea
                              dk_cell_fields[4], dk_cell_fields[3]};
   const model_cell *cell = cell_at(at);
   for (size_t i = 0, shown = 0; i < cell->count && shown < options->versions; i++) {
-    if (options->as_of_micros == NULL || cell->versions[i].time <= *options->as_of_micros) {
+    if (options->as_of_micros == nullptr || cell->versions[i].time <= *options->as_of_micros) {
       DK_AUTO_FREE char *value = dk_format("%" PRId64, cell->versions[i].value);
       const dk_value values[] = {dk_value_of_bytes(row_keys[at.row]),
                                  dk_value_of_bytes(dk_bytes_of_string(families[at.family].name)),
@@ -226,9 +226,9 @@ static void model_read(place at, const dk_read_options *options, const char *lea
 }
 
 static void compare_gets(const dk_read_options *options) {
-  DK_AUTO_BUFFER expected = {0};
-  DK_AUTO_BUFFER found = {0};
-  start_request(NULL, 0);
+  DK_AUTO_BUFFER expected = {};
+  DK_AUTO_BUFFER found = {};
+  start_request(nullptr, 0);
   for (size_t key = 0; key < MAX_BATCH; key++) {
     const dk_cell_depth depth = (dk_cell_depth)below(DK_CELL_COLUMN + 1);
     const place target = add_place(depth);
@@ -247,8 +247,8 @@ static void compare_gets(const dk_read_options *options) {
 
 /* The table met its columns in their order, so the order of the lines is compared too. */
 static void compare_scan(const dk_read_options *options) {
-  DK_AUTO_BUFFER expected = {0};
-  DK_AUTO_BUFFER found = {0};
+  DK_AUTO_BUFFER expected = {};
+  DK_AUTO_BUFFER found = {};
   const dk_bytes prefix = row_keys[below(ROWS)];
   for (size_t number = 0; number < ROWS * FAMILIES * COLUMNS; number++) {
     if (dk_bytes_start_with(row_keys[place_number(number).row], prefix)) {
@@ -267,7 +267,7 @@ static void compare_reads(void) {
   static const char *const select[] = {"row", "family", "column", "value", "timestamp"};
   const int64_t as_of = (int64_t)below(TIMES);
   const bool timed = below(2);
-  const dk_read_options options = {{timed ? 5 : 4, select}, 1 + below(4), timed ? &as_of : NULL};
+  const dk_read_options options = {{timed ? 5 : 4, select}, 1 + below(4), timed ? &as_of : nullptr};
   compare_gets(&options);
   compare_scan(&options);
 }
@@ -275,7 +275,7 @@ static void compare_reads(void) {
 static void open_with_table(const char *path) {
   client = dk_test_embedded_client(path);
   const dk_table_definition table = {"t", FAMILIES, families};
-  EXPECT_OK(dk_client_table_create(client, &table, NULL, &dk_test_error));
+  EXPECT_OK(dk_client_table_create(client, &table, nullptr, &dk_test_error));
 }
 
 static void random_operations_agree_with_a_model_across_reopenings(void) {
@@ -313,7 +313,7 @@ static dk_status send_increment(const char *amount, size_t rows, dk_request_id i
     message.columns[i]->n_values = rows;
   }
   message.request_id = dk_bytes_to_wire(dk_bytes_of(id.bytes, sizeof id.bytes));
-  const Dimkey__V1__IncrementReply *reply = NULL;
+  const Dimkey__V1__IncrementReply *reply = nullptr;
   DK_TRY(
       dk_client_call(client, DK_RPC(tables, Increment), &message, &arena, &reply, &dk_test_error));
   *value = reply->values[rows - 1];

@@ -77,7 +77,7 @@ static void make_random_table(void) {
     first += count;
   }
   row_count = 0;
-  EXPECT_OK(dk_client_table_create(client, &table, NULL, &dk_test_error));
+  EXPECT_OK(dk_client_table_create(client, &table, nullptr, &dk_test_error));
 }
 
 static int compare_keys(const void *a, const void *b) {
@@ -124,7 +124,7 @@ static void put_some(void) {
     rows[row_count++] = batch[i];
   }
   uint64_t replaced = expected;
-  EXPECT_OK(dk_client_table_put(client, &sent, below(2) ? &replaced : NULL, &dk_test_error));
+  EXPECT_OK(dk_client_table_put(client, &sent, below(2) ? &replaced : nullptr, &dk_test_error));
   EXPECT_EQUAL(replaced, expected);
 }
 
@@ -137,14 +137,15 @@ static void delete_some(void) {
 }
 
 static void index_one(void) {
-  EXPECT_OK(dk_client_table_index(client, "t", names[below(COLUMNS)], NULL, NULL, &dk_test_error));
+  EXPECT_OK(
+      dk_client_table_index(client, "t", names[below(COLUMNS)], nullptr, nullptr, &dk_test_error));
 }
 
 static void compare_gets(void) {
   model_row keys[4];
   const dk_table_rows sent = random_rows(keys, DK_LENGTH(keys), table.row_key.count);
-  DK_AUTO_BUFFER expected = {0};
-  DK_AUTO_BUFFER found = {0};
+  DK_AUTO_BUFFER expected = {};
+  DK_AUTO_BUFFER found = {};
   for (size_t i = 0; i < DK_LENGTH(keys) * row_count; i++) {
     if (compare_keys(&rows[i % row_count], &keys[i / row_count]) == 0) {
       dk_buffer_printf(&expected, "%zu ", i / row_count);
@@ -152,7 +153,7 @@ static void compare_gets(void) {
     }
   }
   EXPECT_OK(
-      dk_client_table_get(client, &sent, NULL, dk_test_collect_lines, &found, &dk_test_error));
+      dk_client_table_get(client, &sent, nullptr, dk_test_collect_lines, &found, &dk_test_error));
   EXPECT_TEXT(dk_test_sort_lines(&found), dk_test_sort_lines(&expected));
 }
 
@@ -199,7 +200,7 @@ static void scan(const dk_table_query *query, dk_buffer *lines) {
 }
 
 static void scan_in_splits(dk_table_query query, dk_buffer *lines) {
-  dk_split_list *splits = NULL;
+  dk_split_list *splits = nullptr;
   /* Splits of the whole table suit any scan, also one that uses an index. */
   const dk_table_query whole = {"t"};
   EXPECT_OK(dk_client_table_split(client, below(2) ? &query : &whole, 3, &splits, &dk_test_error));
@@ -212,7 +213,7 @@ static void scan_in_splits(dk_table_query query, dk_buffer *lines) {
 }
 
 static void count_plan(const dk_table_query *query) {
-  dk_explanation *plan = NULL;
+  dk_explanation *plan = nullptr;
   EXPECT_OK(dk_client_table_explain(client, query, &plan, &dk_test_error));
   scans.indexed += plan->index[0] != '\0' && plan->rows_returned > 0;
   scans.narrowed +=
@@ -229,7 +230,7 @@ static void compare_scans(void) {
   }
   const size_t first = below(COLUMNS);
   query.read.select = (dk_name_list){1 + below(COLUMNS - first), names + first};
-  DK_AUTO_BUFFER expected = {0};
+  DK_AUTO_BUFFER expected = {};
   qsort(rows, row_count, sizeof *rows, compare_keys);
   for (const model_row *row = rows; row < rows + row_count; row++) {
     bool passes = true;
@@ -241,8 +242,8 @@ static void compare_scans(void) {
     }
   }
   count_plan(&query);
-  DK_AUTO_BUFFER pushed = {0};
-  DK_AUTO_BUFFER plain = {0};
+  DK_AUTO_BUFFER pushed = {};
+  DK_AUTO_BUFFER plain = {};
   below(8) == 0 ? scan_in_splits(query, &pushed) : scan(&query, &pushed);
   query.no_pushdown = true;
   scan(&query, &plain);
@@ -269,7 +270,7 @@ static void random_tables_agree_with_a_model_across_reopenings(void) {
       if (step % 10 == 0) {
         dk_client_close(client);
         dk_test_verify_table(path, "t");
-        client = step < 20 ? dk_test_embedded_client(path) : NULL;
+        client = step < 20 ? dk_test_embedded_client(path) : nullptr;
       }
     }
     dk_arena_reset(&arena);
@@ -289,7 +290,7 @@ static dk_status put_numbers(uint64_t *own_seed, size_t first, size_t count, dk_
     numbers[count + i] = (int64_t)dk_test_random_below(own_seed, 1000);
   }
   const dk_column columns[] = {{DK_INT64, count, numbers}, {DK_INT64, count, numbers + count}};
-  return dk_client_table_put(client, &(dk_table_rows){"t", 2, columns}, NULL, error);
+  return dk_client_table_put(client, &(dk_table_rows){"t", 2, columns}, nullptr, error);
 }
 
 static void *keep_writing(void *stop) {
@@ -299,7 +300,7 @@ static void *keep_writing(void *stop) {
     const int64_t first = (int64_t)dk_test_random_below(&own_seed, BUSY_ROWS);
     const dk_table_rows key = {"t", 1, &(dk_column){DK_INT64, 1, &first}};
     if (put_numbers(&own_seed, (size_t)first, BUSY_BATCH, &error) == DK_OK) {
-      error.status = dk_client_table_delete(client, &key, NULL, &error);
+      error.status = dk_client_table_delete(client, &key, nullptr, &error);
     }
   }
   return &error;
@@ -310,17 +311,17 @@ static void an_index_is_built_while_writes_go_on(void) {
   client = dk_test_embedded_client(path);
   const dk_column_definition columns[] = {{"a", DK_INT64}, {"b", DK_INT64}};
   table = (dk_table_definition){"t", .column_count = 2, .columns = columns, .row_key = {1, names}};
-  EXPECT_OK(dk_client_table_create(client, &table, NULL, &dk_test_error));
+  EXPECT_OK(dk_client_table_create(client, &table, nullptr, &dk_test_error));
   EXPECT_OK(put_numbers(&seed, 0, BUSY_ROWS, &dk_test_error));
   atomic_bool stop = false;
   const pthread_t writer = dk_thread_start("writer", keep_writing, &stop);
-  const dk_status built = dk_client_table_index(client, "t", "b", NULL, NULL, &dk_test_error);
+  const dk_status built = dk_client_table_index(client, "t", "b", nullptr, nullptr, &dk_test_error);
   atomic_store(&stop, true);
-  void *error = NULL;
+  void *error = nullptr;
   pthread_join(writer, &error);
   EXPECT_OK(built);
   EXPECT_TEXT(((dk_error *)error)->message, "");
-  dk_table_info *info = NULL;
+  dk_table_info *info = nullptr;
   EXPECT_OK(dk_client_table_describe(client, "t", &info, &dk_test_error));
   EXPECT(info->indexes.count == 1 && info->unfinished_indexes.count == 0);
   dk_release(info);

@@ -11,12 +11,12 @@ static dk_client *client;
 static void create(const dk_table_definition *table) {
   path = dk_test_folder();
   client = dk_test_embedded_client(path);
-  EXPECT_OK(dk_client_table_create(client, table, NULL, &dk_test_error));
+  EXPECT_OK(dk_client_table_create(client, table, nullptr, &dk_test_error));
 }
 
 /* Each of `words` is a column, whose rows are apart by spaces. */
 static void put(const char *const *names, const char *const *words, size_t count) {
-  DK_AUTO_ARENA arena = {0};
+  DK_AUTO_ARENA arena = {};
   dk_column *columns = DK_ARENA_NEW(&arena, dk_column, count);
   for (size_t i = 0; i < count; i++) {
     DK_AUTO_COLUMN_BUILDER column = {.type = DK_TEXT};
@@ -24,13 +24,13 @@ static void put(const char *const *names, const char *const *words, size_t count
     columns[i] = dk_column_builder_copy(&column, &arena);
   }
   const dk_table_rows rows = {"t", count, columns, names};
-  EXPECT_OK(dk_client_table_put(client, &rows, NULL, &dk_test_error));
+  EXPECT_OK(dk_client_table_put(client, &rows, nullptr, &dk_test_error));
 }
 
 /* Deletes the records of a space whose places in it have a bit in `lost`. */
 static void lose(dk_db *db, dk_space space, unsigned lost) {
   DK_AUTO_CURSOR cursor = dk_cursor_open(db);
-  DK_AUTO_BATCH batch = {0};
+  DK_AUTO_BATCH batch = {};
   dk_cursor_seek(&cursor, dk_bytes_of(&(uint8_t){space}, 1), 1);
   for (; cursor.valid; dk_cursor_next(&cursor), lost >>= 1) {
     if (lost & 1) {
@@ -42,23 +42,23 @@ static void lose(dk_db *db, dk_space space, unsigned lost) {
 
 /* Closes the damaged store, and connects to its repaired and resumed copy. */
 static void expect_repair(dk_keystore *keystore, const char *only_finding) {
-  DK_AUTO_FINDINGS before = {0};
+  DK_AUTO_FINDINGS before = {};
   EXPECT_OK(dk_verify(keystore, &before, &dk_test_error));
   EXPECT_EQUAL(before.problems, 1);
   dk_test_close(keystore);
   const char *repaired = dk_test_folder();
-  DK_AUTO_FINDINGS findings = {0};
-  EXPECT_OK(dk_repair(&(dk_keystore_options){path}, NULL, repaired, &findings, &dk_test_error));
+  DK_AUTO_FINDINGS findings = {};
+  EXPECT_OK(dk_repair(&(dk_keystore_options){path}, nullptr, repaired, &findings, &dk_test_error));
   EXPECT_EQUAL(findings.problems, 1);
-  EXPECT_TEXT(dk_findings_next(&findings, NULL), only_finding);
+  EXPECT_TEXT(dk_findings_next(&findings, nullptr), only_finding);
   keystore = dk_test_open(repaired, 0);
-  EXPECT_OK(dk_resume(keystore, DK_NOTHING_LOST, 0, DK_NO_REQUEST_ID, NULL, &dk_test_error));
+  EXPECT_OK(dk_resume(keystore, DK_NOTHING_LOST, 0, DK_NO_REQUEST_ID, nullptr, &dk_test_error));
   dk_test_close(keystore);
   client = dk_test_embedded_client(repaired);
 }
 
 static void expect_scan(const dk_table_query *query, const char *lines) {
-  DK_AUTO_BUFFER found = {0};
+  DK_AUTO_BUFFER found = {};
   EXPECT_OK(dk_client_table_scan(client, query, dk_test_collect_lines, &found, &dk_test_error));
   EXPECT_TEXT(dk_buffer_string(&found), lines);
 }
@@ -67,8 +67,8 @@ static void indexes_are_built_anew_and_partial_rows_left_out(void) {
   static const char *const names[] = {"k", "a", "b"};
   const dk_column_definition columns[] = {{"k", DK_INT64}, {"a", DK_INT64}, {"b", DK_INT64}};
   const dk_cell_definition cells[] = {{"f", "a", {1, names + 1}}, {"f", "b", {1, names + 2}}};
-  create(&(dk_table_definition){"t", 0, NULL, 3, columns, {1, names}, 2, cells});
-  EXPECT_OK(dk_client_table_index(client, "t", "a", NULL, NULL, &dk_test_error));
+  create(&(dk_table_definition){"t", 0, nullptr, 3, columns, {1, names}, 2, cells});
+  EXPECT_OK(dk_client_table_index(client, "t", "a", nullptr, nullptr, &dk_test_error));
   put(names, (const char *[]){"1 2 3 4", "7 7 7 7", "10 20 30 40"}, 3);
   dk_client_close(client);
 

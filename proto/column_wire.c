@@ -1,6 +1,6 @@
 #include "proto/wire.h"
 
-#define NUMBER_BYTES 8
+constexpr int NUMBER_BYTES = 8;
 
 static dk_status check_offsets(const dk_column *column, size_t data_size, dk_error *error) {
   /* No early exit, so that the compiler vectorises the usual case. */
@@ -45,7 +45,7 @@ static dk_status read_packed(const Dimkey__V1__Column *message, dk_column *colum
                    column->rows);
   }
   column->data = message->data.len > 0 ? message->data.data : column->data;
-  column->present = message->present.len > 0 ? message->present.data : NULL;
+  column->present = message->present.len > 0 ? message->present.data : nullptr;
   return DK_OK;
 }
 
@@ -103,7 +103,7 @@ dk_status dk_column_from_wire(const Dimkey__V1__Column *message, dk_arena *arena
                               dk_error *error) {
   static const int64_t nothing = 0;
   *column = (dk_column){.data = &nothing, .offsets = (const void *)&nothing};
-  if (message == NULL) {
+  if (message == nullptr) {
     return DK_OK;
   }
   DK_TRY((unsigned)message->type <= DK_BOOL
@@ -155,7 +155,7 @@ static void write_packed(const dk_column *column, Dimkey__V1__Column *message) {
         dk_bytes_to_wire(dk_bytes_of(column->offsets, (column->rows + 1) * sizeof(uint32_t)));
   }
   message->data = dk_bytes_to_wire(dk_bytes_of(column->data, data_size));
-  if (column->present != NULL) {
+  if (column->present != nullptr) {
     message->present =
         dk_bytes_to_wire(dk_bytes_of(column->present, dk_bitmap_bytes(column->rows)));
   }

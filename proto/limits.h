@@ -3,11 +3,11 @@
 
 #include "base/memory.h"
 
-#define DK_MESSAGE_MAX_BYTES (16 * DK_MIB)
+constexpr size_t DK_MESSAGE_MAX_BYTES = 16 * DK_MIB;
 /* So that a reply's ids fit gRPC's default limit of 4 MiB. */
-#define DK_MESSAGE_MAX_KEYS 500000
+constexpr int DK_MESSAGE_MAX_KEYS = 500000;
 /* What a sender that splits its rows aims for. */
-#define DK_MESSAGE_TARGET_BYTES DK_MIB
+constexpr size_t DK_MESSAGE_TARGET_BYTES = DK_MIB;
 
 #define DK_STORE_ID_HEADER "dimkey-store-id"
 #define DK_AUTHORIZATION_HEADER "authorization"

@@ -1,8 +1,8 @@
 #include "proto/wire.h"
 
 /* A plain value of 4 bytes unpacks into about 70. */
-#define UNPACKED_BYTES_PER_BYTE 2
-#define UNPACKED_BYTES_ALLOWANCE (64 * DK_MIB)
+constexpr int UNPACKED_BYTES_PER_BYTE = 2;
+constexpr size_t UNPACKED_BYTES_ALLOWANCE = 64 * DK_MIB;
 
 typedef struct {
   dk_arena *arena;
@@ -14,7 +14,7 @@ static void *capped_take(void *context, size_t size) {
   capped_arena *capped = context;
   if (size > capped->bytes_left) {
     capped->exceeded = true;
-    return NULL;
+    return nullptr;
   }
   capped->bytes_left -= size;
   return dk_arena_take(capped->arena, size);
@@ -43,7 +43,7 @@ dk_status dk_message_unpack(const ProtobufCMessageDescriptor *descriptor, dk_byt
                    "the %s has too many parts: send fewer rows, or packed columns",
                    descriptor->short_name);
   }
-  if (message == NULL) {
+  if (message == nullptr) {
     return dk_fail(error, DK_INVALID, "the message is not a valid %s", descriptor->name);
   }
   memcpy(message_out, &message, sizeof message);
@@ -56,10 +56,10 @@ void dk_message_pack(const void *message, dk_buffer *out) {
 }
 
 void *dk_message_copy(const void *message, dk_arena *arena) {
-  if (message == NULL) {
-    return NULL;
+  if (message == nullptr) {
+    return nullptr;
   }
-  DK_AUTO_BUFFER packed = {0};
+  DK_AUTO_BUFFER packed = {};
   dk_message_pack(message, &packed);
   capped_arena uncapped = {arena, SIZE_MAX, false};
   ProtobufCAllocator allocator = {capped_take, keep, &uncapped};
@@ -89,7 +89,7 @@ static dk_status check_field(const ProtobufCMessage *message, const ProtobufCFie
   for (size_t i = 0; i < count; i++) {
     if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
       const ProtobufCMessage *child = ((const ProtobufCMessage *const *)values)[i];
-      DK_TRY(child == NULL ? DK_OK : dk_message_check_known(child, error));
+      DK_TRY(child == nullptr ? DK_OK : dk_message_check_known(child, error));
     } else if (!protobuf_c_enum_descriptor_get_value(field->descriptor, ((const int *)values)[i])) {
       return dk_fail(error, DK_INVALID, "%s.%s is %d, which this server does not know",
                      message->descriptor->short_name, field->name, ((const int *)values)[i]);

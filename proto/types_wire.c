@@ -27,8 +27,8 @@ Dimkey__V1__Field **dk_fields_to_wire(const dk_field *fields, size_t count, dk_a
 }
 
 dk_text_options dk_text_options_from_wire(const Dimkey__V1__TextOptions *message) {
-  if (message == NULL) {
-    return (dk_text_options){0};
+  if (message == nullptr) {
+    return (dk_text_options){};
   }
   return (dk_text_options){.null_count = message->n_nulls,
                            .nulls = (const char *const *)message->nulls,

@@ -12,15 +12,14 @@ void *dk_message_new(dk_arena *arena, const ProtobufCMessageDescriptor *descript
 
 /* Parses `bytes` into `arena`, and refuses a message whose parts would take far more memory than
  * its bytes. */
-DK_MUST_CHECK dk_status dk_message_unpack(const ProtobufCMessageDescriptor *descriptor,
-                                          dk_bytes bytes, dk_arena *arena, void *message_out,
-                                          dk_error *error);
+dk_status dk_message_unpack(const ProtobufCMessageDescriptor *descriptor, dk_bytes bytes,
+                            dk_arena *arena, void *message_out, dk_error *error);
 /* Appends the message's bytes. */
 void dk_message_pack(const void *message, dk_buffer *out);
 /* A deep copy in `arena`, of a message that was unpacked. Takes NULL. */
 void *dk_message_copy(const void *message, dk_arena *arena);
 /* Refuses an unknown field or enum value at any depth. */
-DK_MUST_CHECK dk_status dk_message_check_known(const void *message, dk_error *error);
+dk_status dk_message_check_known(const void *message, dk_error *error);
 
 static inline dk_bytes dk_bytes_from_wire(ProtobufCBinaryData bytes) {
   return dk_bytes_of(bytes.data, bytes.len);
@@ -31,13 +30,13 @@ static inline ProtobufCBinaryData dk_bytes_to_wire(dk_bytes bytes) {
 }
 
 /* Takes either form, and checks every size and offset. `message` may be NULL: no rows. */
-DK_MUST_CHECK dk_status dk_column_from_wire(const Dimkey__V1__Column *message, dk_arena *arena,
-                                            dk_column *column, dk_error *error);
+dk_status dk_column_from_wire(const Dimkey__V1__Column *message, dk_arena *arena, dk_column *column,
+                              dk_error *error);
 /* The same for `count` columns, which must be equally long. */
-DK_MUST_CHECK dk_status dk_columns_from_wire(Dimkey__V1__Column *const *messages, size_t count,
-                                             dk_arena *arena, dk_column **columns, dk_error *error);
+dk_status dk_columns_from_wire(Dimkey__V1__Column *const *messages, size_t count, dk_arena *arena,
+                               dk_column **columns, dk_error *error);
 static inline bool dk_column_is_plain(const Dimkey__V1__Column *message) {
-  return message != NULL && message->n_values > 0;
+  return message != nullptr && message->n_values > 0;
 }
 
 /* Packed offsets are sent as they are, so a slice must first be rebased to start at 0. */
@@ -48,8 +47,8 @@ Dimkey__V1__Column **dk_columns_to_wire(const dk_column *columns, size_t count, 
 Dimkey__V1__Rows *dk_rows_to_wire(dk_rows_builder *builder, dk_arena *arena);
 
 /* `what` is as for dk_name_copy. */
-DK_MUST_CHECK dk_status dk_field_from_wire(const Dimkey__V1__Field *message, const char *what,
-                                           dk_field *field, dk_error *error);
+dk_status dk_field_from_wire(const Dimkey__V1__Field *message, const char *what, dk_field *field,
+                             dk_error *error);
 /* Copies the names. */
 Dimkey__V1__Field **dk_fields_to_wire(const dk_field *fields, size_t count, dk_arena *arena);
 

@@ -1,3 +1,4 @@
+#include "keystore/codec/moment.h"
 #include "keystore/dimension/statistics.h"
 #include "service/cluster/nodes_wire.h"
 #include "service/handlers/entries.h"
@@ -66,15 +67,25 @@ static dk_status get_store(dk_call *call, const void *request, void *reply) {
   return DK_OK;
 }
 
+static dk_status now(dk_call *call, const void *request, void *reply_message) {
+  (void)request;
+  Dimkey__V1__NowReply *reply = reply_message;
+  reply->micros = dk_wall_micros();
+  DK_AUTO_BUFFER text = {};
+  dk_timestamp_format(reply->micros, &text);
+  reply->text = dk_arena_copy_string(call->arena, dk_buffer_string(&text));
+  return DK_OK;
+}
+
 static dk_status create(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__CreateRequest *request = message;
   dk_dimension_spec spec;
   DK_TRY(dk_spec_from_wire(request->spec, call->arena, &spec, call->error));
   /* A job that says --create runs without admin rights once the dimension is there. */
   DK_TRY(dk_call_require(call, DK_RIGHT_READ, spec.name));
-  const bool missing = dk_catalog_find(call->keystore, spec.name) == NULL;
+  const bool missing = dk_catalog_find(call->keystore, spec.name) == nullptr;
   DK_TRY(missing ? dk_call_require(call, DK_RIGHT_ADMIN, spec.name) : DK_OK);
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   DK_TRY(dk_dimension_create(call->keystore, &spec, request->if_missing, &entry, call->error));
   if (missing) {
     dk_call_audit(call, "created dimension %s", entry->name);
@@ -86,7 +97,7 @@ static dk_status create(dk_call *call, const void *message, void *reply) {
 static dk_status list(dk_call *call, const void *request, void *reply_message) {
   (void)request;
   Dimkey__V1__ListReply *reply = reply_message;
-  DK_AUTO_BUFFER entries = {0};
+  DK_AUTO_BUFFER entries = {};
   dk_call_list(call, &dk_dimension_kind, &entries);
   reply->n_dimensions = DK_BUFFER_COUNT(&entries, dk_entry *);
   reply->dimensions = DK_ARENA_NEW(call->arena, Dimkey__V1__Dimension *, reply->n_dimensions);
@@ -99,7 +110,7 @@ static dk_status list(dk_call *call, const void *request, void *reply_message) {
 
 static dk_status describe(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__DescribeRequest *request = message;
-  dk_entry *entry = NULL;
+  dk_entry *entry = nullptr;
   DK_TRY(dk_call_find(call, &dk_dimension_kind, request->name, DK_RIGHT_READ, &entry));
   describe_entry(call, entry, reply);
   return DK_OK;
@@ -123,10 +134,10 @@ static dk_status add_attributes(dk_call *call, const dk_entry *entry,
 
 static dk_status alter(dk_call *call, const void *message, void *reply) {
   const Dimkey__V1__AlterRequest *request = message;
-  dk_entry *entry = NULL;
-  DK_TRY(dk_call_find(call, NULL, request->name, DK_RIGHT_ADMIN, &entry));
+  dk_entry *entry = nullptr;
+  DK_TRY(dk_call_find(call, nullptr, request->name, DK_RIGHT_ADMIN, &entry));
   DK_TRY(request->n_add_attributes > 0 ? add_attributes(call, entry, request) : DK_OK);
-  if (request->max_id != NULL) {
+  if (request->max_id != nullptr) {
     DK_TRY(dk_counter_set_max_id(call->keystore, entry, request->max_id->value, call->error));
     dk_call_audit(call, "set the maximum id of %s to %" PRId64, entry->name,
                   request->max_id->value);
@@ -138,11 +149,11 @@ static dk_status alter(dk_call *call, const void *message, void *reply) {
 static dk_status counters(dk_call *call, const void *message, void *reply_message) {
   const Dimkey__V1__CountersRequest *request = message;
   Dimkey__V1__CountersReply *reply = reply_message;
-  DK_AUTO_BUFFER entries = {0};
+  DK_AUTO_BUFFER entries = {};
   if (request->name[0] == '\0') {
-    dk_call_list(call, NULL, &entries);
+    dk_call_list(call, nullptr, &entries);
   } else {
-    DK_TRY(dk_call_find(call, NULL, request->name, DK_RIGHT_READ,
+    DK_TRY(dk_call_find(call, nullptr, request->name, DK_RIGHT_READ,
                         DK_BUFFER_PUSH(&entries, dk_entry *)));
   }
   reply->n_counters = DK_BUFFER_COUNT(&entries, dk_entry *);
@@ -156,6 +167,7 @@ static dk_status counters(dk_call *call, const void *message, void *reply_messag
 
 static const dk_method methods[] = {
     {"GetStore", DK_CALL_UNARY, get_store, DK_LOCAL},
+    {"Now", DK_CALL_UNARY, now},
     {"Create", DK_CALL_UNARY, create, DK_FRESH_IF_POSSIBLE},
     {"List", DK_CALL_UNARY, list, DK_FRESH_IF_POSSIBLE},
     {"Describe", DK_CALL_UNARY, describe, DK_FRESH_IF_POSSIBLE},
@@ -163,5 +175,6 @@ static const dk_method methods[] = {
     {"Counters", DK_CALL_UNARY, counters, DK_FRESH_IF_POSSIBLE},
 };
 
-const dk_handlers dk_catalog_handlers = {&dimkey__v1__catalog__descriptor, methods,
-                                         DK_LENGTH(methods)};
+const dk_handlers dk_catalog_handlers = {.service = &dimkey__v1__catalog__descriptor,
+                                         .methods = methods,
+                                         .method_count = DK_LENGTH(methods)};

@@ -16,12 +16,13 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <!-- Hadoop before 3.5 and Spark 3.5 still run on Java 8. -->
-    <maven.compiler.release>8</maven.compiler.release>
+    <!-- The jars run inside clusters, and Spark 3.5 runs on nothing later. -->
+    <maven.compiler.release>17</maven.compiler.release>
     <grpc.version>1.85.1</grpc.version>
-    <protobuf.version>3.25.9</protobuf.version>
+    <protobuf.version>4.36.2</protobuf.version>
+    <!-- One jar serves Spark 3.5 and 4, so it is compiled against the older. -->
     <spark.version>3.5.10</spark.version>
-    <hadoop.version>3.4.2</hadoop.version>
+    <hadoop.version>3.5.0</hadoop.version>
   </properties>
 
   <dependencyManagement>
@@ -59,29 +60,53 @@
 
   <build>
     <finalName>${project.artifactId}</finalName>
+    <plugins>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <version>3.7.0</version>
+        <executions>
+          <execution>
+            <goals><goal>enforce</goal></goals>
+          </execution>
+        </executions>
+        <configuration>
+          <rules>
+            <requireJavaVersion>
+              <version>25</version>
+              <message>dimkey builds with JDK 25 or later, and this is ${java.version}. Set JAVA_HOME. The jars still run on Java 17.</message>
+            </requireJavaVersion>
+            <requireMavenVersion>
+              <version>3.10</version>
+              <message>dimkey builds with Maven 3.10 or later, and this is ${maven.version}.</message>
+            </requireMavenVersion>
+          </rules>
+        </configuration>
+      </plugin>
+    </plugins>
     <pluginManagement>
       <plugins>
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>
-          <version>3.3.1</version>
+          <version>3.5.0</version>
         </plugin>
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
-          <version>3.13.0</version>
+          <version>3.16.0</version>
           <configuration>
             <compilerArgs>
-              <arg>-Xlint:all,-options,-processing,-classfile,-path</arg>
+              <!-- "serial" objects to any field that is declared as a List or a Map. -->
+              <arg>-Xlint:all,-serial,-processing,-classfile,-path</arg>
               <arg>-Werror</arg>
             </compilerArgs>
           </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
-          <version>3.5.2</version>
+          <version>3.6.1</version>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
-          <version>3.4.2</version>
+          <version>3.5.1</version>
           <configuration>
             <!-- Or a second build would shade the shaded jar. -->
             <forceCreation>true</forceCreation>
@@ -89,7 +114,7 @@
         </plugin>
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>
-          <version>3.6.0</version>
+          <version>3.6.2</version>
           <executions>
             <execution>
               <goals><goal>shade</goal></goals>
@@ -113,7 +138,7 @@
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
-          <version>3.8.1</version>
+          <version>3.11.0</version>
           <executions>
             <execution>
               <phase>package</phase>
@@ -129,6 +154,13 @@
         <plugin>
           <artifactId>maven-checkstyle-plugin</artifactId>
           <version>3.6.0</version>
+          <dependencies>
+            <dependency>
+              <groupId>com.puppycrawl.tools</groupId>
+              <artifactId>checkstyle</artifactId>
+              <version>14.4.0</version>
+            </dependency>
+          </dependencies>
           <configuration>
             <configLocation>checkstyle.xml</configLocation>
             <sourceDirectories><directory>src/main/java</directory></sourceDirectories>
@@ -141,7 +173,7 @@
           <version>3.11.0</version>
           <configuration>
             <java>
-              <googleJavaFormat><version>1.28.0</version></googleJavaFormat>
+              <googleJavaFormat><version>2.0.0</version></googleJavaFormat>
               <removeUnusedImports/>
             </java>
           </configuration>

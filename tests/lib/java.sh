@@ -6,6 +6,21 @@ java_project=$(cd "$(dirname "${BASH_SOURCE[0]}")/../../clients/java" && pwd)
 # Short runs are over before the optimising compiler pays for itself.
 QUICK_JVM="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xshare:auto"
 
+# require_java: fails unless Java 25 and Maven are on the PATH. Debian's own are too old to install.
+# Maven's version is checked by the build.
+require_java() {
+  local release
+  release=$(java --version 2>/dev/null | sed -n '1s/^[^0-9]*\([0-9]*\).*/\1/p' || true)
+  if [ "${release:-0}" -lt 25 ]; then
+    echo "needs JDK 25 or later on the PATH, such as Temurin; found ${release:-none}" >&2
+    return 1
+  fi
+  if ! command -v mvn >/dev/null; then
+    echo "needs Maven 3.10 or later on the PATH, from maven.apache.org; found none" >&2
+    return 1
+  fi
+}
+
 maven() {
   MAVEN_OPTS=$QUICK_JVM mvn --batch-mode --quiet --file "$java_project/pom.xml" -Ptests "$@" >&2
 }
@@ -16,10 +31,10 @@ ensure_java_jars() {
   export DIMKEY_JAVA_JARS=$java_project/target/jars
   export PATH=$java_project/tests/bin:$PATH
   local sources
+  require_java || return
   sources=$(find "$java_project" "$java_project/../../proto" -name target -prune -o \
     \( -name '*.java' -o -name pom.xml -o -name '*.proto' \) -print0 | sort -z | xargs -0 cat | sha256sum)
   [ "$(cat "$DIMKEY_JAVA_JARS/sources" 2>/dev/null)" != "$sources" ] || return 0
-  ensure_packages default-jdk-headless maven || return
   maven package || return
   mkdir -p "$DIMKEY_JAVA_JARS"
   ln -sfn "$java_project"/*/target/dimkey-*.jar "$java_project/tests/target/lib" "$DIMKEY_JAVA_JARS"
@@ -28,7 +43,7 @@ ensure_java_jars() {
 
 # ensure_hbase_jars: builds the benchmark's driver for HBase, and fetches HBase itself.
 ensure_hbase_jars() {
-  ensure_packages default-jdk-headless maven
+  require_java || return
   maven -Phbase --projects :dimkey-hbase-load package
 }
 

@@ -1,17 +1,21 @@
 # shellcheck shell=bash
+source "$(dirname "${BASH_SOURCE[0]}")/java.sh"
 source "$(dirname "${BASH_SOURCE[0]}")/venv.sh"
 
 # ensure_spark 3.5|4: prints a cached SPARK_HOME, unpacked from PyPI's source archive of pyspark.
+# Spark 4 runs on the Java of the PATH. Spark 3.5 cannot, so its home names Debian's Java 17.
 ensure_spark() (
   set -euo pipefail
-  declare -A releases=([3.5]=3.5.10 [4]=4.0.5)
+  declare -A releases=([3.5]=3.5.10 [4]=4.3.0)
   local release=${releases[$1]} home download
   home=${XDG_CACHE_HOME:-$HOME/.cache}/dimkey/spark-$release
   mkdir -p "$(dirname "$home")"
   exec 9>"$home.lock"
   flock 9
+  require_java
+  ensure_packages procps
+  [ "$1" != 3.5 ] || ensure_packages openjdk-17-jre-headless
   if [ ! -d "$home" ]; then
-    ensure_packages default-jre-headless procps
     ensure_venv /dev/null >&2
     download=$(mktemp -d "$home.XXXXXX")
     trap 'rm -rf "$download"' EXIT
@@ -21,13 +25,18 @@ ensure_spark() (
     mkdir -p "$download/deps/python"
     mv "$download/lib" "$download/pyspark" "$download/deps/python"
     touch "$download/deps/RELEASE"
+    if [ "$1" = 3.5 ]; then
+      mkdir -p "$download/deps/conf"
+      echo "JAVA_HOME=/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)" \
+        >"$download/deps/conf/spark-env.sh"
+    fi
     mv "$download/deps" "$home"
   fi
   echo "$home"
 )
 
 # submit_to_two_executors 3.5|4 ARGUMENT...: a spark-submit whose executors are processes of their
-# own, on loopback. Spark's log is shown only after a failure. Needs java.sh.
+# own, on loopback. Spark's log is shown only after a failure.
 submit_to_two_executors() {
   declare -A scala=([3.5]=2.12 [4]=2.13)
   local home log=build/spark-$1.log

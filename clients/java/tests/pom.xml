@@ -10,10 +10,6 @@
 
   <!-- The tests are a jar, so that they meet the shaded jars as users do, also inside spark-submit.
        The scripts in tests/clients run them. -->
-  <properties>
-    <maven.compiler.release>17</maven.compiler.release>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.dimkey</groupId>
@@ -28,12 +24,12 @@
     <dependency>
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-console-standalone</artifactId>
-      <version>1.14.5</version>
+      <version>6.1.3</version>
     </dependency>
     <dependency>
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
-      <version>2.13.2</version>
+      <version>2.15.0</version>
     </dependency>
     <dependency>
       <groupId>org.apache.spark</groupId>

@@ -10,10 +10,6 @@
   </parent>
   <artifactId>dimkey-hbase-load</artifactId>
 
-  <properties>
-    <maven.compiler.release>17</maven.compiler.release>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>org.apache.hbase</groupId>

@@ -19,7 +19,7 @@ abstract class WithSpark extends WithServer {
           context
               .getRoot()
               .getStore(Namespace.GLOBAL)
-              .getOrComputeIfAbsent("spark", key -> SparkSession.builder().getOrCreate());
+              .computeIfAbsent("spark", key -> SparkSession.builder().getOrCreate());
 
   final SparkSession spark = SparkSession.builder().getOrCreate();
 

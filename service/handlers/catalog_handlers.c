@@ -1,4 +1,4 @@
-#include "keystore/codec/moment.h"
+#include "keystore/codec/calendar.h"
 #include "keystore/dimension/statistics.h"
 #include "service/cluster/nodes_wire.h"
 #include "service/handlers/entries.h"
@@ -73,7 +73,7 @@ static dk_status now(dk_call *call, const void *request, void *reply_message) {
   reply->micros = dk_wall_micros();
   DK_AUTO_BUFFER text = {};
   dk_timestamp_format(reply->micros, &text);
-  reply->text = dk_arena_copy_string(call->arena, dk_buffer_string(&text));
+  reply->text = dk_bytes_to_wire(dk_arena_copy(call->arena, dk_buffer_bytes(&text)));
   return DK_OK;
 }
 

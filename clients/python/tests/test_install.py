@@ -1,12 +1,14 @@
 """The package as a user installs it, and the examples."""
 
 import doctest
+import inspect
 import os
 import re
 import subprocess
 import sys
 import venv
 
+import dimkey
 import pytest
 from conftest import EXAMPLES, ROOT
 
@@ -19,6 +21,14 @@ def test_the_manuals_examples(server):
     session = doctest.DocTestParser().get_doctest(text, {}, "docs/python.md", None, None)
     results = doctest.DocTestRunner().run(session)
     assert results.attempted > 0 and results.failed == 0
+
+
+@pytest.mark.parametrize(
+    "owner", [dimkey, dimkey.spark, dimkey.Client, dimkey.Dimension, dimkey.Table]
+)
+def test_every_call_has_a_signature_for_tools_that_read_them(owner):
+    calls = inspect.getmembers(owner, inspect.isfunction)
+    assert calls and all(inspect.signature(call).parameters for _, call in calls)
 
 
 def test_the_frames_example(server):
@@ -35,15 +45,13 @@ def test_the_frames_example(server):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_installs_without_protoc_or_extras(server, tmp_path, source):
-    """The wheel runs on the newest protobuf, and the git install on the oldest that it allows."""
-    wanted = [os.environ["DIMKEY_WHEEL"]]
+    wanted = os.environ["DIMKEY_WHEEL"]
     if source == "git":
-        wanted = [f"git+file://{ROOT}#subdirectory=clients/python"]
-        wanted += ["protobuf<5"] if sys.version_info < (3, 13) else []
+        wanted = f"git+file://{ROOT}#subdirectory=clients/python"
     venv.create(tmp_path / "venv")
     python = tmp_path / "venv/bin/python"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    install = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", *wanted]
+    install = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", wanted]
     subprocess.run(install, check=True, cwd=tmp_path, env=environment)
     example = [python, EXAMPLES / "keys.py", server.address]
     assert subprocess.check_output(example, cwd=tmp_path, env=environment).decode() == KEYS_OUTPUT

@@ -1,7 +1,5 @@
 """Arrow arrays to and from packed columns. Importing this needs pyarrow."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 

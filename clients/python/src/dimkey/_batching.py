@@ -1,16 +1,12 @@
 """Cuts columns into messages by their size in bytes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from google.protobuf.message import Message
 
 from dimkey.errors import Error, InvalidError, error_for
 from dimkey.v1 import types_pb2
-
-_Request = TypeVar("_Request", bound=Message)
 
 MOST_ROWS = 16_384
 _MOST_VALUES = 400_000
@@ -43,11 +39,11 @@ def row_count(sources: Sequence[Source]) -> int:
     return lengths.pop()
 
 
-def split(
+def split[Request: Message](
     sources: Sequence[Source],
     zoned: bool,
-    blank: Callable[[], tuple[_Request, Sequence[types_pb2.Column]]],
-) -> Iterator[tuple[int, _Request]]:
+    blank: Callable[[], tuple[Request, Sequence[types_pb2.Column]]],
+) -> Iterator[tuple[int, Request]]:
     """Gives requests that cover all rows in order, each with the row count up to its end.
 
     `blank` makes a request, and lists its empty columns in the order of `sources`. No rows still

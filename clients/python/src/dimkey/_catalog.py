@@ -1,7 +1,5 @@
 """Making and describing dimensions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,7 +12,7 @@ from dimkey._options import as_list
 from dimkey.errors import NotFoundError, error_for
 from dimkey.v1 import catalog_pb2
 
-Specs = Sequence[catalog_pb2.DimensionSpec]
+type Specs = Sequence[catalog_pb2.DimensionSpec]
 
 
 def optional_id(value: int | None) -> catalog_pb2.OptionalId | None:

@@ -1,14 +1,13 @@
 """Channels to the servers of one store, and the rules for trying again."""
 
-from __future__ import annotations
-
 import os
 import random
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 from google.protobuf.message import Message
@@ -23,9 +22,6 @@ from dimkey.errors import (
     error_from_wire,
 )
 from dimkey.v1 import types_pb2
-
-Reply = TypeVar("Reply", bound=Message)
-_Outcome = TypeVar("_Outcome")
 
 _SHUN_SECONDS = 30.0
 _FIRST_PAUSE_SECONDS = 0.02
@@ -58,10 +54,7 @@ def _claim_process() -> None:
 
 def request_id() -> bytes:
     """A version 7 UUID, by which the server knows a retry of a call that is not repeatable."""
-    uuid = bytearray((time.time_ns() // 1_000_000).to_bytes(6, "big") + os.urandom(10))
-    uuid[6] = uuid[6] & 0x0F | 0x70
-    uuid[8] = uuid[8] & 0x3F | 0x80
-    return bytes(uuid)
+    return uuid.uuid7().bytes
 
 
 def error_of(failure: grpc.RpcError) -> Error:
@@ -127,7 +120,7 @@ class Connection:
         self._turn = servers.index(chosen)
         return chosen
 
-    def call(self, method: str, request: Message, reply: type[Reply]) -> Reply:
+    def call[Reply: Message](self, method: str, request: Message, reply: type[Reply]) -> Reply:
         """A call of one message each way. `method` is such as "Catalog/List"."""
         payload = request.SerializeToString()
 
@@ -189,7 +182,7 @@ class Retry:
         self._pause = min(self._pause * 2, _LONGEST_PAUSE_SECONDS)
         self.server = self.connection.server()
 
-    def run(self, attempt: Callable[[Retry], _Outcome]) -> _Outcome:
+    def run[Outcome](self, attempt: Callable[[Retry], Outcome]) -> Outcome:
         while True:
             try:
                 return attempt(self)

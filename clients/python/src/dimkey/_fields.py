@@ -1,7 +1,5 @@
 """Typed fields, as users write them: `size:int32`, `price:decimal(9,2)`."""
 
-from __future__ import annotations
-
 import re
 
 from dimkey.errors import InvalidError

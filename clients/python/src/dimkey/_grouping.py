@@ -1,23 +1,18 @@
 """Joins small pieces of work into runs, since a request or a message costs more than a row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-_Item = TypeVar("_Item")
 
 
-def runs(
-    items: Iterable[_Item],
-    share: Callable[[_Item], float],
-    alike: Callable[[_Item, _Item], bool] = lambda first, item: True,
-) -> Iterator[list[_Item]]:
+def runs[Item](
+    items: Iterable[Item],
+    share: Callable[[Item], float],
+    alike: Callable[[Item, Item], bool] = lambda first, item: True,
+) -> Iterator[list[Item]]:
     """Runs of alike items whose shares add up to at most 1, or of one larger item.
 
     If `items` fails, those before the failure still come.
     """
-    run: list[_Item] = []
+    run: list[Item] = []
     filled = 0.0
     try:
         for item in items:

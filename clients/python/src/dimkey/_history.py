@@ -1,7 +1,5 @@
 """Loads and deletes of members."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 

@@ -3,8 +3,6 @@
 Repeated fields are read through `[:]`, since iterating over one ends by raising an exception.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -201,7 +199,7 @@ class _Slice:
     last: bool
 
 
-_Answers = Iterator[tuple[_Slice, list[keys_pb2.KeyReply]]]
+type _Answers = Iterator[tuple[_Slice, list[keys_pb2.KeyReply]]]
 
 
 def _blank_batch(key: Key, options: Mapping[str, Any]) -> keys_pb2.KeyBatch:

@@ -1,7 +1,5 @@
 """Which columns of a frame hold which dimension's key, and what the new columns are called."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Python values to and from packed columns, with the standard library alone."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta
@@ -84,7 +82,7 @@ class ListSource:
         values = self._values[start:stop]
         try:
             return _pack_text(values, into)
-        except (TypeError, UnicodeError):
+        except TypeError, UnicodeError:
             return _pack_any(values, into, zoned)
 
     def field(self, name: str) -> types_pb2.Field:
@@ -122,7 +120,7 @@ def _pack_any(values: Sequence[Any], into: types_pb2.Column, zoned: bool) -> int
         wire_type, encode = TYPE_TEXT, lambda time: time.isoformat()
     try:
         return _pack_typed(values, wire_type, encode, into)
-    except (ValueError, struct.error):
+    except ValueError, struct.error:
         for row, value in enumerate(values, 1):
             try:
                 _pack_typed([value], wire_type, encode, into)

@@ -1,7 +1,5 @@
 """The columns of a frame that a load or an import sends, and where they go in its messages."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any

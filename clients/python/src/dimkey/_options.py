@@ -1,7 +1,5 @@
 """The keyword options of the calls. They have the names of the command's flags."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from os import PathLike
@@ -10,10 +8,10 @@ from typing import Any, Literal, TypedDict
 from dimkey.results import Summary
 from dimkey.v1 import types_pb2
 
-Names = str | Sequence[str]
-Time = str | date
+type Names = str | Sequence[str]
+type Time = str | date
 # From "[OUT:]DIM" to the columns that hold the key, or as the command has it: "[OUT:]DIM=COL,COL".
-Keys = Mapping[str, Names] | Sequence[str]
+type Keys = Mapping[str, Names] | Sequence[str]
 
 
 class ConnectOptions(TypedDict, total=False):

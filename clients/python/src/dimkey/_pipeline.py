@@ -1,12 +1,10 @@
 """Key requests that are sent without waiting for the replies before them."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from queue import SimpleQueue
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from dimkey._batching import MOST_ROWS, TARGET_BYTES
 from dimkey._connection import Connection, Retry
@@ -15,26 +13,24 @@ from dimkey._streams import Call
 from dimkey.errors import UnavailableError
 from dimkey.v1 import keys_pb2
 
-_Tag = TypeVar("_Tag")
-
 # Small requests share a message, which costs gRPC far more than a request does.
 _MESSAGE_REQUESTS = 32
 _MESSAGE_ROWS = 3 * MOST_ROWS
 _MESSAGES_IN_FLIGHT = 4
 
 
-class Request(NamedTuple, Generic[_Tag]):
-    tag: _Tag
+class Request[Tag](NamedTuple):
+    tag: Tag
     rows: int
     # A KeyRequests of one request. Several of these, end to end, are again a KeyRequests.
     payload: bytes
 
 
-def pipeline(
-    connection: Connection, method: str, requests: Iterator[Request[_Tag]]
-) -> Generator[tuple[_Tag, list[keys_pb2.KeyReply]], None, None]:
+def pipeline[Tag](
+    connection: Connection, method: str, requests: Iterator[Request[Tag]]
+) -> Generator[tuple[Tag, list[keys_pb2.KeyReply]]]:
     """Gives each request's tag with its replies, in order."""
-    in_flight: deque[list[_Tag]] = deque()
+    in_flight: deque[list[Tag]] = deque()
     messages = runs(requests, _share_of_message)
     with closing(_Stream(connection, method)) as stream:
         while True:
@@ -52,7 +48,7 @@ def pipeline(
                 yield from ((tag, stream.answer()) for tag in in_flight.popleft())
 
 
-def _share_of_message(request: Request[_Tag]) -> float:
+def _share_of_message[Tag](request: Request[Tag]) -> float:
     by_size = max(request.rows / _MESSAGE_ROWS, len(request.payload) / TARGET_BYTES)
     return max(by_size, 1 / _MESSAGE_REQUESTS)
 

@@ -1,7 +1,5 @@
 """What an assign would create: `dry_run`, and the check behind `max_new`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 
 from dimkey._catalog import Specs

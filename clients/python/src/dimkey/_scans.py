@@ -1,7 +1,5 @@
 """The requests that read a table, from a caller's options."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

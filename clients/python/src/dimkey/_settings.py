@@ -1,7 +1,5 @@
 """Where the servers are and how to be trusted by them."""
 
-from __future__ import annotations
-
 import ipaddress
 import os
 import ssl

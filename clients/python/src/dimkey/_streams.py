@@ -1,7 +1,5 @@
 """Calls of many messages: uploads and downloads."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +9,7 @@ from itertools import chain
 import grpc
 from google.protobuf.message import Message
 
-from dimkey._connection import Connection, Reply, Retry, error_of
+from dimkey._connection import Connection, Retry, error_of
 from dimkey.errors import UnavailableError
 
 _MESSAGES_PER_TIMEOUT = 60
@@ -72,7 +70,7 @@ class Call:
                 self.close()
 
 
-def upload(
+def upload[Reply: Message](
     connection: Connection, method: str, input: Callable[[], Iterable[Message]], reply: type[Reply]
 ) -> Reply:
     """Sends all of `input()` for one reply. Each attempt reads the input from its start."""
@@ -120,7 +118,7 @@ class _Upload:
         call.preparing = False
 
 
-def download(
+def download[Reply: Message](
     connection: Connection, method: str, request: Message, reply: type[Reply]
 ) -> Iterator[Reply]:
     """The replies to one request. A copy cannot be resumed, so only its start is tried again."""
@@ -133,7 +131,7 @@ def download(
     return chain([first], rest)
 
 
-def download_whole(
+def download_whole[Reply: Message](
     connection: Connection, method: str, request: Message, reply: type[Reply]
 ) -> list[Reply]:
     """As `download`, but starts again when the server is lost half-way."""
@@ -142,7 +140,9 @@ def download_whole(
     )
 
 
-def _replies(retry: Retry, method: str, request: Message, reply: type[Reply]) -> Iterator[Reply]:
+def _replies[Reply: Message](
+    retry: Retry, method: str, request: Message, reply: type[Reply]
+) -> Iterator[Reply]:
     with closing(Call(retry, method).start(iter([request.SerializeToString()]))) as call:
         while (payload := call.receive()) is not None:
             yield reply.FromString(payload)

@@ -1,7 +1,5 @@
 """A table's definition, from the forms that `dimkey table create` takes."""
 
-from __future__ import annotations
-
 import re
 
 from dimkey._fields import parse_field

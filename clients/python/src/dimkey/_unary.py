@@ -1,19 +1,17 @@
 """Calls whose rows go as one request after another."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
+
+from google.protobuf.message import Message
 
 from dimkey._batching import Source, split
-from dimkey._connection import Connection, Reply, request_id
+from dimkey._connection import Connection, request_id
 from dimkey.errors import Error
 from dimkey.v1 import types_pb2
 
-_Answer = TypeVar("_Answer")
-
 # Each with the row count up to its end.
-Requests = Iterator[tuple[int, Any]]
+type Requests = Iterator[tuple[int, Any]]
 
 
 def filled(
@@ -29,7 +27,7 @@ def filled(
     return split(sources, "timezone" in options, copy)
 
 
-def write(
+def write[Reply: Message](
     connection: Connection, method: str, requests: Requests, reply: type[Reply]
 ) -> list[Reply]:
     """Applies each request once, however often it has to be sent."""
@@ -41,7 +39,9 @@ def write(
     return in_turn(requests, send, commits=True)
 
 
-def in_turn(requests: Requests, send: Callable[[Any], _Answer], commits: bool) -> list[_Answer]:
+def in_turn[Answer](
+    requests: Requests, send: Callable[[Any], Answer], commits: bool
+) -> list[Answer]:
     answers, done = [], 0
     try:
         for stop, request in requests:

@@ -1,10 +1,11 @@
 """The client of one store."""
 
+# So that inspect.signature needs no library that only the annotations name.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
 from dimkey import _catalog, _transfer
 from dimkey._connection import Connection, request_id
@@ -36,7 +37,6 @@ from dimkey.v1 import admin_pb2, catalog_pb2, keys_pb2, table_pb2, types_pb2
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_Frame = TypeVar("_Frame")
 _ROWS_IN_FRAME = 1024
 
 
@@ -61,7 +61,7 @@ class Client:
     def __repr__(self) -> str:
         return f"Client({','.join(self._connection.settings.addresses)!r})"
 
-    def __enter__(self) -> Client:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -172,14 +172,14 @@ class Client:
         self, frame: Any, keys: Keys, *, dry_run: Literal[True], **options: Unpack[AssignOptions]
     ) -> dict[str, Preview]: ...
     @overload
-    def assign(
+    def assign[Frame](
         self,
-        frame: _Frame,
+        frame: Frame,
         keys: Keys,
         *,
         dry_run: Literal[False] = False,
         **options: Unpack[AssignOptions],
-    ) -> _Frame: ...
+    ) -> Frame: ...
     def assign(
         self, frame: Any, keys: Keys, *, dry_run: bool = False, **options: Unpack[AssignOptions]
     ) -> Any:
@@ -194,23 +194,23 @@ class Client:
         _catalog.create_missing(self._connection, specs)
         return keying.keyed_frame(keying.run(job))
 
-    def lookup(self, frame: _Frame, keys: Keys, **options: Unpack[LookupOptions]) -> _Frame:
+    def lookup[Frame](self, frame: Frame, keys: Keys, **options: Unpack[LookupOptions]) -> Frame:
         """As `assign`, but it never creates."""
         check_names(options, LookupOptions)
         keying = self._keying(keys, False, options)
-        keyed: _Frame = keying.keyed_frame(keying.run(keying.frame_job(frame)))
+        keyed: Frame = keying.keyed_frame(keying.run(keying.frame_job(frame)))
         return keyed
 
-    def assign_batches(
-        self, frames: Iterable[_Frame], keys: Keys, **options: Unpack[BatchOptions]
-    ) -> Iterator[_Frame]:
+    def assign_batches[Frame](
+        self, frames: Iterable[Frame], keys: Keys, **options: Unpack[BatchOptions]
+    ) -> Iterator[Frame]:
         """`assign` for input that does not fit in memory: one stream, a few frames in flight."""
         check_names(options, BatchOptions)
         return self._keying(keys, True, options).frames(frames)
 
-    def lookup_batches(
-        self, frames: Iterable[_Frame], keys: Keys, **options: Unpack[LookupOptions]
-    ) -> Iterator[_Frame]:
+    def lookup_batches[Frame](
+        self, frames: Iterable[Frame], keys: Keys, **options: Unpack[LookupOptions]
+    ) -> Iterator[Frame]:
         check_names(options, LookupOptions)
         return self._keying(keys, False, options).frames(frames)
 

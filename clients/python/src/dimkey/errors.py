@@ -1,7 +1,5 @@
 """What a call can raise."""
 
-from __future__ import annotations
-
 from dimkey.v1 import types_pb2
 
 

@@ -1,16 +1,12 @@
 """The plain values that calls report."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import Message
 
-_Result = TypeVar("_Result")
 
-
-def from_wire(result: type[_Result], wire: Message, **converted: Any) -> _Result:
+def from_wire[Result](result: type[Result], wire: Message, **converted: Any) -> Result:
     """Fills a result from the message's fields of the same names, except those in `converted`."""
     names = (each.name for each in fields(result))  # type: ignore[arg-type]
     return result(**{n: converted[n] if n in converted else getattr(wire, n) for n in names})

@@ -1,12 +1,15 @@
 """One table of the multi-map, or a dimension read as a table."""
 
+# So that inspect.signature needs no library that only the annotations name.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
+from google.protobuf.message import Message
+
 from dimkey._batching import Source
-from dimkey._connection import Connection, Reply, request_id
+from dimkey._connection import Connection, request_id
 from dimkey._fields import format_field
 from dimkey._kinds import kind_of
 from dimkey._kinds.base import fold
@@ -155,7 +158,9 @@ class Table:
     def _read(self, method: str, request: Any) -> list[table_pb2.ScanReply]:
         return download_whole(self._connection, f"Tables/{method}", request, table_pb2.ScanReply)
 
-    def _write(self, method: str, requests: Requests, reply: type[Reply]) -> list[Reply]:
+    def _write[Reply: Message](
+        self, method: str, requests: Requests, reply: type[Reply]
+    ) -> list[Reply]:
         return write(self._connection, f"Tables/{method}", requests, reply)
 
     def _named_columns(self, frame: Any) -> tuple[list[str], Sequence[Source]]:

@@ -1,7 +1,5 @@
 """The kinds of column and frame that callers hold. Each call gives back the kind it was given."""
 
-from __future__ import annotations
-
 from functools import cache
 from importlib import import_module
 from typing import Any

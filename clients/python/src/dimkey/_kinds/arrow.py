@@ -1,7 +1,5 @@
 """Arrow arrays, tables and record batches."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from math import inf

@@ -1,7 +1,5 @@
 """What a call needs from a library of columns and frames."""
 
-from __future__ import annotations
-
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +11,7 @@ from dimkey._lists import Packed
 from dimkey.errors import InvalidError
 from dimkey.v1 import types_pb2
 
-KeyEach = Callable[[Iterable[Any]], Iterator[Any]]
+type KeyEach = Callable[[Iterable[Any]], Iterator[Any]]
 
 
 @dataclasses.dataclass

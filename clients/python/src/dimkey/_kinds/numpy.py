@@ -1,7 +1,5 @@
 """NumPy arrays; as a frame, a structured array. NULL is a masked value."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

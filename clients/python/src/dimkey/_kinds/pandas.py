@@ -1,7 +1,5 @@
 """pandas series and frames. Results keep the index, and integers with NULLs never become floats."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

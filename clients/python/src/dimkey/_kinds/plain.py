@@ -1,7 +1,5 @@
 """Lists; as frames, a dict of lists or a list of dicts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

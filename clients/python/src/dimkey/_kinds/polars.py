@@ -1,7 +1,5 @@
 """Polars series and frames."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

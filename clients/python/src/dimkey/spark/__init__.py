@@ -4,6 +4,7 @@
 `Client.lookup`, each call takes those of `connect`. Importing this needs no PySpark.
 """
 
+# So that inspect.signature needs no library that only the annotations name.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping

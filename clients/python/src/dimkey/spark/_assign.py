@@ -1,7 +1,5 @@
 """The ways to assign: in the tasks themselves, or after a first pass that finds the misses."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -42,7 +40,7 @@ def assign(
         _frames.refuse_stream(df, "assign with two_phase, max_new or dry_run")
         misses = _Misses(df, connection, parsed, specs, options)
         if dry_run:
-            job = misses.keying.frame_job(_frames.collect(misses.frame))
+            job = misses.keying.frame_job(misses.frame.toArrow())
             return preview(misses.keying, job, specs, near_matches=True)
         if most:
             _create_on_driver(misses, specs, most)
@@ -143,7 +141,7 @@ def _create_on_driver(misses: _Misses, specs: Specs, most: Mapping[str, int]) ->
     try:
         while True:
             rows = min(rows, _MOST_ROWS_TO_DRIVER)
-            table = _frames.collect(frame.limit(rows))
+            table = frame.limit(rows).toArrow()
             whole = len(table) < rows
             job = keying.frame_job(table)
             enforce(preview(keying, job, specs, near_matches=False), most, whole)

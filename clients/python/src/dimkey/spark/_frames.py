@@ -1,13 +1,12 @@
 """Runs a keying over a DataFrame's Arrow batches."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyspark
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
 from dimkey import _arrow, _catalog
@@ -18,7 +17,14 @@ from dimkey._kinds.base import find_column
 from dimkey._options import Keys
 from dimkey.errors import InvalidError
 
-Batches = Iterator[pa.RecordBatch]
+type Batches = Iterator[pa.RecordBatch]
+
+# Before 4, PySpark crashes this Python when it pickles a function.
+if int(pyspark.__version__.partition(".")[0]) < 4:
+    raise ImportError(
+        f"dimkey.spark needs PySpark 4 or later, not {pyspark.__version__}: "
+        "on Spark 3.5 use dimkey-spark.jar"
+    )
 
 
 def select(df: DataFrame, names: Sequence[str]) -> DataFrame:
@@ -50,7 +56,8 @@ def no_rows(df: DataFrame, keys: Sequence[Key]) -> pa.Table:
 
 
 def empty(df: DataFrame) -> pa.Table:
-    return to_arrow_schema(df.schema).empty_table()
+    """The columns' types as Arrow has them. No task runs, and `df` may be a stream."""
+    return df.sparkSession.createDataFrame([], df.schema).limit(0).toArrow()
 
 
 def checked_keying(
@@ -113,13 +120,8 @@ def stream(df: DataFrame) -> Iterator[pa.Table]:
     return map(_read, _serialised(df).toLocalIterator(prefetchPartitions=True))
 
 
-def collect(df: DataFrame) -> pa.Table:
-    tables = list(map(_read, _serialised(df).collect()))
-    return pa.concat_tables(tables) if tables else empty(df)
-
-
 def _serialised(df: DataFrame) -> DataFrame:
-    """Spark 3.5 has no public `toArrow`, so the batches come back as Arrow's own bytes."""
+    """Spark's iterator gives rows, so each batch travels as a row of Arrow's own bytes."""
     names = df.columns
 
     def serialise(batches: Batches) -> Batches:

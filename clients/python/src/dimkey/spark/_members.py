@@ -1,7 +1,5 @@
 """Changes to members from a DataFrame, and exports as one."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -67,7 +65,7 @@ def keys_on_driver(df: DataFrame, dimension: Dimension, *keys: Names) -> list[An
     """For each list of columns, a frame of their values under the names of the key's parts."""
     _frames.refuse_stream(df, "a rename or an erasure")
     parts = [part.partition(":")[0] for part in dimension.key]
-    table = _frames.collect(_frames.select(df, [name for key in keys for name in as_list(key)]))
+    table = _frames.select(df, [name for key in keys for name in as_list(key)]).toArrow()
     if any(len(as_list(key)) != len(parts) for key in keys):
         raise InvalidError(f"name a column for each of the parts {parts}")
     found = ([find_column(table.column_names, name) for name in as_list(key)] for key in keys)

@@ -100,7 +100,7 @@ class Kafka:
             for number in range(brokers)
         ]
 
-    def __enter__(self) -> "Kafka":
+    def __enter__(self) -> Kafka:
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         try:
             for jvm in [self.controller, *self.brokers]:

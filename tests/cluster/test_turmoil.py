@@ -106,7 +106,7 @@ def await_progress(history, work):
     def progressed():
         for task in work:
             assert not task.done(), task.result()
-        return all(map(int.__ge__, history.rounds, wanted))
+        return all(map(int.__ge__, history.rounds, wanted, strict=True))
 
     eventually(progressed, 120)
 

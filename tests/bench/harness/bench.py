@@ -9,13 +9,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 ROOT = Path(__file__).resolve().parents[3]
 DIMKEY = ROOT / "build/dimkey"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dimkey"
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -35,7 +33,7 @@ class Bench:
         made = tempfile.TemporaryDirectory(dir=self.scratch)
         return Path(self.cleanup.enter_context(made))
 
-    def once(self, make: Callable[["Bench"], T]) -> T:
+    def once[T](self, make: Callable[[Bench], T]) -> T:
         """What `make` gives, made once for all the rows of a module."""
         if make not in self.shared:
             self.shared[make] = make(self)

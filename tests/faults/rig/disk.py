@@ -103,7 +103,7 @@ class Folder:
         self.states: list[dict[str, File | Folder]] = [names]
         """Its names as saved, and after each change since."""
 
-    def change(self, changes: "dict[str, File | Folder | None]") -> None:
+    def change(self, changes: dict[str, File | Folder | None]) -> None:
         merged = self.states[-1] | changes
         self.states.append({name: part for name, part in merged.items() if part is not None})
 
@@ -125,7 +125,7 @@ class Disk:
         self.root = Folder(tree)
         self.chance = random.Random(seed)
 
-    def find(self, path: str) -> "File | Folder | None":
+    def find(self, path: str) -> File | Folder | None:
         part: File | Folder | None = self.root
         for name in filter(None, path.removeprefix(self.prefix).split("/")):
             part = part.states[-1].get(name) if isinstance(part, Folder) else None

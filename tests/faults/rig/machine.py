@@ -179,7 +179,7 @@ class Supervised:
         except BaseException as failure:
             self.failure = failure
 
-    def __enter__(self) -> "Supervised":
+    def __enter__(self) -> Supervised:
         self.revive()
         self.watcher.start()
         return self

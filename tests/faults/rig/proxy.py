@@ -19,7 +19,7 @@ class LossyProxy(socketserver.ThreadingTCPServer):
         self.loss = loss
         self.lost_replies = 0
 
-    def __enter__(self) -> "LossyProxy":
+    def __enter__(self) -> LossyProxy:
         threading.Thread(target=self.serve_forever, args=[0.05]).start()
         return self
 

@@ -1,7 +1,10 @@
 /* Entries lie end to end in chunks: a varint of the key's size and the id's form, the key, and the
  * id. Each of eight shards is a table with linear probing, whose slots hold 29 bits of the hash and
  * an entry's position. Those bits alone say where a slot belongs, in the same order at any
- * capacity, so a shard grows in one sequential pass. */
+ * capacity, so a shard grows in one sequential pass.
+ *
+ * A key that changes gets a new entry, which takes over its slot and links to the old one. Until
+ * the new one is published, readers follow that link. */
 #include "keystore/dimension/index.h"
 
 #define XXH_INLINE_ALL
@@ -11,6 +14,7 @@ constexpr int SHARD_BITS = 3;
 constexpr int SHARDS = 1 << SHARD_BITS;
 constexpr int POSITION_BITS = 35;
 constexpr uint64_t POSITION_MASK = ((uint64_t)1 << POSITION_BITS) - 1;
+constexpr size_t LINK_BYTES = (POSITION_BITS + 7) / 8;
 constexpr size_t CHUNK_BYTES = DK_HUGE_PAGE;
 /* Just too small for a huge page, so that a small dimension stays small. */
 constexpr size_t FIRST_CHUNK_BYTES = CHUNK_BYTES - 64 * DK_KIB;
@@ -30,7 +34,7 @@ typedef struct {
 typedef enum {
   ID_NEAR,   /* two bytes, counted from that */
   ID_NARROW, /* four bytes */
-  ID_WIDE,   /* eight */
+  ID_WIDE,   /* eight, and then the link: the position of the entry that it replaced, or 0 */
   ID_FORMS,
 } id_form;
 
@@ -176,6 +180,10 @@ static inline bool same_bytes(const uint8_t *a, const uint8_t *b, size_t size) {
   return difference == 0;
 }
 
+static inline size_t entry_max_bytes(dk_bytes key) {
+  return DK_VARINT_MAX_BYTES + key.size + sizeof(int64_t) + LINK_BYTES;
+}
+
 /* The entry's id if it holds `key`, else DK_NO_ID. */
 static inline int64_t match(const dk_index *index, uint64_t content, dk_bytes key) {
   const uint8_t *entry = entry_of(index, content);
@@ -215,6 +223,21 @@ static inline int64_t probe(const dk_index *index, dk_bytes key, uint64_t hash, 
   return DK_NO_ID;
 }
 
+/* The id that the key had when the writer was at `end`. `content` leads to its latest entry. */
+[[gnu::cold]] static int64_t id_as_of(const dk_index *index, uint64_t content, dk_bytes key,
+                                      uint64_t end) {
+  uint64_t position = content & POSITION_MASK;
+  while (position >= end && position != 0) {
+    dk_reader entry = dk_reader_of(dk_bytes_of(entry_of(index, position), entry_max_bytes(key)));
+    position = 0;
+    if (dk_read_varint(&entry) % ID_FORMS == ID_WIDE) {
+      dk_read_bytes(&entry, key.size + sizeof(int64_t));
+      dk_read_into(&entry, &position, LINK_BYTES);
+    }
+  }
+  return position == 0 ? DK_NO_ID : match(index, position, key);
+}
+
 static inline void hash_group(const dk_index *index, const dk_bytes *keys, size_t count,
                               uint64_t *hashes) {
   for (size_t i = 0; i < count; i++) {
@@ -246,7 +269,7 @@ static size_t find_group(const dk_index *index, const dk_bytes *keys, size_t cou
     uint64_t content = 0;
     const int64_t id =
         keys[i].data == nullptr ? DK_NO_ID : probe(index, keys[i], hashes[i], &places[i], &content);
-    ids[i] = (content & POSITION_MASK) < end ? id : DK_NO_ID;
+    ids[i] = (content & POSITION_MASK) < end ? id : id_as_of(index, content, keys[i], end);
     found += ids[i] >= DK_LOWEST_ID;
   }
   return found;
@@ -297,9 +320,9 @@ static void add_chunk(dk_index *index) {
   index->chunks[chunk].memory = memory;
 }
 
-/* Returns the new entry's position. */
-static inline uint64_t append_entry(dk_index *index, dk_bytes key, int64_t id) {
-  if (index->position + DK_VARINT_MAX_BYTES + key.size + sizeof id > index->chunk_end) {
+/* Returns the new entry's position. `replaced` is that of the key's last entry, or 0. */
+static inline uint64_t append_entry(dk_index *index, dk_bytes key, int64_t id, uint64_t replaced) {
+  if (index->position + entry_max_bytes(key) > index->chunk_end) {
     add_chunk(index);
   }
   const uint64_t position = index->position;
@@ -309,15 +332,22 @@ static inline uint64_t append_entry(dk_index *index, dk_bytes key, int64_t id) {
     index->stretch_end = position - position % STRETCH_BYTES + STRETCH_BYTES;
   }
   const uint64_t distance = (uint64_t)id - *first_id;
-  const id_form form = distance <= UINT16_MAX       ? ID_NEAR
-                       : (uint64_t)id <= UINT32_MAX ? ID_NARROW
-                                                    : ID_WIDE;
+  id_form form = ID_WIDE;
+  if (replaced == 0 && distance <= UINT16_MAX) {
+    form = ID_NEAR;
+  } else if (replaced == 0 && (uint64_t)id <= UINT32_MAX) {
+    form = ID_NARROW;
+  }
   const uint64_t stored = form == ID_NEAR ? distance : (uint64_t)id;
   uint8_t *start = (uint8_t *)entry_of(index, position);
   uint8_t *out = dk_write_varint(start, key.size * ID_FORMS + form);
   memcpy(out, key.data, key.size);
   memcpy(out + key.size, &stored, sizeof stored);
   index->position += (size_t)(out - start) + key.size + (sizeof(uint16_t) << form);
+  if (form == ID_WIDE) {
+    memcpy(out + key.size + sizeof stored, &replaced, LINK_BYTES);
+    index->position += LINK_BYTES;
+  }
   return position;
 }
 
@@ -334,7 +364,7 @@ static inline int64_t insert(dk_index *index, dk_bytes key, uint64_t hash, int64
     return present;
   }
   index->room[shard] -= content == 0;
-  content = (hash & ~POSITION_MASK) | append_entry(index, key, id);
+  content = (hash & ~POSITION_MASK) | append_entry(index, key, id, content & POSITION_MASK);
   atomic_store_explicit(&index->tables[shard].slots[place], content, memory_order_release);
   return id;
 }

@@ -1,7 +1,8 @@
 /* A hash index from keys to ids, in memory: about 15 bytes a key beside the key's own.
  *
  * One thread at a time may write, while any number read. Readers see an entry only once it has
- * been published, and are held up only for the exchange of a pointer. */
+ * been published, and until then what the key had before. They are held up only for the exchange
+ * of a pointer. */
 #pragma once
 
 #include "keystore/counter.h"
@@ -27,7 +28,7 @@ size_t dk_index_estimate_bytes(uint64_t keys, uint64_t key_bytes);
 
 typedef enum {
   DK_VIEW_DURABLE, /* what was published */
-  DK_VIEW_PENDING, /* everything: for the writer alone */
+  DK_VIEW_PENDING, /* everything, even what may never reach the disk */
 } dk_view;
 
 /* Gives each key its id, DK_UNBOUND_ID or DK_NO_ID; a key whose `data` is NULL is never found.

@@ -72,6 +72,9 @@ static void count_the_rest(const dk_key_request *request, dk_key_batch *batch) {
 static dk_status find(dk_keystore *keystore, const dk_key_request *request, dk_key_batch *batch,
                       dk_error *error) {
   batch->missing = 0;
+  if (batch->facts != nullptr) {
+    batch->facts->begun_at_commit = dk_committer_durable(keystore->committer);
+  }
   if (batch->dimension == nullptr) {
     for (size_t row = 0; row < request->rows; row++) {
       batch->ids[row] = DK_NO_ID;
@@ -106,10 +109,15 @@ dk_status dk_keying_look_up(dk_keystore *keystore, dk_key_request *request, dk_a
     dk_key_batch *batch = &request->batches[i];
     batch->ids = dk_arena_take(arena, request->rows * sizeof *batch->ids);
     DK_TRY(find(keystore, request, batch, error));
-    if (batch->dimension != nullptr) {
-      dk_members_of(batch->dimension)->lookups += batch->found + batch->missing;
-      dk_members_of(batch->dimension)->hits += batch->found;
-    }
   }
   return DK_OK;
+}
+
+void dk_keying_count(const dk_key_request *request) {
+  for (size_t i = 0; i < request->batch_count; i++) {
+    const dk_key_batch *batch = &request->batches[i];
+    dk_members *members = dk_members_of(batch->dimension);
+    members->lookups += batch->found + batch->created + batch->missing;
+    members->hits += batch->found;
+  }
 }

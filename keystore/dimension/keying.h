@@ -55,3 +55,6 @@ dk_status dk_keying_look_again(dk_keystore *keystore, dk_key_request *request, d
  * requests are complete and on disk, also when it fails. */
 dk_status dk_keying_create(dk_keystore *keystore, dk_key_request *requests, size_t count,
                            size_t *completed, dk_error *error);
+
+/* Adds a complete request to its dimensions' lookups and hits, as its reply counts them. */
+void dk_keying_count(const dk_key_request *request);

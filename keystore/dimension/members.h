@@ -20,6 +20,7 @@ typedef struct {
   _Atomic uint64_t row_reads; /* since the cache was last emptied */
 
   struct dk_timelines *timelines;
+  _Atomic uint64_t last_erasure; /* the number of its commit, set before that is written */
 
   _Atomic uint64_t lookups;
   _Atomic uint64_t hits;

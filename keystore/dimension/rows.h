@@ -40,6 +40,11 @@ dk_status dk_rows_backlog(dk_keystore *keystore, dk_entry *dimension, uint64_t *
 /* Brings the rows up to all that was on disk when it was called. */
 dk_status dk_rows_build(dk_keystore *keystore, dk_entry *dimension, dk_error *error);
 
+/* Builds the rows, and opens cursors on the main database and on the rows that show the dimension
+ * at the same commit. The caller closes both, also after a failure. */
+dk_status dk_rows_open_views(dk_keystore *keystore, dk_entry *dimension, dk_cursor *main,
+                             dk_cursor *rows, dk_error *error);
+
 /* Replaces `out` with the record key of a key's row. */
 void dk_rows_record_key(const dk_entry *dimension, dk_bytes key, dk_buffer *out);
 

@@ -97,17 +97,14 @@ static dk_status write_row(void *context, dk_bytes row_key, dk_bytes value, dk_e
   return write_if_full(rows, error);
 }
 
-static dk_status build_run(dk_keystore *keystore, const dk_entry *dimension,
+static dk_status build_run(dk_keystore *keystore, const dk_entry *dimension, dk_cursor *cursor,
                            dk_watermark *watermark, dk_error *error) {
   DK_CLEANUP(free_run) run rows = {keystore, dimension};
   rows.sorter = (dk_sorter){dk_budget_sort_bytes(&keystore->budget), {&keystore->folder}};
   DK_TRY(dk_rows_database(keystore, &rows.db, error));
-  {
-    DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
-    DK_TRY(dk_amendments_visit(&cursor, dimension->number, &watermark->amendment, write_amendment,
-                               &rows, error));
-    DK_TRY(read_slots(&rows, &cursor, watermark, error));
-  }
+  DK_TRY(dk_amendments_visit(cursor, dimension->number, &watermark->amendment, write_amendment,
+                             &rows, error));
+  DK_TRY(read_slots(&rows, cursor, watermark, error));
   DK_TRY(dk_sorter_walk(&rows.sorter, write_row, &rows, error));
   DK_TRY(write_batch(&rows, false, error));
   /* The watermark vouches only for rows in tables: LevelDB may not notice the loss of a log. */
@@ -121,5 +118,27 @@ dk_status dk_rows_build(dk_keystore *keystore, dk_entry *dimension, dk_error *er
   DK_LOCK(&keystore->rows->building);
   dk_watermark watermark;
   DK_TRY(dk_rows_watermark(keystore, dimension, &watermark, error));
-  return watermark.revision < revision ? build_run(keystore, dimension, &watermark, error) : DK_OK;
+  if (watermark.revision >= revision) {
+    return DK_OK;
+  }
+  DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
+  return build_run(keystore, dimension, &cursor, &watermark, error);
+}
+
+dk_status dk_rows_open_views(dk_keystore *keystore, dk_entry *dimension, dk_cursor *main,
+                             dk_cursor *rows, dk_error *error) {
+  /* Both are opened under the lock, so that no other build takes the rows past `main`. */
+  DK_LOCK(&keystore->rows->building);
+  *main = dk_cursor_open(keystore->db);
+  dk_counter_value counter;
+  DK_TRY(dk_counter_read(main, dimension->number, &counter, error));
+  dk_watermark watermark;
+  DK_TRY(dk_rows_watermark(keystore, dimension, &watermark, error));
+  if (watermark.revision < counter.revision) {
+    DK_TRY(build_run(keystore, dimension, main, &watermark, error));
+  }
+  dk_db *db = nullptr;
+  DK_TRY(dk_rows_database(keystore, &db, error));
+  *rows = dk_cursor_open(db);
+  return DK_OK;
 }

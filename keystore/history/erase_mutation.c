@@ -1,4 +1,5 @@
 /* Removes members' entries, and replaces the slots of all their ids. The answer is a dk_erasure. */
+#include "keystore/dimension/members.h"
 #include "keystore/history/groups.h"
 #include "keystore/history/identity.h"
 #include "keystore/history/revision.h"
@@ -50,6 +51,7 @@ static dk_status apply(dk_mutation *mutation) {
   const dk_erasure erased = {members, DK_BUFFER_COUNT(&revision.slots, dk_slot),
                              count - groups.known_rows};
   dk_buffer_put(mutation->answer, dk_bytes_of(&erased, sizeof erased));
+  dk_members_of(revision.dimension)->last_erasure = mutation->transaction.number;
   return dk_revision_write(&revision, mutation);
 }
 

@@ -1,5 +1,6 @@
 #include "keystore/history/facts.h"
 
+#include "keystore/dimension/members.h"
 #include "keystore/history/columns.h"
 #include "keystore/history/parsing.h"
 
@@ -136,6 +137,22 @@ static const int64_t *latest_times(size_t count, dk_arena *arena) {
   return times;
 }
 
+/* A member that was erased after its key was found has no entry, and would pass for inferred. An
+ * erasure is in the index's pending view before it is on disk, so that view shows it. */
+static dk_status check_not_erased(dk_keystore *keystore, dk_entry *dimension, const dk_bytes *keys,
+                                  const int64_t *member_ids, size_t count, dk_arena *arena,
+                                  dk_error *error) {
+  int64_t *ids = dk_arena_take(arena, count * sizeof *ids);
+  size_t found = 0;
+  DK_TRY(dk_members_find(keystore, dimension, keys, count, DK_VIEW_PENDING, ids, &found, error));
+  for (size_t i = 0; i < count; i++) {
+    if (keys[i].data != nullptr && member_ids[i] != DK_NO_ID && ids[i] != member_ids[i]) {
+      return dk_fail(error, DK_UNAVAILABLE, "a member was erased while it was read: try again");
+    }
+  }
+  return DK_OK;
+}
+
 dk_status dk_facts_resolve(dk_facts *facts, dk_keystore *keystore, dk_entry *dimension,
                            const dk_bytes *keys, int64_t *ids, size_t first, size_t count,
                            dk_version_row *versions, dk_arena *arena, dk_error *error) {
@@ -153,6 +170,10 @@ dk_status dk_facts_resolve(dk_facts *facts, dk_keystore *keystore, dk_entry *dim
     versions[i].id = DK_NO_ID;
   }
   DK_TRY(dk_timelines_find(keystore, dimension, &query, error));
+  if (query.fits[DK_FIT_INFERRED] > 0 &&
+      dk_members_of(dimension)->last_erasure > facts->begun_at_commit) {
+    DK_TRY(check_not_erased(keystore, dimension, keys + first, ids + first, count, arena, error));
+  }
   for (size_t i = 0; by_time && !facts->member && i < count; i++) {
     ids[first + i] = query.ids[i] == DK_NO_ID ? ids[first + i] : query.ids[i];
   }

@@ -17,9 +17,10 @@ typedef struct {
   const dk_column *new_columns;
   size_t new_column_count;
 
-  size_t *sources; /* of the wanted columns, as in columns.h */
-  int64_t *times;  /* for each row; NULL if the batch is not keyed by time */
-  dk_bytes *seeds; /* for each row, the entry of a member that it creates; or NULL */
+  uint64_t begun_at_commit; /* the last that was on disk before the keys were looked up */
+  size_t *sources;          /* of the wanted columns, as in columns.h */
+  int64_t *times;           /* for each row; NULL if the batch is not keyed by time */
+  dk_bytes *seeds;          /* for each row, the entry of a member that it creates; or NULL */
   size_t fits[DK_FIT_COUNT];
 } dk_facts;
 

@@ -6,16 +6,12 @@
 #include "keystore/history/columns.h"
 #include "keystore/history/pages.h"
 
-constexpr int OPEN_ATTEMPTS = 5;
-
 typedef struct {
   int64_t id;
   dk_bytes row_key; /* empty for NULL */
 } special_row;
 
 typedef struct dk_member_reader {
-  /* Later members are left out: the rows may hold only some of them. */
-  int64_t last_id;
   dk_arena arena;
   dk_bytes_map former_keys; /* record keys; they have rows, but are no members */
   dk_buffer specials;       /* special_row */
@@ -78,65 +74,37 @@ static void note_special(dk_relation_reader *reader, const dk_slot *slot) {
   *row = (special_row){slot->id, dk_arena_copy(&members->arena, dk_buffer_bytes(&reader->key))};
 }
 
-/* A member that was renamed since the rows were opened has no row under its new key. */
-static dk_status note_former_key(dk_relation_reader *reader, dk_bytes former, dk_bytes current,
-                                 bool *stale, dk_error *error) {
-  dk_rows_record_key(reader->relation->entry, former, &reader->key);
+static void note_former_key(dk_relation_reader *reader, dk_bytes key) {
+  dk_rows_record_key(reader->relation->entry, key, &reader->key);
   *dk_bytes_map_at(&reader->members->former_keys, dk_buffer_bytes(&reader->key)) = reader;
-  dk_rows_record_key(reader->relation->entry, current, &reader->key);
-  DK_TRY(dk_cursor_find(&reader->cursor, dk_buffer_bytes(&reader->key), error));
-  *stale |= !reader->cursor.valid;
-  return DK_OK;
 }
 
-static dk_status read_blocks(dk_relation_reader *reader, bool *stale, dk_error *error) {
-  dk_slot_cursor slots = {&reader->members->main, reader->relation->entry->number};
+static dk_status read_blocks(dk_relation_reader *reader, dk_error *error) {
+  dk_slot_cursor slots = {.cursor = &reader->members->main,
+                          .entry_number = reader->relation->entry->number};
   const dk_slot *slot = &slots.slot;
-  dk_buffer *current = &reader->record;
-  dk_slots_seek(&slots, DK_LOWEST_ID);
-  for (; slots.valid && slot->id <= reader->members->last_id; dk_slots_next(&slots)) {
-    if (slot->kind == DK_SLOT_MEMBER) {
-      current->size = 0;
-      dk_buffer_put(current, slot->bytes);
-    } else if (slot->kind == DK_SLOT_ALIAS) {
-      DK_TRY(note_former_key(reader, slot->bytes, dk_buffer_bytes(current), stale, error));
+  for (dk_slots_seek(&slots, DK_LOWEST_ID); slots.valid; dk_slots_next(&slots)) {
+    if (slot->kind == DK_SLOT_ALIAS) {
+      note_former_key(reader, slot->bytes);
     } else if (slot->kind == DK_SLOT_SPECIAL || slot->kind == DK_SLOT_BLANK) {
       note_special(reader, slot);
     }
   }
-  return slots.valid ? DK_OK : dk_slots_check(&slots, error);
-}
-
-static dk_status open_view(dk_relation_reader *reader, dk_keystore *keystore, bool *stale,
-                           dk_error *error) {
-  dk_entry *dimension = reader->relation->entry;
-  dk_member_reader_close(reader->members);
-  dk_cursor_close(&reader->cursor);
-  member_reader *members = reader->members = dk_allocate(1, sizeof *members);
-  members->former_keys.arena = &members->arena;
-  members->last_id = dk_counter_get(dimension).last_id;
-  *DK_BUFFER_PUSH(&members->specials, special_row) =
-      (special_row){dk_dimension_of(dimension)->unknown_id};
-  dk_db *db = nullptr;
-  DK_TRY(dk_relation_database(keystore, reader->relation, &db, error));
-  reader->cursor = dk_cursor_open(db);
-  members->main = dk_cursor_open(keystore->db);
-  prepare_details(reader);
-  dk_counter_value counter;
-  DK_TRY(dk_counter_read(&members->main, dimension->number, &counter, error));
-  return counter.slots == counter.members ? DK_OK : read_blocks(reader, stale, error);
+  return dk_slots_check(&slots, error);
 }
 
 dk_status dk_member_reader_open(dk_relation_reader *reader, dk_keystore *keystore,
                                 dk_error *error) {
-  for (int attempt = 0; attempt < OPEN_ATTEMPTS; attempt++) {
-    bool stale = false;
-    DK_TRY(open_view(reader, keystore, &stale, error));
-    if (!stale) {
-      return DK_OK;
-    }
-  }
-  return dk_fail(error, DK_UNAVAILABLE, "its members are being renamed");
+  dk_entry *dimension = reader->relation->entry;
+  member_reader *members = reader->members = dk_allocate(1, sizeof *members);
+  members->former_keys.arena = &members->arena;
+  *DK_BUFFER_PUSH(&members->specials, special_row) =
+      (special_row){.id = dk_dimension_of(dimension)->unknown_id};
+  DK_TRY(dk_rows_open_views(keystore, dimension, &members->main, &reader->cursor, error));
+  prepare_details(reader);
+  dk_counter_value counter;
+  DK_TRY(dk_counter_read(&members->main, dimension->number, &counter, error));
+  return counter.slots == counter.members ? DK_OK : read_blocks(reader, error);
 }
 
 static dk_status read_latest_version(dk_relation_reader *reader, dk_version_row *row,
@@ -191,8 +159,7 @@ dk_status dk_member_read(dk_relation_reader *reader, dk_error *error) {
   if (!dk_reader_finished(&record)) {
     return dk_db_damaged(cursor->db, "a row cannot be read", error);
   }
-  if (id <= reader->members->last_id &&
-      dk_bytes_map_find(&reader->members->former_keys, cursor->key) == nullptr) {
+  if (dk_bytes_map_find(&reader->members->former_keys, cursor->key) == nullptr) {
     DK_TRY(
         take_member(reader, id, dk_bytes_after(cursor->key, DK_RECORD_PREFIX_BYTES), false, error));
   }

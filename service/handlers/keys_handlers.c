@@ -54,6 +54,7 @@ static dk_status answer_requests(dk_key_replies *replies, Dimkey__V1__KeyRequest
   }
   for (size_t i = 0; i < ready; i++) {
     DK_TRY(dk_key_replies_add(replies, messages[i], &requests[i]));
+    dk_keying_count(&requests[i]);
   }
   return status;
 }

@@ -61,6 +61,9 @@ static dk_status write_member(dk_invocation *invocation, dk_client *client,
                              invocation->error));
   DK_AUTO_RELEASE dk_reverse_result *key = nullptr;
   DK_TRY(dk_client_reverse(client, spec->name, member->ids.data, 1, &key, invocation->error));
+  if (key->states[0] == DK_REVERSE_ERASED) {
+    return dk_fail(invocation->error, DK_NOT_FOUND, "the member was erased while it was read");
+  }
   const dk_members members = {spec,       member->ids,       key->parts, member->attribute_count,
                               attributes, member->attributes};
   return dk_members_write(&members, writer, invocation->error);

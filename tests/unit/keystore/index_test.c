@@ -41,4 +41,31 @@ static void ids_of_every_size_read_back(void) {
   }
 }
 
-DK_TEST_MAIN(DK_TEST(ids_of_every_size_read_back))
+static int64_t published_id(dk_index *index, dk_bytes key) {
+  int64_t id = 0;
+  dk_index_find(index, &key, 1, DK_VIEW_DURABLE, &id);
+  return id;
+}
+
+static void readers_see_each_change_only_once_it_is_published(void) {
+  DK_AUTO_INDEX *index = dk_index_new(0, nullptr);
+  const dk_bytes key = dk_bytes_of_string("oak");
+  const int64_t ids[] = {1, DK_UNBOUND_ID, 1, INT64_MAX - 1, DK_UNBOUND_ID, 7};
+  uint64_t positions[DK_LENGTH(ids)];
+  for (size_t i = 0; i < DK_LENGTH(ids); i++) {
+    if (ids[i] == 7) {
+      dk_index_assign(index, &key, 1, &(int64_t){6}, &(int64_t){DK_NO_ID});
+    } else {
+      dk_index_put(index, &key, &ids[i], 1);
+    }
+    positions[i] = dk_index_position(index);
+  }
+  EXPECT_EQUAL(published_id(index, key), DK_NO_ID);
+  for (size_t i = 0; i < DK_LENGTH(ids); i++) {
+    dk_index_publish(index, positions[i]);
+    EXPECT_EQUAL(published_id(index, key), ids[i]);
+  }
+}
+
+DK_TEST_MAIN(DK_TEST(ids_of_every_size_read_back),
+             DK_TEST(readers_see_each_change_only_once_it_is_published))

@@ -1,5 +1,15 @@
 #include "clients/c/columns.h"
 
+dk_status dk_span_blame(dk_row_span span, const char *done, dk_error *error) {
+  if (error->row > 0) {
+    error->row += span.first;
+  }
+  if (done != nullptr && span.first > 0) {
+    return dk_error_wrap(error, "after the first %zu %s", span.first, done);
+  }
+  return error->status;
+}
+
 static dk_status check_offsets(const dk_column *column, dk_error *error) {
   /* No early exit, so that the compiler vectorises the usual case. */
   uint32_t decreases = 0;

@@ -8,6 +8,10 @@ typedef struct {
   size_t rows;
 } dk_row_span;
 
+/* For a failed request of those rows: counts the error's row through the whole input. `done`, such
+ * as "rows were written", is what became of the rows before, or null if they changed nothing. */
+dk_status dk_span_blame(dk_row_span span, const char *done, dk_error *error);
+
 /* Refuses a column that could not be sliced safely. */
 dk_status dk_column_check(const dk_column *column, dk_error *error);
 /* About how many bytes those rows take in a message. */

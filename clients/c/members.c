@@ -2,6 +2,7 @@
 #include "clients/c/answers.h"
 #include "clients/c/owned.h"
 #include "dimkey/v1/history.pb-c.h"
+#include "proto/limits.h"
 
 /* What the three calls say beside their rows. */
 typedef struct {
@@ -83,7 +84,7 @@ static dk_status attempt_load(void *context, dk_exchange *exchange, dk_error *er
   DK_AUTO_ARENA scratch = {};
   dk_row_span span = {};
   do {
-    span = dk_outgoing_fit(&call->batch, span.first + span.rows);
+    span = dk_outgoing_fit_within(&call->batch, span.first + span.rows, DK_UPLOAD_TARGET_BYTES);
     dk_arena_reset(&scratch);
     DK_TRY(dk_exchange_send(exchange, load_request(call, span, &scratch), error));
   } while (span.first + span.rows < call->batch.rows);
@@ -150,12 +151,12 @@ dk_status dk_client_rename(dk_client *client, const dk_keys *old_keys, const dk_
   return DK_OK;
 }
 
-dk_status dk_client_erase(dk_client *client, const dk_keys *keys, const dk_key_options *options,
-                          uint64_t *erased, dk_error *error) {
+static dk_status erase_span(dk_client *client, const dk_keys *keys, dk_row_span span,
+                            const dk_key_options *options, uint64_t *erased, dk_error *error) {
   DK_AUTO_ARENA arena = {};
   Dimkey__V1__EraseRequest request = DIMKEY__V1__ERASE_REQUEST__INIT;
   request.n_parts = keys->part_count;
-  DK_TRY(parts_to_wire(keys, keys->parts, &arena, &request.parts, error));
+  request.parts = dk_slices_to_wire(keys->parts, keys->part_count, span, &arena);
   const preamble common = make_preamble(client, keys->dimension, options, &arena);
   request.dimension = (char *)keys->dimension;
   request.dimension_id = common.dimension_id;
@@ -163,6 +164,35 @@ dk_status dk_client_erase(dk_client *client, const dk_keys *keys, const dk_key_o
   request.request_id = common.request_id;
   const Dimkey__V1__EraseReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_PATIENT_RPC(history, Erase), &request, &arena, &reply, error));
-  *erased = reply->members;
+  *erased += reply->members;
   return DK_OK;
+}
+
+static dk_status erase_in_parts(dk_client *client, const dk_outgoing *batch,
+                                const dk_key_options *options, uint64_t *erased, dk_error *error) {
+  for (size_t first = 0; first < batch->rows;) {
+    const dk_row_span span = dk_outgoing_fit(batch, first);
+    if (erase_span(client, batch->keys, span, options, erased, error) != DK_OK) {
+      return dk_span_blame(span, "keys were erased", error);
+    }
+    first += span.rows;
+  }
+  return DK_OK;
+}
+
+dk_status dk_client_erase(dk_client *client, const dk_keys *keys, const dk_key_options *options,
+                          uint64_t *erased, dk_error *error) {
+  *erased = 0;
+  DK_TRY(dk_check_fork(error));
+  const dk_keys bare = {
+      .dimension = keys->dimension, .part_count = keys->part_count, .parts = keys->parts};
+  dk_outgoing batch;
+  DK_TRY(dk_outgoing_init(&batch, &bare, 1, error));
+  /* One request is tried first, since then a bad key erases nothing. */
+  const dk_row_span all = {.rows = batch.rows};
+  const dk_status status = erase_span(client, keys, all, options, erased, error);
+  if (status == DK_TOO_LARGE && error->row == 0 && dk_outgoing_fit(&batch, 0).rows < batch.rows) {
+    return erase_in_parts(client, &batch, options, erased, error);
+  }
+  return status;
 }

@@ -75,17 +75,25 @@ dk_status dk_outgoing_init(dk_outgoing *batch, const dk_keys *keys, size_t count
   return check_row_sizes(batch, 0, batch->rows, error);
 }
 
-dk_row_span dk_outgoing_fit(const dk_outgoing *batch, size_t first) {
+dk_row_span dk_outgoing_fit_within(const dk_outgoing *batch, size_t first, size_t bytes) {
   size_t too_many = DK_MIN(batch->rows - first, DK_MAX(REQUEST_MAX_KEYS / batch->count, 1));
-  if (wire_bytes(batch, first, too_many) <= DK_MESSAGE_TARGET_BYTES) {
+  if (wire_bytes(batch, first, too_many) <= bytes) {
     return (dk_row_span){first, too_many};
   }
   size_t fitting = 1;
   while (fitting + 1 < too_many) {
     const size_t middle = (fitting + too_many) / 2;
-    *(wire_bytes(batch, first, middle) <= DK_MESSAGE_TARGET_BYTES ? &fitting : &too_many) = middle;
+    if (wire_bytes(batch, first, middle) <= bytes) {
+      fitting = middle;
+    } else {
+      too_many = middle;
+    }
   }
   return (dk_row_span){first, fitting};
+}
+
+dk_row_span dk_outgoing_fit(const dk_outgoing *batch, size_t first) {
+  return dk_outgoing_fit_within(batch, first, DK_MESSAGE_TARGET_BYTES);
 }
 
 static char *copy_optional_string(dk_arena *arena, const char *text) {

@@ -310,7 +310,8 @@ DK_MUST_CHECK dk_status dk_client_load(dk_client *client, const dk_observations 
 DK_MUST_CHECK dk_status dk_client_rename(dk_client *client, const dk_keys *old_keys,
                                          const dk_column *new_parts, const dk_key_options *options,
                                          uint64_t *renamed, dk_error *error);
-/* Removes the keys and attributes of up to 100,000 members for good, and retires their ids. */
+/* Removes members' keys and attributes for good, and retires their ids. A call that is too large for
+ * the server is split. If it then fails, `*erased` counts the members that are gone. */
 DK_MUST_CHECK dk_status dk_client_erase(dk_client *client, const dk_keys *keys,
                                         const dk_key_options *options, uint64_t *erased,
                                         dk_error *error);

@@ -34,13 +34,6 @@ static dk_status check_rows(const dk_table_rows *rows, dk_error *error) {
   return DK_OK;
 }
 
-static dk_status blame_slice(const dk_table_slice *slice, bool writes, dk_error *error) {
-  error->row += error->row > 0 ? slice->first : 0;
-  return writes && slice->first > 0
-             ? dk_error_wrap(error, "after the first %zu rows were written", slice->first)
-             : error->status;
-}
-
 dk_status dk_send_slices(dk_client *client, const dk_table_rows *rows, bool writes,
                          dk_slice_sender *send, void *context, dk_error *error) {
   DK_TRY(check_rows(rows, error));
@@ -55,7 +48,7 @@ dk_status dk_send_slices(dk_client *client, const dk_table_rows *rows, bool writ
     slice.rows = span.rows;
     slice.columns = dk_slices_to_wire(rows->columns, rows->count, span, &arena);
     if (send(client, &slice, context, error) != DK_OK) {
-      return blame_slice(&slice, writes, error);
+      return dk_span_blame(span, writes ? "rows were written" : nullptr, error);
     }
     dk_arena_reset(&arena);
     slice.first += slice.rows;

@@ -16,15 +16,18 @@ EXAMPLES = ROOT / "clients/python/examples"
 
 
 class Server:
-    def __init__(self, data, *flags):
-        self.data, self.flags = data, flags
+    def __init__(self, data, *flags, **environment):
+        self.data, self.flags, self.environment = data, flags, environment
         self.address = "127.0.0.1:0"
         self.start()
 
     def start(self):
         line = ["serve", "--create", "--data", self.data, "--listen", self.address, *self.flags]
         self.process = subprocess.Popen(
-            [os.environ["DIMKEY"], *line], stdout=subprocess.PIPE, text=True
+            [os.environ["DIMKEY"], *line],
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | self.environment,
         )
         ready = self.process.stdout.readline()
         assert ready.startswith("listening on "), "the server did not start"
@@ -81,8 +84,8 @@ def no_ambient_settings(monkeypatch):
 def start_server(tmp_path):
     servers = []
 
-    def start(*flags):
-        servers.append(Server(tmp_path / f"store{len(servers)}", *flags))
+    def start(*flags, **environment):
+        servers.append(Server(tmp_path / f"store{len(servers)}", *flags, **environment))
         return servers[-1]
 
     yield start
@@ -97,6 +100,15 @@ def server(start_server):
 
 @pytest.fixture
 def client(server):
+    with dimkey.connect(server.address, timeout=30) as connected:
+        yield connected
+
+
+@pytest.fixture
+def client_behind(start_server):
+    """A client whose clock is an hour behind its server's."""
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
+    server = start_server(LD_PRELOAD=library, FAKETIME="+1h", FAKETIME_DONT_FAKE_MONOTONIC="1")
     with dimkey.connect(server.address, timeout=30) as connected:
         yield connected
 

@@ -19,6 +19,14 @@ def optional_id(value: int | None) -> catalog_pb2.OptionalId | None:
     return None if value is None else catalog_pb2.OptionalId(value=value)
 
 
+def with_one_now(connection: Connection, options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Reads the store's clock for `at="now"`, so that all requests and retries mean one time."""
+    if str(options.get("at")).lower() != "now":
+        return options
+    now = connection.call("Catalog/Now", catalog_pb2.NowRequest(), catalog_pb2.NowReply)
+    return {**options, "at": now.text}
+
+
 def describe(connection: Connection, name: str) -> catalog_pb2.Dimension:
     request = catalog_pb2.DescribeRequest(name=name)
     return connection.call("Catalog/Describe", request, catalog_pb2.Dimension)

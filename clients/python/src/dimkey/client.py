@@ -269,6 +269,7 @@ class Client:
         self, keys: Keys, creates: bool, options: Mapping[str, Any], assumed: _catalog.Specs = ()
     ) -> Keying:
         bound = _catalog.bound(self._connection, parse_keys(keys, options), options, assumed)
+        options = _catalog.with_one_now(self._connection, options)
         return Keying(self._connection, bound, creates, options)
 
 

@@ -201,6 +201,7 @@ class Dimension:
             )
             sources += [_beside(keys, column) for column in key.inputs[len(sources) :]]
             (key,) = _catalog.bound(self._connection, [key], options)
+            options = _catalog.with_one_now(self._connection, options)
             keying = Keying(
                 self._connection, [replace(key, dimension_id=self.id)], creates, options
             )

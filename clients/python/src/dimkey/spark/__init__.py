@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Unpack
 
+from dimkey._catalog import with_one_now
 from dimkey._connection import Connection
 from dimkey._options import (
     AssignOptions,
@@ -83,7 +83,8 @@ def assign(
 
     check_names(options, _AssignOptions)
     with _connected(server, options) as (connection, rest):
-        return _assign.assign(df, connection, keys, two_phase, dry_run, _one_now(df, rest))
+        timed = _timed(df, connection, rest)
+        return _assign.assign(df, connection, keys, two_phase, dry_run, timed)
 
 
 def lookup(
@@ -95,9 +96,8 @@ def lookup(
     check_names(options, _LookupOptions)
     with _connected(server, options) as (connection, rest):
         parsed = _frames.resolved_keys(df, keys, rest)
-        return _frames.keyed(
-            df, _frames.checked_keying(df, connection, parsed, False, _one_now(df, rest))
-        )
+        timed = _timed(df, connection, rest)
+        return _frames.keyed(df, _frames.checked_keying(df, connection, parsed, False, timed))
 
 
 def load(
@@ -187,11 +187,9 @@ def export(
         return _members.export(spark, connection, dimension, rest)
 
 
-def _one_now(df: DataFrame, options: dict[str, Any]) -> dict[str, Any]:
+def _timed(df: DataFrame, connection: Connection, options: dict[str, Any]) -> Mapping[str, Any]:
     """All tasks of a batch job, and their retries, must mean the same time. A stream moves on."""
-    if options.get("at") == "now" and not df.isStreaming:
-        return {**options, "at": datetime.now(UTC)}
-    return options
+    return options if df.isStreaming else with_one_now(connection, options)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from dimkey._batching import Source, row_count, split
+from dimkey._batching import MOST_BYTES, Source, row_count, split
 from dimkey._connection import Connection
 from dimkey._keys import Key, check_new_columns
 from dimkey._kinds import Output, kind_of
@@ -116,8 +116,10 @@ class Keying:
         reply = self.connection.call(self._method, message.requests[0], keys_pb2.KeyReply)
         return unpack(reply.results[0].ids)[0]
 
-    def split(self, job: Job) -> Iterator[tuple[int, keys_pb2.KeyRequests]]:
-        return split(job.sources, self.zoned, self._blank)
+    def split(
+        self, job: Job, most_bytes: int = MOST_BYTES
+    ) -> Iterator[tuple[int, keys_pb2.KeyRequests]]:
+        return split(job.sources, self.zoned, self._blank, most_bytes)
 
     def _blank(self) -> tuple[keys_pb2.KeyRequests, list[types_pb2.Column]]:
         message = keys_pb2.KeyRequests.FromString(self._template)

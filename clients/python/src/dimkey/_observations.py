@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
-from dimkey._batching import split
+from dimkey._batching import MOST_UPLOAD_BYTES, split
 from dimkey._fields import field_name
 from dimkey._kinds import kind_of
 from dimkey._kinds.base import find_column, fold
@@ -79,7 +79,8 @@ class Layout:
         for frame in frames:
             sources = kind_of(frame).sources(frame, self.columns)
             try:
-                yield from (request for _, request in split(sources, self._zoned, blank))
+                for _, request in split(sources, self._zoned, blank, MOST_UPLOAD_BYTES):
+                    yield request
             except Error as error:
                 error.shift(before)
                 raise

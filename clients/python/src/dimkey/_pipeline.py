@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from dimkey._batching import MOST_ROWS, TARGET_BYTES
+from dimkey._batching import MOST_BYTES, MOST_ROWS
 from dimkey._connection import Connection, Retry
 from dimkey._grouping import runs
 from dimkey._streams import Call
@@ -49,7 +49,7 @@ def pipeline[Tag](
 
 
 def _share_of_message[Tag](request: Request[Tag]) -> float:
-    by_size = max(request.rows / _MESSAGE_ROWS, len(request.payload) / TARGET_BYTES)
+    by_size = max(request.rows / _MESSAGE_ROWS, len(request.payload) / MOST_BYTES)
     return max(by_size, 1 / _MESSAGE_REQUESTS)
 
 

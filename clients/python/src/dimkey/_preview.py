@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from dimkey._batching import MOST_UPLOAD_BYTES
 from dimkey._catalog import Specs
 from dimkey._keying import Job, Keying
 from dimkey._keys import Key
@@ -16,7 +17,7 @@ def preview(keying: Keying, job: Job, assumed: Specs, near_matches: bool) -> dic
 
     def requests() -> Iterator[keys_pb2.PreviewRequest]:
         request = keys_pb2.PreviewRequest(assumed=assumed, near_matches=near_matches)
-        for _, message in keying.split(job):
+        for _, message in keying.split(job, MOST_UPLOAD_BYTES):
             request.keys.CopyFrom(message.requests[0])
             yield request
             request = keys_pb2.PreviewRequest()

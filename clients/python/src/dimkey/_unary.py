@@ -5,7 +5,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from dimkey._batching import Source, split
+from dimkey._batching import MOST_BYTES, Source, split
 from dimkey._connection import Connection, request_id
 from dimkey.errors import Error
 from dimkey.v1 import types_pb2
@@ -15,7 +15,11 @@ type Requests = Iterator[tuple[int, Any]]
 
 
 def filled(
-    blank: Any, field: str, sources: Sequence[Source], options: Mapping[str, Any]
+    blank: Any,
+    field: str,
+    sources: Sequence[Source],
+    options: Mapping[str, Any],
+    most_bytes: int = MOST_BYTES,
 ) -> Requests:
     """Copies of `blank`, with the rows in its repeated `field`."""
 
@@ -24,7 +28,7 @@ def filled(
         request.CopyFrom(blank)
         return request, [getattr(request, field).add() for _ in sources]
 
-    return split(sources, "timezone" in options, copy)
+    return split(sources, "timezone" in options, copy, most_bytes)
 
 
 def write[Reply: Message](

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from google.protobuf.message import Message
 
-from dimkey._batching import Source
+from dimkey._batching import MOST_UPLOAD_BYTES, Source
 from dimkey._connection import Connection, request_id
 from dimkey._fields import format_field
 from dimkey._kinds import kind_of
@@ -78,7 +78,8 @@ class Table:
 
         def requests() -> Iterator[table_pb2.LoadTableRequest]:
             yield table_pb2.LoadTableRequest(options=terms)
-            for _, request in filled(table_pb2.LoadTableRequest(), "columns", sources, options):
+            blank = table_pb2.LoadTableRequest()
+            for _, request in filled(blank, "columns", sources, options, MOST_UPLOAD_BYTES):
                 yield request
             yield table_pb2.LoadTableRequest(last=True)
 

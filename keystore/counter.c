@@ -72,11 +72,10 @@ dk_status dk_counter_check_issue(const dk_mutation *mutation, const dk_entry *en
   if (count == 0) {
     return DK_OK;
   }
-  if (dk_state_get(mutation->keystore).fenced) {
-    return dk_fail(error, DK_FROZEN,
-                   "%s %s issues no ids: the store was restored or salvaged, and waits for `dimkey "
-                   "resume`",
-                   kind, entry->name);
+  const dk_store_state state = dk_state_get(mutation->keystore);
+  if (state.fenced) {
+    return dk_fail(error, DK_FROZEN, "%s %s issues no ids: %s", kind, entry->name,
+                   dk_state_explain_fence(&state));
   }
   if (value->frozen) {
     return dk_fail(error, DK_FROZEN, "%s %s is frozen, and issues no ids until `dimkey thaw %s`",
@@ -84,8 +83,8 @@ dk_status dk_counter_check_issue(const dk_mutation *mutation, const dk_entry *en
   }
   if (value->importer != 0) {
     return dk_fail(error, DK_UNAVAILABLE,
-                   "%s %s is being imported; if the import was cut short, run it again, or `dimkey "
-                   "thaw %s`",
+                   "%s %s is being imported; if the import was cut short, run it again; or give it "
+                   "up with `dimkey thaw %s`, and the keys that it lacks will get new ids",
                    kind, entry->name, entry->name);
   }
   if (count > dk_counter_headroom(value)) {

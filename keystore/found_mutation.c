@@ -49,6 +49,7 @@ static dk_status apply(dk_mutation *mutation) {
   DK_TRY(check_store(mutation, &start, &state));
   state.identity = start.identity;
   state.fenced = start.fenced; /* the log holds all that happened after the backup */
+  state.copied = false;        /* every node must write the same */
   dk_state_change(mutation->keystore, &mutation->transaction, &state);
   return DK_OK;
 }

@@ -41,9 +41,8 @@ static size_t write_buffer_bytes(const dk_keystore *keystore) {
 static dk_status open_databases(dk_keystore *keystore, dk_error *error) {
   DK_TRY(
       dk_folder_open_main(&keystore->folder, write_buffer_bytes(keystore), &keystore->db, error));
-  DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   dk_store_state state;
-  DK_TRY(dk_state_read(&cursor, &state, error));
+  DK_TRY(dk_state_open(&keystore->folder, keystore->db, &state, error));
   dk_committer *committer = nullptr;
   DK_TRY(dk_committer_open(&keystore->folder, keystore->db, &committer, error));
   set_committer(keystore, committer, &state);

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
   bool writable;    /* false after a write error, or when the disk is nearly full */
-  bool fenced;      /* restored, and not yet resumed */
+  bool fenced;      /* restored or copied, and not yet resumed */
   uint64_t commits; /* the number of the last one */
   uint64_t disk_free_bytes;
   uint64_t memory_budget_bytes;

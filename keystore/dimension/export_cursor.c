@@ -37,7 +37,8 @@ static dk_status parse(const dk_export_request *request, const dk_uuid *epoch,
                    "the cursor is that of another dimension, or of one that was dropped: " ADVICE);
   }
   if (strcmp(fields[0], epoch->text) != 0) {
-    return dk_fail(error, DK_WRONG_IDENTITY, "the store was restored since the cursor: " ADVICE);
+    return dk_fail(error, DK_WRONG_IDENTITY,
+                   "the store was restored or copied since the cursor: " ADVICE);
   }
   if (strcmp(fields[2], forms[request->form]) != 0) {
     return dk_fail(error, DK_INVALID,
@@ -64,7 +65,8 @@ dk_status dk_export_cursor_open(dk_export_cursor *cursor, dk_keystore *keystore,
     return DK_OK;
   }
   if (state.fenced) {
-    return dk_fail(error, DK_FROZEN, "the store was restored, and its cursors are void: " ADVICE);
+    return dk_fail(error, DK_FROZEN,
+                   "the store was restored or copied, and its cursors are void: " ADVICE);
   }
   DK_TRY(parse(request, &state.identity.epoch, dimension, &cursor->since, error));
   if (cursor->since.revision > ledger.revision || cursor->since.last_id > counter.last_id) {

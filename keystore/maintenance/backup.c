@@ -1,7 +1,9 @@
 #include "keystore/maintenance/backup.h"
 
 #include "keystore/engine.h"
+#include "keystore/store/files.h"
 #include "keystore/store/head.h"
+#include "keystore/store/mark.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -86,7 +88,9 @@ dk_status dk_restore(const dk_restore_options *options, dk_backup_header *header
     return dk_fail(error, DK_EXISTS, "%s already holds a store: restore into a new or empty folder",
                    options->path);
   }
-  return dk_folder_create_store(&folder, fill_from_backup, &(restoring){options, header}, error);
+  DK_TRY(dk_folder_create_store(&folder, fill_from_backup, &(restoring){options, header}, error));
+  DK_AUTO_DESCRIPTOR mark = -1;
+  return dk_mark_renew(&folder, header->commit, &mark, error);
 }
 
 typedef struct {
@@ -98,13 +102,13 @@ static dk_status fill_from_store(dk_db *db, void *context, dk_error *error) {
   const compacting *work = context;
   DK_AUTO_DB *old = nullptr;
   DK_TRY(dk_folder_open_main(work->folder, 4 * DK_MIB, &old, error));
+  dk_store_state state;
+  DK_TRY(dk_state_open(work->folder, old, &state, error));
+  DK_TRY(dk_store_check_id(&state.identity, work->store_id, error));
   dk_head head;
   DK_TRY(dk_head_open(&head, work->folder, old, error));
   dk_head_close(&head);
   DK_AUTO_CURSOR view = dk_cursor_open(old);
-  dk_store_state state;
-  DK_TRY(dk_state_read(&view, &state, error));
-  DK_TRY(dk_store_check_id(&state.identity, work->store_id, error));
   DK_AUTO_COPY copy = {db};
   DK_TRY(dk_records_visit(&view, dk_copy_add, &copy, error));
   return dk_copy_finish(&copy, head.commit, error);

@@ -18,6 +18,7 @@ struct dk_findings {
   uint64_t entries;
   uint64_t records;
   uint64_t keys;
+  bool was_fenced; /* of a repair: the old store was a restored one or a copy, and not resumed */
   uint64_t steps;
   int64_t next_pulse_micros;
 };

@@ -80,7 +80,10 @@ static bool has_expired(dk_bytes answer_key) {
 static dk_status add_state(dk_copy *copy, dk_bytes record, dk_error *error) {
   dk_store_state state;
   DK_TRY(dk_state_decode(record, &state, error));
-  state.fenced |= copy->fenced;
+  if (copy->fenced) {
+    state.fenced = true;
+    state.copied = false;
+  }
   dk_state_put(&copy->batch, &state);
   return DK_OK;
 }

@@ -5,6 +5,7 @@
 #include "keystore/maintenance/remains.h"
 #include "keystore/maintenance/verify.h"
 #include "keystore/store/head.h"
+#include "keystore/store/mark.h"
 #include "keystore/table/table.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@
 typedef struct {
   dk_folder old;
   dk_folder new;
+  dk_mark mark; /* of the old folder */
   const char *store_id;
   size_t memory_bytes;
   dk_findings *findings;
@@ -27,13 +29,11 @@ static dk_status find_last_commit(const repairing *work, dk_cursor *view, uint64
                                   dk_error *error) {
   size_t heads = 0;
   DK_TRY(dk_head_find(view, commit, &heads, error));
-  uint64_t reached = 0;
-  bool known = false;
-  DK_TRY(dk_head_read_mark(&work->old, &reached, &known, error));
+  const uint64_t reached = work->mark.commit;
   if (heads > 1) {
     dk_findings_add(work->findings, "commits before commit %" PRIu64 " are lost", *commit);
   }
-  if (!known) {
+  if (!work->mark.has_commit) {
     dk_findings_add(work->findings, "the mark is lost, so the last commits may be too");
   } else if (heads == 0 || reached > *commit) {
     dk_findings_add(work->findings,
@@ -78,6 +78,7 @@ static dk_status mend_state(const repairing *work, dk_cursor *view, dk_error *er
         state.identity.id.text);
   }
   DK_TRY(dk_store_check_id(&state.identity, work->store_id, error));
+  work->findings->was_fenced = state.fenced || work->mark.is_copy;
   DK_TRY(find_orphans(work, view, &state.entries_made, error));
   DK_AUTO_BATCH batch = {};
   dk_state_put(&batch, &state);
@@ -172,6 +173,7 @@ static dk_status make_store(const dk_keystore_options *old, const char *store_id
   if (lies_within(new_path, old->path)) {
     return dk_fail(error, DK_INVALID, "the new folder must lie outside %s", old->path);
   }
+  DK_TRY(dk_mark_read(&work.old, &work.mark, error));
   DK_TRY(dk_folder_open(&work.new, new_path, true, error));
   return dk_folder_create_store(&work.new, fill_from_remains, &work, error);
 }

@@ -21,7 +21,8 @@ static dk_status apply(dk_mutation *mutation) {
   DK_TRY(dk_mutation_check_payload(mutation));
   if (!state.fenced) {
     return dk_fail(mutation->error, DK_CONFLICT,
-                   "the store does not wait to be resumed: only a restore or a repair fences it");
+                   "the store does not wait to be resumed: only a restore, a repair or a copy "
+                   "of its folder fences it");
   }
   DK_AUTO_BUFFER entries = {};
   dk_catalog_list(mutation->keystore, &entries);

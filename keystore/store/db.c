@@ -72,10 +72,21 @@ static leveldb_options_t *settings_of(const dk_db *db, const dk_db_options *opti
   return settings;
 }
 
+/* A copy made of hard links shares LevelDB's lock, so that either store would keep the other shut.
+ * The folder's own lock keeps a second process out. */
+static void unshare_lock(const dk_db *db) {
+  DK_AUTO_FREE char *path = dk_format("%s/LOCK", db->path);
+  struct stat file;
+  if (stat(path, &file) == 0 && file.st_nlink > 1) {
+    unlink(path);
+  }
+}
+
 static dk_status prepare(const dk_db *db, const dk_db_options *options, dk_error *error) {
   if (options->create) {
     return dk_make_private_folder(db->path, error);
   }
+  unshare_lock(db);
   dk_error cause;
   const dk_status status = dk_inventory_prepare(db->path, options->derived, &cause);
   if (status == DK_DAMAGED) {
@@ -142,13 +153,6 @@ dk_status dk_db_open_remains(const char *path, const dk_db_options *options, dk_
   return open_db(path, options, true, db, error);
 }
 
-static void close_descriptor(int *descriptor) {
-  if (*descriptor >= 0) {
-    close(*descriptor);
-  }
-  *descriptor = -1;
-}
-
 void dk_db_close(dk_db *db) {
   if (db == nullptr) {
     return;
@@ -156,8 +160,8 @@ void dk_db_close(dk_db *db) {
   if (db->handle != nullptr) {
     leveldb_close(db->handle);
   }
-  close_descriptor(&db->folder);
-  close_descriptor(&db->log);
+  dk_descriptor_close(&db->folder);
+  dk_descriptor_close(&db->log);
   leveldb_filterpolicy_destroy(db->bloom);
   leveldb_readoptions_destroy(db->reading);
   leveldb_writeoptions_destroy(db->writing);
@@ -271,7 +275,7 @@ void dk_batch_free(dk_batch *batch) {
 }
 
 static dk_status open_newest_log(dk_db *db, dk_error *error) {
-  close_descriptor(&db->log);
+  dk_descriptor_close(&db->log);
   DK_AUTO_BUFFER logs = {};
   DK_TRY(dk_list_numbered(db->path, DK_LOG_SUFFIX, &logs, error));
   if (logs.size == 0) {

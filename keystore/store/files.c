@@ -13,6 +13,13 @@
 
 constexpr size_t PAGE_BYTES = 4 * DK_KIB;
 
+void dk_descriptor_close(int *descriptor) {
+  if (*descriptor >= 0) {
+    close(*descriptor);
+  }
+  *descriptor = -1;
+}
+
 /* Keeps errno. Gives `succeeded`. */
 static bool close_after(int descriptor, bool succeeded) {
   const int number = errno;

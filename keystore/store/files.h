@@ -3,6 +3,11 @@
 
 #include "base/buffer.h"
 
+/* A descriptor, or -1, that is closed at the end of its scope. */
+#define DK_AUTO_DESCRIPTOR DK_CLEANUP(dk_descriptor_close) int
+/* Leaves -1, and takes it. */
+void dk_descriptor_close(int *descriptor);
+
 /* Replaces `contents` with the file's. With `past_bad_sectors`, what the disk cannot read comes as
  * zeros. A missing file gives DK_NOT_FOUND. */
 dk_status dk_file_read(const char *path, bool past_bad_sectors, dk_buffer *contents,

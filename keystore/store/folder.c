@@ -54,7 +54,7 @@ bool dk_folder_has(const dk_folder *folder, const char *name) {
 
 bool dk_folder_has_store(const dk_folder *folder) {
   /* What is left of a damaged store must never be taken for a place to start a new one. */
-  return dk_folder_has(folder, DK_MAIN_FOLDER) || dk_folder_has(folder, "mark");
+  return dk_folder_has(folder, DK_MAIN_FOLDER) || dk_folder_has(folder, DK_MARK_FILE);
 }
 
 static dk_status check_empty(const dk_folder *folder, dk_error *error) {

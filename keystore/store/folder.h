@@ -1,6 +1,6 @@
 /* A store's folder:
  *   main/  the database; the store exists once this does
- *   mark   the number of a recent commit, which main/ must have reached
+ *   mark   shows whether main/ has lost its tail, and whether the folder is a copy
  *   rows/  a database derived from main/, which can be deleted while the store is closed */
 #pragma once
 
@@ -8,6 +8,7 @@
 
 #define DK_MAIN_FOLDER "main"
 #define DK_ROWS_FOLDER "rows"
+#define DK_MARK_FILE "mark"
 
 typedef struct {
   char *path;

@@ -12,7 +12,8 @@ typedef struct {
   uint64_t commit; /* the last that was written */
 } dk_head;
 
-/* Fails with DK_DAMAGED if a commit is missing. */
+/* Fails with DK_DAMAGED if a commit is missing. It renews the mark, so a copy must have been fenced
+ * before: see dk_state_open. */
 dk_status dk_head_open(dk_head *head, const dk_folder *folder, dk_db *db, dk_error *error);
 void dk_head_close(dk_head *head);
 
@@ -24,8 +25,5 @@ void dk_head_put(dk_batch *batch, uint64_t commit);
 /* The last commit that the cursor's view holds. */
 dk_status dk_head_read(dk_cursor *cursor, uint64_t *commit, dk_error *error);
 
-/* For a repair: the last head record and how many there are, and what the mark says, if anything.
- */
+/* For a repair: the last head record, and how many there are. */
 dk_status dk_head_find(dk_cursor *cursor, uint64_t *commit, size_t *heads, dk_error *error);
-dk_status dk_head_read_mark(const dk_folder *folder, uint64_t *commit, bool *known,
-                            dk_error *error);

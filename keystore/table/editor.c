@@ -26,9 +26,10 @@ dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation) {
   editor->rows = dk_read_count(&mutation->payload);
   DK_TRY(dk_catalog_resolve(mutation, editor->entry_number, &dk_table_kind, &editor->entry));
   editor->table = dk_table_of(editor->entry);
-  if (dk_state_get(mutation->keystore).fenced) {
-    return dk_fail(mutation->error, DK_FROZEN,
-                   "the store was restored, and takes no writes until `dimkey resume`");
+  const dk_store_state state = dk_state_get(mutation->keystore);
+  if (state.fenced) {
+    return dk_fail(mutation->error, DK_FROZEN, "it takes no writes: %s",
+                   dk_state_explain_fence(&state));
   }
   return DK_OK;
 }

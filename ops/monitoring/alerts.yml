@@ -21,7 +21,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} was restored, and issues no ids until it is resumed."
+          summary: "{{ $labels.instance }} was restored or copied, and issues no ids until it is resumed."
 
       - alert: DimkeyIdsRunningOut
         expr: >

@@ -117,8 +117,8 @@ static void put_store(dk_buffer *out, dk_keystore *keystore) {
                    identity.id.text, identity.epoch.text);
   dk_metric_put(out, "dimkey_writable", "gauge", "0 after a write error, or on a full disk.",
                 health.writable);
-  dk_metric_put(out, "dimkey_fenced", "gauge", "1 while a restored store waits to be resumed.",
-                health.fenced);
+  dk_metric_put(out, "dimkey_fenced", "gauge",
+                "1 while a restored or copied store waits to be resumed.", health.fenced);
   dk_metric_put(out, "dimkey_commits_total", "counter", "Commits since the store was made.",
                 health.commits);
   dk_metric_put(out, "dimkey_disk_free_bytes", "gauge", "Free space under the store.",

@@ -198,6 +198,7 @@ def test_the_node_whose_checksum_differs_stops_and_the_others_go_on(group, tmp_p
     assert assign(group.store(0), "oak") == "1"
     shutil.copytree(group.folder / "node0", group.folder / "node2")
     assert assign(group.store(0), "elm") == "2"
+    (group.folder / "node2/mark").unlink()  # as in a disk's snapshot, nothing shows that it is a copy
     assert assign(group.store(2), "yew ash") == "2 3"
     group.store(0)("backup", tmp_path / "seed")
     first, second = (group.start(n, "--from-backup", tmp_path / "seed").command for n in range(2))
@@ -205,6 +206,15 @@ def test_the_node_whose_checksum_differs_stops_and_the_others_go_on(group, tmp_p
     assert assign(first, "fir") == "3"
     assert "no other node agrees" in group.last_words(2)
     assert assign(second, "box fir") == assign(first, "box fir") == "4 3"
+
+
+def test_a_copy_of_a_nodes_folder_catches_up_and_needs_no_resume(group):
+    assert assign(group.start(0).command, "oak") == "1"
+    group.nodes[0].stop()
+    shutil.copytree(group.folder / "node0", group.folder / "node1")
+    assert assign(group.start(0).command, "elm") == "2"
+    assert assign(group.start(1).command, "yew elm") == "3 2"
+    assert lookup(group.nodes[0].command, "yew") == "3"
 
 
 def test_kafkas_tls_and_sasl_settings_pass_through(group, tmp_path):

@@ -1,8 +1,10 @@
 """The stores and backups of tests/golden, which earlier releases wrote, open whole."""
 
+import shutil
 import subprocess
 
 import pytest
+from conftest import Command
 from manual import ROOT, check_page
 
 FOLDERS = sorted(path.parent for path in (ROOT / "tests/golden").glob("*/backup"))
@@ -42,6 +44,13 @@ def test_all_content_is_there(golden, opened, dimkey, tmp_path):
     )
     env = {"DIMKEY_DATA": str(opened), "BETWEEN_VERSIONS": noted(golden, "between-versions")}
     check_page(str(golden / "content.md"), tmp_path, env=env)
+
+
+def test_it_issues_ids_and_a_later_copy_does_not(golden, dimkey, store, tmp_path):
+    unpack(golden, store)
+    assert dimkey("next", "fresh", "--create").out == "101 101\n"  # it was resumed with --skip 100
+    copy = Command("--data", shutil.copytree(store, tmp_path / "copy"))
+    assert "is a copy" in copy("next", "fresh", code=1).err
 
 
 def test_a_token_keeps_its_rights(golden, opened, start_server):

@@ -263,6 +263,7 @@ def test_verify_finds_rows_that_are_not_this_stores(start_server, tmp_path):
     assign(first.command, "a")
     first.stop()
     second = start_server(data=Path(shutil.copytree(first.data, tmp_path / "second")))
+    second.command("resume", "--nothing-lost")
     first.start()
     for server, key in ((first, "b"), (second, "c")):
         assign(server.command, key)

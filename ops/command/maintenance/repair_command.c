@@ -11,6 +11,17 @@ static dk_status show_progress(dk_findings *findings, dk_error *error) {
   return DK_OK;
 }
 
+static const char *verdict(const dk_findings *findings) {
+  if (findings->problems > 0) {
+    return "keys may be missing, and changes to members and tables may be undone";
+  }
+  if (findings->was_fenced) {
+    return "nothing was lost in the repair, but the old store was itself a restored one or a copy, "
+           "and lacks any ids that its original issued later";
+  }
+  return "nothing was lost";
+}
+
 static dk_status run(dk_invocation *invocation) {
   dk_keystore_options old = {};
   DK_TRY(dk_global_data(invocation, &old.path));
@@ -20,10 +31,7 @@ static dk_status run(dk_invocation *invocation) {
       dk_repair(&old, dk_globals.store_id, invocation->arguments[0], &findings, invocation->error));
   dk_report_findings("salvaged", &findings);
   dk_report_summary("%s; %s answers lookups, and issues no ids until `dimkey resume`",
-                    findings.problems == 0
-                        ? "nothing was lost"
-                        : "keys may be missing, and changes to members and tables may be undone",
-                    invocation->arguments[0]);
+                    verdict(&findings), invocation->arguments[0]);
   return DK_OK;
 }
 

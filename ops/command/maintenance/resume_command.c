@@ -8,7 +8,7 @@ static int reimported;
 static char *skip_text;
 
 static const struct poptOption options[] = {
-    DK_OPTION_FLAG("nothing-lost", &nothing_lost, "no id was issued since the backup"),
+    DK_OPTION_FLAG("nothing-lost", &nothing_lost, "no id was issued since the backup or the copy"),
     DK_OPTION_FLAG("reimported", &reimported, "the later ids have been imported again"),
     DK_OPTION_VALUE("skip", &skip_text, "N", "no counter issued more than N ids since"),
     POPT_TABLEEND,
@@ -42,7 +42,7 @@ static dk_status run(dk_invocation *invocation) {
 const dk_command dk_resume_command = {
     .name = "resume",
     .usage = "--nothing-lost | --reimported | --skip N",
-    .summary = "Let a restored or salvaged store issue ids again",
+    .summary = "Let a restored, salvaged or copied store issue ids again",
     .details = "With --skip, every counter leaves out N ids, as does any made later, and keys\n"
                "that were lost get new ids. With --reimported, sequences stay frozen.\n",
     .options = options,

@@ -130,7 +130,7 @@ function showServer(server) {
   const trouble = [
     [server.readable === "0", "the store cannot be read"],
     [server.writable === "0", "writes have stopped"],
-    [server.fenced === "1", "restored: waits for dimkey resume"],
+    [server.fenced === "1", "restored or copied: waits for dimkey resume"],
   ].find(([applies]) => applies);
   showState(trouble?.[1] ?? "serving", !trouble);
   find("#store").textContent = `version ${server.info.version} · store ${server.info.store}`;

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SECTOR = 512
+MARK_COMMIT_BYTES = 16
 Tree = dict[str, "bytes | Tree"]
 
 
@@ -180,13 +181,18 @@ def read_tree(folder: Path) -> Tree:
     }
 
 
+def without_origin(name: str, contents: bytes) -> bytes:
+    """A store's mark goes on to name its own inode, which no folder that is built here can have."""
+    return contents[:MARK_COMMIT_BYTES] if name == "mark" else contents
+
+
 def write_tree(folder: Path, tree: Tree) -> Path:
-    """In the place of whatever is there."""
+    """In the place of whatever is there. A store takes it for its own folder, not for a copy."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     for name, part in tree.items():
         if isinstance(part, bytes):
-            (folder / name).write_bytes(part)
+            (folder / name).write_bytes(without_origin(name, part))
         else:
             write_tree(folder / name, part)
     return folder

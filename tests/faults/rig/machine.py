@@ -12,7 +12,7 @@ from pathlib import Path
 import dimkey
 from e2e.conftest import DIMKEY, Command, Result, Server
 
-from rig.disk import Disk, Event, Tree, read_trace, read_tree, write_tree
+from rig.disk import Disk, Event, Tree, read_trace, read_tree, without_origin, write_tree
 
 LAYER = Path(DIMKEY).with_name("libfault_layer.so")
 SMALLEST_MEMORY = ("--memory", "32M")
@@ -46,10 +46,10 @@ def serving(
         server.kill()
 
 
-def without_diaries(tree: Tree) -> Tree:
-    """LevelDB writes its LOG through stdio, past the layer."""
+def comparable(tree: Tree) -> Tree:
+    """Without LevelDB's LOG, which it writes through stdio, past the layer."""
     return {
-        name: without_diaries(part) if isinstance(part, dict) else part
+        name: comparable(part) if isinstance(part, dict) else without_origin(name, part)
         for name, part in tree.items()
         if not name.startswith("LOG")
     }
@@ -104,7 +104,7 @@ class Machine:
             os.truncate(self.trace, moment)
             write_tree(self.root, disk.shown())
         else:
-            same = without_diaries(read_tree(self.root)) == without_diaries(disk.shown())
+            same = comparable(read_tree(self.root)) == comparable(disk.shown())
             assert same, "the layer missed a change"
 
     def run(self, *words: object, fault: str = "", input: str = "") -> Result:

@@ -3,4 +3,5 @@ target_link_libraries(dimkey PRIVATE dk_ops)
 set_target_properties(dimkey PROPERTIES DK_SHIPS ON)
 
 find_library(XLSXWRITER xlsxwriter REQUIRED)
-target_link_libraries(dk_ops PUBLIC ${XLSXWRITER})
+find_library(MINIZIP minizip REQUIRED)
+target_link_libraries(dk_ops PUBLIC ${XLSXWRITER} ${MINIZIP})

@@ -15,8 +15,9 @@ typedef struct {
   size_t argument_count;
   dk_arena *arena; /* lasts to the end of the run */
   dk_error *error;
-  bool wrong_usage;                 /* set by dk_fail_usage */
-  struct dk_connection *connection; /* of connection.h, closed after the run */
+  bool wrong_usage;                   /* set by dk_fail_usage */
+  struct dk_connection *connection;   /* of connection.h, closed after the run */
+  const struct dk_file_claim *claims; /* of own_files.h, the latest first */
 } dk_invocation;
 
 constexpr size_t DK_ANY_COUNT = SIZE_MAX;

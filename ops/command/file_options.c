@@ -1,11 +1,11 @@
 #include "ops/command/file_options.h"
 
+#include "ops/command/own_files.h"
 #include "ops/command/progress.h"
 #include "ops/command/report.h"
 
 #include <ctype.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static struct {
@@ -119,22 +119,9 @@ static dk_status read_layout_flags(dk_invocation *invocation, dk_layout_options 
   return DK_OK;
 }
 
-static bool is_same_file(const char *a, const char *b) {
-  struct stat first;
-  struct stat second;
-  if (stat(a, &first) != 0 || stat(b, &second) != 0) {
-    return strcmp(a, b) == 0;
-  }
-  return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-dk_status dk_option_own_file(dk_invocation *invocation, const char *what, const char *path,
-                             const char *other) {
-  if (is_same_file(path, other) ||
-      is_same_file(path, dk_output_path != nullptr ? dk_output_path : "-")) {
-    return dk_fail_usage(invocation, "%s needs a file of its own", what);
-  }
-  return DK_OK;
+dk_status dk_claim_option_files(dk_invocation *invocation) {
+  DK_TRY(dk_claim_file(invocation, DK_USE_OUTPUT, "-o", dk_output_path));
+  return dk_claim_file(invocation, DK_USE_WRITTEN, "--rejects", flags.rejects);
 }
 
 dk_status dk_command_open_input(dk_invocation *invocation, const char *path, dk_csv_options options,
@@ -145,10 +132,7 @@ dk_status dk_command_open_input(dk_invocation *invocation, const char *path, dk_
   options.totals = (dk_totals_rule)totals;
   options.encoding = flags.encoding;
   options.set_aside = flags.rejects != nullptr;
-  if (options.set_aside) {
-    DK_TRY(dk_option_own_file(invocation, "--rejects", flags.rejects,
-                              strcmp(path, "-") == 0 ? "/dev/stdin" : path));
-  }
+  DK_TRY(dk_claim_file(invocation, DK_USE_INPUT, "the input", path));
   return dk_csv_open(path, &options, file, invocation->error);
 }
 
@@ -205,6 +189,9 @@ static int find_ending(dk_arena *arena, const char *endings) {
 #define ENDINGS_NEVER_WRITTEN "parquet|orc|avro|arrow|xls|ods|ndjson|gz|zst|xz|bz2|zip"
 
 dk_status dk_option_delimited_output(dk_invocation *invocation) {
+  if (dk_output_path == nullptr) {
+    DK_TRY(dk_claim_file(invocation, DK_USE_OUTPUT, "standard output", "-"));
+  }
   if (find_ending(invocation->arena, "xlsx|json|jsonl|" ENDINGS_NEVER_WRITTEN) >= 0) {
     return dk_fail_usage(invocation,
                          "%s would hold delimited text, as the input does: give it another "

@@ -48,11 +48,11 @@ extern char *dk_output_path;
    "write this file, whole or not at all, instead of standard output",                             \
    "OUT"}
 
-/* Refuses a `path` to be written that is also the output, or `other`. */
-dk_status dk_option_own_file(dk_invocation *invocation, const char *what, const char *path,
-                             const char *other);
+/* Claims -o and --rejects, as own_files.h says. */
+dk_status dk_claim_option_files(dk_invocation *invocation);
 
-/* Refuses an OUT whose ending promises something other than delimited text. */
+/* Refuses an OUT whose ending promises something other than delimited text. Without one, claims
+ * standard output for the rows. */
 dk_status dk_option_delimited_output(dk_invocation *invocation);
 
 extern const struct poptOption dk_rows_options[];

@@ -3,13 +3,17 @@
 #include "base/field.h"
 #include "ops/command/command.h"
 #include "ops/command/connection.h"
+#include "ops/command/file_options.h"
+#include "ops/command/own_files.h"
 #include "ops/command/progress.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 enum {
   EXIT_USAGE = 2
@@ -155,6 +159,8 @@ static dk_status obey(dk_invocation *invocation, command_line *line, poptContext
     return dk_fail_usage(invocation, "no command is named");
   }
   DK_TRY(check_argument_count(invocation, line));
+  DK_TRY(dk_claim_common_files(invocation));
+  DK_TRY(dk_claim_option_files(invocation));
   return line->command->run(invocation);
 }
 
@@ -175,7 +181,8 @@ static dk_status run(dk_invocation *invocation, command_line *line) {
                      line->command->options != nullptr ? all : all + 1, POPT_CONTEXT_KEEP_FIRST);
   const dk_status status = obey(invocation, line, context);
   poptFreeContext(context);
-  if (status == DK_OK && (fflush(stdout) != 0 || ferror(stdout))) {
+  if (status == DK_OK &&
+      (fflush(stdout) != 0 || ferror(stdout) || dk_flush_descriptor(STDOUT_FILENO) != 0)) {
     return dk_fail_errno(invocation->error, errno, "cannot write to standard output");
   }
   return status;
@@ -196,7 +203,18 @@ static int report_failure(const dk_invocation *invocation, command_line *line) {
   return error->status == DK_UNAVAILABLE ? EX_TEMPFAIL : EXIT_FAILURE;
 }
 
+/* The next file to be opened would take the place of a closed one, and get its messages. Each is
+ * opened the wrong way round, so that using it still fails. */
+static void fill_closed_descriptors(void) {
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+    if (fcntl(descriptor, F_GETFD) < 0) {
+      open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+  }
+}
+
 int main(int argc, const char **argv) {
+  fill_closed_descriptors();
   DK_AUTO_ARENA arena = {};
   dk_error error = {};
   dk_invocation invocation = {.arena = &arena, .error = &error};

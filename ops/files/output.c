@@ -1,6 +1,7 @@
 #include "ops/files/output.h"
 
 #include "base/random.h"
+#include "ops/files/place.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -66,34 +67,27 @@ static int open_hidden(dk_output *output, unsigned mode) {
   return open(output->hidden_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-static bool names_standard_output(const char *path) {
-  return path == nullptr || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-}
-
 /* Gives a descriptor, or -1 with errno set. */
-static int open_path(dk_output *output, const char *path, unsigned mode) {
-  if (names_standard_output(path)) {
-    output->path = dk_copy_string("standard output");
-    return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+static int open_place(dk_output *output, const dk_place *place, const char *path, unsigned mode) {
+  if (!dk_place_is_replaced(place)) {
+    output->path = dk_copy_string(place->descriptor == STDOUT_FILENO ? "standard output" : path);
+    return place->descriptor >= 0 ? fcntl(place->descriptor, F_DUPFD_CLOEXEC, 0)
+                                  : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
   }
-  struct stat old;
-  const bool exists = stat(path, &old) == 0;
-  if ((exists && !S_ISREG(old.st_mode)) || *path == '\0' || strcmp(path, "/dev/stderr") == 0) {
-    output->path = dk_copy_string(path);
-    return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-  }
-  char *target = exists ? realpath(path, nullptr) : nullptr;
-  output->path = target != nullptr ? target : dk_copy_string(path);
-  const int descriptor = open_hidden(output, exists ? old.st_mode & mode : mode);
+  output->path = dk_copy_string(place->path);
+  const bool exists = place->failure == 0;
+  const int descriptor = open_hidden(output, exists ? place->facts.st_mode & mode : mode);
   if (exists && descriptor >= 0) {
-    fchmod(descriptor, old.st_mode & mode);
+    fchmod(descriptor, place->facts.st_mode & mode);
   }
   return descriptor;
 }
 
 dk_status dk_output_open(const char *path, unsigned mode, dk_output **output, dk_error *error) {
   *output = dk_allocate(1, sizeof **output);
-  (*output)->descriptor = open_path(*output, path, mode);
+  path = path != nullptr ? path : "-";
+  DK_AUTO_PLACE place = dk_place_of(path, STDOUT_FILENO);
+  (*output)->descriptor = open_place(*output, &place, path, mode);
   if ((*output)->descriptor < 0) {
     const dk_status status = dk_fail_errno(error, errno, "cannot write %s", (*output)->path);
     dk_output_close(output);
@@ -144,22 +138,35 @@ static void forget_hidden(dk_output *output) {
   output->hidden_path = nullptr;
 }
 
+int dk_flush_descriptor(int descriptor) {
+  const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  return copy < 0 ? -1 : close(copy);
+}
+
+static dk_status sync_name(const dk_output *output, dk_error *error) {
+  const int folder = open(output->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  /* A drop box may be written but not opened, so its whole file system is synced. */
+  const int result = folder >= 0 ? fsync(folder) : syncfs(output->descriptor);
+  const int number = errno;
+  if (folder >= 0) {
+    close(folder);
+  }
+  return result == 0 ? DK_OK : dk_fail_errno(error, number, "cannot sync %s", output->folder);
+}
+
 dk_status dk_output_commit(dk_output *output, dk_error *error) {
   if (output->hidden_path == nullptr) {
-    return DK_OK;
+    return dk_flush_descriptor(output->descriptor) == 0
+               ? DK_OK
+               : dk_fail_errno(error, errno, "cannot write %s", output->path);
   }
   DK_TRY(write_stage(output, error));
-  if (fdatasync(output->descriptor) != 0 || rename(output->hidden_path, output->path) != 0) {
+  if (fdatasync(output->descriptor) != 0 || dk_flush_descriptor(output->descriptor) != 0 ||
+      rename(output->hidden_path, output->path) != 0) {
     return dk_fail_errno(error, errno, "cannot write %s", output->path);
   }
   forget_hidden(output);
-  const int folder = open(output->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0) {
-    return DK_OK; /* a drop box: we may write to it, but not read it */
-  }
-  const int number = fsync(folder) == 0 ? 0 : errno;
-  close(folder);
-  return number == 0 ? DK_OK : dk_fail_errno(error, number, "cannot sync %s", output->folder);
+  return sync_name(output, error);
 }
 
 void dk_output_close(dk_output **output) {

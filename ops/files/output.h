@@ -23,3 +23,6 @@ void dk_output_close(dk_output **output);
 
 /* Writes all of `bytes` to a descriptor. `name` is for the message. */
 dk_status dk_write_fully(int descriptor, dk_bytes bytes, const char *name, dk_error *error);
+/* Network file systems report a failed write only when a descriptor is closed, so this closes a
+ * copy. Gives 0, or -1 with errno set. */
+int dk_flush_descriptor(int descriptor);

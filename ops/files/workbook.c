@@ -1,6 +1,7 @@
 #include "ops/files/workbook.h"
 
 #include "ops/files/source.h"
+#include "ops/files/workbook_check.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -12,12 +13,19 @@ enum {
 
 struct dk_workbook {
   int descriptor; /* the library writes only to a file that it can seek in */
+  char *path;
   lxw_workbook *book;
   lxw_worksheet *sheet;
   lxw_format *as_text;
   lxw_format *as_whole;
   dk_buffer buffer;
 };
+
+static dk_status fail_to_build(const char *cause, dk_error *error) {
+  return dk_fail(error, DK_IO,
+                 "cannot build the workbook in %s (%s): make room there, or set $TMPDIR",
+                 dk_scratch_folder(), cause);
+}
 
 static dk_status check(lxw_error code, dk_error *error) {
   if (code == LXW_NO_ERROR) {
@@ -29,16 +37,20 @@ static dk_status check(lxw_error code, dk_error *error) {
                    "a spreadsheet holds at most 1,048,576 rows, and 32,767 characters in a cell: "
                    "use --format csv");
   }
-  return dk_fail(error, DK_IO, "cannot build the workbook in %s: %s", dk_scratch_folder(),
-                 lxw_strerror(code));
+  return fail_to_build(lxw_strerror(code), error);
+}
+
+/* The library does not look at what became of its writes. Call it straight after them. */
+static dk_status check_rows(const dk_workbook *workbook, dk_error *error) {
+  return ferror(workbook->sheet->optimize_tmpfile) ? fail_to_build(strerror(errno), error) : DK_OK;
 }
 
 dk_status dk_workbook_open(dk_workbook **workbook, dk_error *error) {
   dk_workbook *self = *workbook = dk_allocate(1, sizeof *self);
   DK_TRY(dk_scratch_file(&self->descriptor, error));
-  DK_AUTO_FREE char *path = dk_format("/proc/self/fd/%d", self->descriptor);
+  self->path = dk_format("/proc/self/fd/%d", self->descriptor);
   lxw_workbook_options options = {.constant_memory = true, .tmpdir = (char *)dk_scratch_folder()};
-  self->book = workbook_new_opt(path, &options);
+  self->book = workbook_new_opt(self->path, &options);
   self->sheet = self->book != nullptr ? workbook_add_worksheet(self->book, nullptr) : nullptr;
   if (self->sheet == nullptr) {
     return check(LXW_ERROR_CREATING_TMPFILE, error);
@@ -74,22 +86,36 @@ static const char *escape(dk_bytes text, dk_buffer *out) {
 
 dk_status dk_workbook_put_text(dk_workbook *workbook, uint64_t row, size_t column, dk_bytes text,
                                dk_error *error) {
-  return check(worksheet_write_string(workbook->sheet, (lxw_row_t)row, (lxw_col_t)column,
+  DK_TRY(check(worksheet_write_string(workbook->sheet, (lxw_row_t)row, (lxw_col_t)column,
                                       escape(text, &workbook->buffer), workbook->as_text),
-               error);
+               error));
+  return check_rows(workbook, error);
 }
 
 dk_status dk_workbook_put_number(dk_workbook *workbook, uint64_t row, size_t column, double number,
                                  bool is_whole, dk_error *error) {
-  return check(worksheet_write_number(workbook->sheet, (lxw_row_t)row, (lxw_col_t)column, number,
+  DK_TRY(check(worksheet_write_number(workbook->sheet, (lxw_row_t)row, (lxw_col_t)column, number,
                                       is_whole ? workbook->as_whole : nullptr),
-               error);
+               error));
+  return check_rows(workbook, error);
 }
 
-dk_status dk_workbook_save(dk_workbook *workbook, dk_output *output, dk_error *error) {
+static dk_status finish(dk_workbook *workbook, dk_error *error) {
+  FILE *rows = workbook->sheet->optimize_tmpfile;
+  lxw_worksheet_write_single_row(workbook->sheet); /* the last, which it still holds */
+  fflush(rows);
+  DK_TRY(check_rows(workbook, error));
+  const uint64_t row_bytes = (uint64_t)ftello(rows);
   const lxw_error code = workbook_close(workbook->book);
   workbook->book = nullptr;
   DK_TRY(check(code, error));
+  return dk_workbook_is_whole(workbook->path, row_bytes)
+             ? DK_OK
+             : fail_to_build("a temporary file was cut short", error);
+}
+
+dk_status dk_workbook_save(dk_workbook *workbook, dk_output *output, dk_error *error) {
+  DK_TRY(finish(workbook, error));
   uint8_t *piece = dk_buffer_reserve(&workbook->buffer, DK_MIB);
   ssize_t size = 0;
   while ((size = read(workbook->descriptor, piece, DK_MIB)) > 0) {
@@ -107,5 +133,6 @@ void dk_workbook_close(dk_workbook *workbook) {
     close(workbook->descriptor);
   }
   dk_buffer_free(&workbook->buffer);
+  free(workbook->path);
   free(workbook);
 }

@@ -64,5 +64,5 @@ def test_a_token_keeps_its_rights(golden, opened, start_server):
 def test_a_cursor_gives_what_changed_after_it(golden, dimkey, store, tmp_path):
     unpack(golden, store)
     (tmp_path / "cursor").write_text(noted(golden, "cursor"))
-    changed = dimkey("export", "by_text", "--cursor-file", tmp_path / "cursor")
-    assert changed.out == "by_text_sk,k\n104,s5\n"
+    dimkey("export", "by_text", "--cursor-file", tmp_path / "cursor", "-o", tmp_path / "changed")
+    assert (tmp_path / "changed").read_text() == "by_text_sk,k\n104,s5\n"

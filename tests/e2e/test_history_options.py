@@ -1,5 +1,7 @@
 """The options for attributes and history on the commands that key, show and export."""
 
+import csv
+
 import pytest
 
 LOAD = ["load", "shop", "-", "--key", "code", "--at-column", "at"]
@@ -98,14 +100,20 @@ def test_get_shows_the_latest_version_or_that_of_a_time(shops):
 def test_a_cursor_file_moves_only_when_the_export_succeeds(shops, tmp_path):
     cursor = tmp_path / "cursor"
     words = ["export", "shop", "--history", "--cursor-file", cursor]
-    assert shops(*words).column("shop_sk") == ["0", "1", "2"]
-    assert shops(*words).rows() == []
+    out = tmp_path / "out.csv"
+
+    def exported(column):
+        shops(*words, "-o", out)
+        return [row[column] for row in csv.DictReader(out.read_text().splitlines())]
+
+    assert exported("shop_sk") == ["0", "1", "2"]
+    assert exported("shop_sk") == []
     shops(*LOAD, input="code,at,size\na,2024-07-01,medium\n")
-    shops(*words, "-o", "/dev/full", code=1)
+    shops(*words, "-o", tmp_path / "missing" / "out.csv", code=1)
     shops(*words, "-o", cursor, code=2)
-    assert "medium" in shops(*words).column("size")
-    assert shops(*words).rows() == []
+    assert "medium" in exported("size")
+    assert exported("size") == []
     (moved,) = shops("export", "shop", "--moved").rows()
     assert (moved["old_sk"], moved["new_sk"]) == ("1", "3")
     cursor.write_text("some,other\nfile,here\n")
-    assert "not a cursor file" in shops(*words, code=1).err
+    assert "not a cursor file" in shops(*words, "-o", out, code=1).err

@@ -1,6 +1,7 @@
 #include "dimkey/v1/admin.pb-c.h"
 #include "keystore/maintenance/backup_format.h"
 #include "ops/command/connection.h"
+#include "ops/command/own_files.h"
 #include "ops/command/progress.h"
 #include "ops/command/report.h"
 #include "ops/files/output.h"
@@ -28,6 +29,7 @@ static dk_status run(dk_invocation *invocation) {
   if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO)) {
     return dk_fail_usage(invocation, "a backup is not for a terminal: name a file, or pipe it");
   }
+  DK_TRY(dk_claim_file(invocation, DK_USE_WRITTEN, "the backup", path));
   dk_client *client = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   DK_AUTO_OUTPUT *output = nullptr;

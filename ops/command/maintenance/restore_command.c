@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "keystore/maintenance/backup.h"
+#include "ops/command/own_files.h"
 #include "ops/command/progress.h"
 #include "ops/command/report.h"
 
@@ -39,6 +40,7 @@ static dk_status run(dk_invocation *invocation) {
   dk_restore_options restore = {
       {.name = piped ? "standard input" : file, .progress = show_progress},
       .store_id = dk_globals.store_id};
+  DK_TRY(dk_claim_file(invocation, DK_USE_READ, "the backup", file));
   DK_TRY(dry_run ? DK_OK : dk_global_data(invocation, &restore.path));
   restore.source.descriptor = piped ? STDIN_FILENO : open(file, O_RDONLY | O_CLOEXEC);
   struct stat status;

@@ -1,11 +1,14 @@
 #include "dimkey/v1/transfer.pb-c.h"
 #include "ops/command/connection.h"
 #include "ops/command/file_options.h"
+#include "ops/command/own_files.h"
 #include "ops/command/progress.h"
 #include "ops/command/report.h"
+#include "ops/files/place.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static struct {
   int history;
@@ -18,8 +21,8 @@ static const struct poptOption options[] = {
     DK_OPTION_FLAG("moved", &flags.moved,
                    "the time ranges that late changes moved to another version"),
     DK_OPTION_VALUE("cursor-file", &flags.cursor_file, "FILE",
-                    "only what changed since the export that last wrote this file; all if it is "
-                    "missing"),
+                    "with -o: only what changed since the export that last wrote this file; all "
+                    "if it is missing"),
     DK_OPTIONS_FOR_ROWS, POPT_TABLEEND};
 
 typedef struct {
@@ -60,6 +63,28 @@ static dk_status read_cursor(dk_invocation *invocation, char **cursor) {
   return DK_OK;
 }
 
+/* A pipe or a device, unless it is /dev/null: whoever names that means to pass over the rows. */
+static bool is_stream(const char *path) {
+  DK_AUTO_PLACE place = dk_place_of(path, STDOUT_FILENO);
+  if (place.descriptor >= 0) {
+    return true;
+  }
+  return place.failure == 0 && !S_ISREG(place.facts.st_mode) &&
+         strcmp(place.path, "/dev/null") != 0;
+}
+
+/* The cursor may move only past rows that are on disk. */
+static dk_status check_cursor_files(dk_invocation *invocation) {
+  if (dk_output_path == nullptr || is_stream(dk_output_path)) {
+    return dk_fail_usage(invocation, "--cursor-file needs -o with a file: if the reader of a pipe "
+                                     "failed, its rows would never be exported again");
+  }
+  if (is_stream(flags.cursor_file)) {
+    return dk_fail_usage(invocation, "--cursor-file must name a file");
+  }
+  return dk_claim_file(invocation, DK_USE_WRITTEN, "--cursor-file", flags.cursor_file);
+}
+
 static dk_status read_options(dk_invocation *invocation, Dimkey__V1__ExportRequest *request) {
   if (flags.history && flags.moved) {
     return dk_fail_usage(invocation, "give --history or --moved, not both");
@@ -72,7 +97,7 @@ static dk_status read_options(dk_invocation *invocation, Dimkey__V1__ExportReque
   if (flags.cursor_file == nullptr) {
     return DK_OK;
   }
-  DK_TRY(dk_option_own_file(invocation, "--cursor-file", flags.cursor_file, "-"));
+  DK_TRY(check_cursor_files(invocation));
   return read_cursor(invocation, &request->since);
 }
 

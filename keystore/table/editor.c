@@ -177,6 +177,7 @@ static void add_version(dk_editor *editor, column_state *state, dk_cell cell) {
     position--;
   }
   if (position == 0 && state->count >= kept) {
+    editor->dropped++;
     return;
   }
   write_version(editor, &cell);

@@ -20,7 +20,8 @@ typedef struct {
   /* Set it before the first change, unless every put is the newest and dk_editor_newest is not
    * used. */
   bool reads;
-  bool in_order; /* a hint: cells come in the order of their keys */
+  bool in_order;    /* a hint: cells come in the order of their keys */
+  uint64_t dropped; /* puts that were older than all the versions that are kept */
   dk_bytes_map columns;
   bool settled;
   dk_cursor cursor;

@@ -54,6 +54,7 @@ dk_status dk_table_load_add(dk_table_load *load, const dk_table_input *input, dk
                          : dk_sorter_add(&load->sorter, dk_buffer_bytes(&encoder.row_key),
                                          dk_buffer_bytes(&encoded), error));
   }
+  load->has_times |= encoder.has_times;
   return DK_OK;
 }
 
@@ -72,10 +73,14 @@ static dk_status write_step(writing *work, dk_error *error) {
   const dk_encoded_rows rows = {work->count, dk_buffer_bytes(&work->rows), DK_PUT_READING_IN_ORDER};
   dk_request_id id;
   uint64_t replaced = 0;
+  uint64_t dropped = 0;
+  const dk_put_counts counts = {.replaced = &replaced,
+                                .dropped = load->has_times ? &dropped : nullptr};
   DK_TRY(dk_table_put_encoded(load->keystore, load->entry, &rows,
-                              dk_answers_id_of_step(work->request_id, work->steps++, &id),
-                              &replaced, error));
+                              dk_answers_id_of_step(work->request_id, work->steps++, &id), counts,
+                              error));
   load->replaced += replaced;
+  load->dropped += dropped;
   work->written += work->count;
   work->count = work->rows.size = 0;
   return DK_OK;

@@ -12,7 +12,9 @@ typedef struct {
   dk_reject_list rejects; /* set `allowed` to set rows with a bad value aside */
   uint64_t rows;          /* rejected ones too */
   uint64_t replaced;
+  uint64_t dropped; /* as in dk_put_counts */
   /* The rest is its own. */
+  bool has_times;
   dk_keystore *keystore;
   const dk_entry *entry;
   dk_claim repeats_claim;

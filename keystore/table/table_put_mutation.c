@@ -13,6 +13,7 @@ typedef struct {
   dk_indexer *indexer; /* NULL if the table has no index */
   dk_column_names *names;
   int64_t replaced;
+  bool counts_dropped;
 } putting;
 
 static dk_status reindex(putting *put, const dk_cell *cell, const dk_value *old) {
@@ -33,9 +34,12 @@ static dk_status reindex(putting *put, const dk_cell *cell, const dk_value *old)
 static dk_status put_cell(putting *put, const dk_cell *cell, bool counts) {
   dk_value old = {};
   DK_TRY(put->editor->reads ? dk_editor_newest(put->editor, cell, &old) : DK_OK);
-  put->replaced += counts && old.present;
   DK_TRY(put->indexer == nullptr ? DK_OK : reindex(put, cell, &old));
-  return dk_editor_put(put->editor, *cell);
+  const uint64_t dropped_before = put->editor->dropped;
+  DK_TRY(dk_editor_put(put->editor, *cell));
+  const bool counted_as_dropped = put->counts_dropped && put->editor->dropped > dropped_before;
+  put->replaced += counts && old.present && !counted_as_dropped;
+  return DK_OK;
 }
 
 static dk_status put_mapped_row(putting *put, dk_reader *payload) {
@@ -59,13 +63,14 @@ static dk_status put_plain_cell(putting *put, dk_reader *payload) {
   return put_cell(put, &cell, true);
 }
 
-static dk_status apply(dk_mutation *mutation) {
+dk_status dk_table_put_apply(dk_mutation *mutation, bool counts_dropped) {
   DK_AUTO_EDITOR editor;
   DK_TRY(dk_editor_open(&editor, mutation));
   const dk_table *table = editor.table;
   DK_AUTO_INDEXER indexer = {mutation->keystore->db, editor.entry_number, table};
   DK_AUTO_COLUMN_NAMES names = {mutation->keystore->db, editor.entry_number};
-  putting put = {&editor, dk_table_has_index(table) ? &indexer : nullptr, &names};
+  putting put = {&editor, dk_table_has_index(table) ? &indexer : nullptr, &names,
+                 .counts_dropped = counts_dropped};
   const uint8_t mode = dk_read_byte(&mutation->payload);
   editor.reads = (mode != DK_PUT_BLIND || put.indexer != nullptr) && !table->force_unique;
   editor.in_order = mode == DK_PUT_READING_IN_ORDER;
@@ -74,29 +79,42 @@ static dk_status apply(dk_mutation *mutation) {
                                      : put_plain_cell(&put, &mutation->payload));
   }
   dk_buffer_put_signed(mutation->answer, put.replaced);
+  if (counts_dropped) {
+    dk_buffer_put_signed(mutation->answer, (int64_t)editor.dropped);
+  }
   return dk_mutation_check_payload(mutation);
+}
+
+static dk_status apply(dk_mutation *mutation) {
+  return dk_table_put_apply(mutation, false);
 }
 
 const dk_mutation_type dk_table_put_mutation = {.name = "table_put", .apply = apply};
 
 dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
-                               const dk_encoded_rows *rows, dk_bytes request_id, uint64_t *replaced,
-                               dk_error *error) {
+                               const dk_encoded_rows *rows, dk_bytes request_id,
+                               dk_put_counts counts, dk_error *error) {
   DK_AUTO_BUFFER payload = {};
   dk_editor_start_payload(&payload, entry, rows->count);
   dk_buffer_put_byte(&payload, (uint8_t)rows->mode);
   dk_buffer_put(&payload, rows->bytes);
-  int64_t answer = 0;
-  DK_TRY(
-      dk_editor_submit(keystore, &dk_table_put_mutation, &payload, request_id, &answer, 1, error));
-  if (replaced != nullptr) {
-    *replaced = (uint64_t)answer;
+  int64_t answers[2] = {};
+  if (counts.dropped == nullptr) {
+    DK_TRY(dk_editor_submit(keystore, &dk_table_put_mutation, &payload, request_id, answers, 1,
+                            error));
+  } else {
+    DK_TRY(dk_editor_submit(keystore, &dk_table_put_counted_mutation, &payload, request_id, answers,
+                            2, error));
+    *counts.dropped = (uint64_t)answers[1];
+  }
+  if (counts.replaced != nullptr) {
+    *counts.replaced = (uint64_t)answers[0];
   }
   return DK_OK;
 }
 
 dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *input,
-                       uint64_t *replaced, dk_error *error) {
+                       dk_put_counts counts, dk_error *error) {
   DK_AUTO_ARENA arena = {};
   DK_AUTO_PUT_ENCODER encoder;
   DK_TRY(dk_put_encoder_open(&encoder, dk_table_of(entry), input, &arena, error));
@@ -107,7 +125,7 @@ dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entry, const dk_ta
     DK_TRY(dk_put_encoder_add(&encoder, row, &encoded, &key_end, error));
   }
   const dk_encoded_rows rows = {count, dk_buffer_bytes(&encoded),
-                                replaced != nullptr || encoder.has_times ? DK_PUT_READING
-                                                                         : DK_PUT_BLIND};
-  return dk_table_put_encoded(keystore, entry, &rows, input->request_id, replaced, error);
+                                counts.replaced != nullptr || encoder.has_times ? DK_PUT_READING
+                                                                                : DK_PUT_BLIND};
+  return dk_table_put_encoded(keystore, entry, &rows, input->request_id, counts, error);
 }

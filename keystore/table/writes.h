@@ -4,9 +4,15 @@
 
 #include "keystore/table/input.h"
 
-/* `replaced` may be NULL, which spares a read for each row. */
+/* Where a put leaves its counts. Each may be NULL; for `replaced` that spares a read for each row.
+ */
+typedef struct {
+  uint64_t *replaced;
+  uint64_t *dropped; /* versions older than all that their cells keep */
+} dk_put_counts;
+
 dk_status dk_table_put(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *input,
-                       uint64_t *replaced, dk_error *error);
+                       dk_put_counts counts, dk_error *error);
 
 /* Whether a put reads what is stored: to count the rows that replace others, or because some have
  * a timestamp. The numbers are part of its mutation. */
@@ -24,8 +30,12 @@ typedef struct {
 } dk_encoded_rows;
 
 dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
-                               const dk_encoded_rows *rows, dk_bytes request_id, uint64_t *replaced,
-                               dk_error *error);
+                               const dk_encoded_rows *rows, dk_bytes request_id,
+                               dk_put_counts counts, dk_error *error);
+
+/* For the two mutations that put. */
+extern const dk_mutation_type dk_table_put_counted_mutation;
+dk_status dk_table_put_apply(dk_mutation *mutation, bool counts_dropped);
 
 dk_status dk_table_delete(dk_keystore *keystore, const dk_entry *entry, const dk_table_input *keys,
                           uint64_t *deleted, dk_error *error);

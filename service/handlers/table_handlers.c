@@ -98,10 +98,11 @@ static dk_status put(dk_call *call, const void *message, void *reply_message) {
   DK_TRY(dk_table_input_name(call, request->names, request->n_names, &write.input));
   write.text = dk_text_options_from_wire(request->text_options);
   reply->rows = dk_table_input_rows(&write.input);
-  return dk_blame_entry(call, write.entry,
-                        dk_table_put(call->keystore, write.entry, &write.input,
-                                     request->count_replaced ? &reply->replaced : nullptr,
-                                     call->error));
+  const dk_put_counts counts = {.replaced = request->count_replaced ? &reply->replaced : nullptr,
+                                .dropped = request->count_dropped ? &reply->dropped : nullptr};
+  return dk_blame_entry(
+      call, write.entry,
+      dk_table_put(call->keystore, write.entry, &write.input, counts, call->error));
 }
 
 static dk_status delete_rows(dk_call *call, const void *message, void *reply) {

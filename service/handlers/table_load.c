@@ -32,6 +32,7 @@ static dk_status send_load_summary(dk_call *call, const dk_table_load *load) {
   reply.rejects = dk_reject_list_to_wire(&load->rejects, &reply.n_rejects, call->arena);
   reply.rows = load->rows - reply.n_rejects;
   reply.replaced = load->replaced;
+  reply.dropped = load->dropped;
   return dk_call_send(call, &reply);
 }
 

@@ -5,9 +5,21 @@ static dk_status check_answer_count(const dk_table_slice *slice, size_t count, d
   return count == slice->rows ? DK_OK : dk_fail(error, DK_IO, "the server did not answer each row");
 }
 
+/* Each may be NULL. */
+typedef struct {
+  uint64_t *replaced;
+  uint64_t *dropped;
+} put_counts;
+
+static void add_count(uint64_t *total, const dk_table_slice *slice, uint64_t count) {
+  if (total != nullptr) {
+    *total = (slice->first == 0 ? 0 : *total) + count;
+  }
+}
+
 static dk_status send_put(dk_client *client, const dk_table_slice *slice, void *context,
                           dk_error *error) {
-  uint64_t *replaced = context;
+  const put_counts *counts = context;
   Dimkey__V1__PutRequest request = DIMKEY__V1__PUT_REQUEST__INIT;
   request.table = (char *)slice->all->table;
   request.n_names = slice->all->names == nullptr ? 0 : slice->all->count;
@@ -16,18 +28,23 @@ static dk_status send_put(dk_client *client, const dk_table_slice *slice, void *
   request.columns = slice->columns;
   request.text_options = dk_key_options_to_text(slice->all->text, slice->arena);
   request.request_id = slice->request_id;
-  request.count_replaced = replaced != nullptr;
+  request.count_replaced = counts->replaced != nullptr;
+  request.count_dropped = counts->dropped != nullptr;
   const Dimkey__V1__PutReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(tables, Put), &request, slice->arena, &reply, error));
-  if (replaced != nullptr) {
-    *replaced = (slice->first == 0 ? 0 : *replaced) + reply->replaced;
-  }
+  add_count(counts->replaced, slice, reply->replaced);
+  add_count(counts->dropped, slice, reply->dropped);
   return DK_OK;
 }
 
 dk_status dk_client_table_put(dk_client *client, const dk_table_rows *rows, uint64_t *replaced,
                               dk_error *error) {
-  return dk_send_slices(client, rows, true, send_put, replaced, error);
+  return dk_send_slices(client, rows, true, send_put, &(put_counts){.replaced = replaced}, error);
+}
+
+dk_status dk_client_table_put_versions(dk_client *client, const dk_table_rows *rows,
+                                       uint64_t *dropped, dk_error *error) {
+  return dk_send_slices(client, rows, true, send_put, &(put_counts){.dropped = dropped}, error);
 }
 
 static dk_status send_delete(dk_client *client, const dk_table_slice *slice, void *context,
@@ -41,9 +58,7 @@ static dk_status send_delete(dk_client *client, const dk_table_slice *slice, voi
   request.request_id = slice->request_id;
   const Dimkey__V1__DeleteReply *reply = nullptr;
   DK_TRY(dk_client_call(client, DK_RPC(tables, Delete), &request, slice->arena, &reply, error));
-  if (deleted != nullptr) {
-    *deleted = (slice->first == 0 ? 0 : *deleted) + reply->deleted;
-  }
+  add_count(deleted, slice, reply->deleted);
   return DK_OK;
 }
 

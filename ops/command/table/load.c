@@ -109,13 +109,19 @@ static const void *make_request(void *context, const dk_csv_block *block, bool i
 }
 
 static void report(const load *job, uint64_t rejected) {
-  const uint64_t rows = job->loaded->rows;
+  const uint64_t dropped = job->loaded->dropped;
+  const uint64_t rows = job->loaded->rows - dropped;
   if (dk_wants_json) {
-    dk_report_json(json_pack("{sI sI sI}", "rows", (json_int_t)rows, "replaced",
-                             (json_int_t)job->loaded->replaced, "rejected_rows",
-                             (json_int_t)rejected));
+    json_t *summary =
+        json_pack("{sI sI sI}", "rows", (json_int_t)rows, "replaced",
+                  (json_int_t)job->loaded->replaced, "rejected_rows", (json_int_t)rejected);
+    if (job->table.info->form != DK_TABLE_OF_COLUMNS) {
+      json_object_set_new(summary, "dropped", json_integer((json_int_t)dropped));
+    }
+    dk_report_json(summary);
   }
   DK_AUTO_BUFFER notes = {};
+  dk_table_note_dropped(dropped, &notes);
   const dk_table_definition *table = &job->table.info->definition;
   for (size_t i = 0; i < table->column_count; i++) {
     if (!is_among(table->columns[i].name, job->names, job->builder.count)) {

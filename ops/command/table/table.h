@@ -53,3 +53,6 @@ json_t *dk_names_to_json(dk_name_list names);
 
 /* COL=VALUE, COL>=VALUE, COL in (A,B), COL is null and so on. */
 dk_status dk_option_predicate(dk_invocation *invocation, const char *text, dk_predicate *predicate);
+
+/* For a summary: appends how many cells were too old to be put, if any were. */
+void dk_table_note_dropped(uint64_t dropped, dk_buffer *note);

@@ -83,6 +83,13 @@ static dk_status check_and_put(dk_invocation *invocation, const dk_table_handle 
   return DK_OK;
 }
 
+void dk_table_note_dropped(uint64_t dropped, dk_buffer *note) {
+  if (dropped > 0) {
+    dk_buffer_printf(note, "; %s dropped, as older than all the versions that are kept",
+                     dk_counted(dropped, "cell").text);
+  }
+}
+
 static dk_status put_cells(dk_invocation *invocation, const dk_table_handle *table) {
   assignments given;
   DK_TRY(read_assignments(invocation, 2, "ROW FAMILY:COLUMN=VALUE...", &given));
@@ -106,8 +113,13 @@ static dk_status put_cells(dk_invocation *invocation, const dk_table_handle *tab
         dk_column_of_texts(texts + field * given.count, given.count, invocation->arena);
   }
   const dk_table_rows rows = {table->name, FIELDS, columns, .text = &table->text};
-  DK_TRY(dk_client_table_put(table->client, &rows, nullptr, invocation->error));
-  dk_report_summary("put %s", dk_counted(given.count, "cell").text);
+  uint64_t dropped = 0;
+  DK_TRY(dk_client_table_put_versions(
+      table->client, &rows, flags.timestamp != nullptr ? &dropped : nullptr, invocation->error));
+  DK_AUTO_BUFFER note = {};
+  dk_table_note_dropped(dropped, &note);
+  dk_report_summary("put %s%s", dk_counted(given.count - dropped, "cell").text,
+                    dk_buffer_string(&note));
   return DK_OK;
 }
 

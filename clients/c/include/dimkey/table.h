@@ -120,6 +120,10 @@ typedef struct {
  * `replaced` may be NULL, which is faster. */
 DK_MUST_CHECK dk_status dk_client_table_put(dk_client *client, const dk_table_rows *rows,
                                             uint64_t *replaced, dk_error *error);
+/* The same for cells with timestamps. `dropped`, which may be NULL, counts those that were not put,
+ * being older than all the versions that are kept. */
+DK_MUST_CHECK dk_status dk_client_table_put_versions(dk_client *client, const dk_table_rows *rows,
+                                                     uint64_t *dropped, dk_error *error);
 
 /* The columns are the key's parts. For cells they are the row, and optionally the family, the
  * column and the timestamp. `deleted`, which may be NULL, counts rows, or versions of cells. */

@@ -30,6 +30,7 @@ pthread_t dk_thread_start(const char *name, void *(*run)(void *), void *argument
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
+  sigdelset(&all, SIGBUS); /* the thread's own fault: if blocked, it would skip any handler */
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t thread;
   const int failure = pthread_create(&thread, nullptr, run, argument);

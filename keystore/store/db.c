@@ -17,6 +17,10 @@ constexpr int BLOOM_BITS_PER_KEY = 10;
 /* Two changes to a folder that lie further apart never get the same time. */
 constexpr int64_t FILE_CLOCK_TICK = 20 * DK_MILLISECOND;
 
+/* Checking the tables' sizes takes one part in this many of a thread's time, or more if it would
+ * otherwise be done less than once a second. */
+constexpr int SIZE_CHECK_SHARE = 200;
+
 struct dk_db {
   leveldb_t *handle;
   leveldb_filterpolicy_t *bloom;
@@ -24,8 +28,10 @@ struct dk_db {
   leveldb_writeoptions_t *writing;
   char *path;
   const char *damage_advice;
-  int folder;                     /* a descriptor */
-  _Atomic int64_t audited_micros; /* the folder's time when no table was missing */
+  int folder;                       /* a descriptor */
+  _Atomic int64_t audited_micros;   /* the folder's time when no table was missing */
+  _Atomic int64_t sizes_due_micros; /* when the tables' sizes are next checked */
+  _Atomic uint64_t short_table;     /* the number of one that was cut short, or 0 */
   /* The rest are the writer's. */
   dk_error write_error;
   int log; /* a descriptor of the newest log whose name is on disk, or -1 */
@@ -177,17 +183,44 @@ dk_status dk_db_destroy(const char *path, dk_error *error) {
   return message == nullptr ? DK_OK : dk_fail(error, DK_IO, "cannot remove %s: %s", path, message);
 }
 
-/* The property has a line " NUMBER:SIZE[KEYS]" for each table. */
-static bool tables_are_present(dk_db *db) {
+/* Whether every table's file is there. Notes one that is too short. The property has a line
+ * " NUMBER:SIZE[KEYS]" for each table. */
+static bool audit_tables(dk_db *db) {
   DK_AUTO_FREE char *tables = leveldb_property_value(db->handle, "leveldb.sstables");
-  for (const char *line = tables; (line = strstr(line, "\n ")) != nullptr; line++) {
-    DK_AUTO_FREE char *path =
-        dk_numbered_path(db->path, strtoull(line + 2, nullptr, 10), DK_TABLE_SUFFIX);
-    if (access(path, F_OK) != 0) {
-      return false;
+  bool all_present = true;
+  for (char *line = tables; (line = strstr(line, "\n ")) != nullptr;) {
+    const uint64_t number = strtoull(line + 2, &line, 10);
+    const uint64_t size = strtoull(line + 1, &line, 10);
+    DK_AUTO_FREE char *path = dk_numbered_path(db->path, number, DK_TABLE_SUFFIX);
+    struct stat file;
+    if (stat(path, &file) != 0) {
+      all_present = false;
+    } else if ((uint64_t)file.st_size < size) {
+      db->short_table = number;
     }
   }
-  return true;
+  return all_present;
+}
+
+/* If a mapped table is cut short, the rest of its last page reads as zeros. LevelDB checked its
+ * index block only once, and would take it for empty. */
+static void check_sizes_if_due(dk_db *db) {
+  const int64_t start = dk_steady_micros();
+  int64_t due = db->sizes_due_micros;
+  if (start >= due && atomic_compare_exchange_strong(&db->sizes_due_micros, &due, INT64_MAX)) {
+    audit_tables(db);
+    db->sizes_due_micros =
+        start + DK_MIN(SIZE_CHECK_SHARE * (dk_steady_micros() - start), DK_SECOND);
+  }
+}
+
+static dk_status check_no_short_table(const dk_db *db, dk_error *error) {
+  if (db->short_table == 0) {
+    return DK_OK;
+  }
+  DK_AUTO_FREE char *path = dk_numbered_path(db->path, db->short_table, DK_TABLE_SUFFIX);
+  DK_AUTO_FREE char *what = dk_format("%s is cut short", path);
+  return dk_db_damaged(db, what, error);
 }
 
 /* To LevelDB's get, a table that has vanished looks like absence. None can have while the folder
@@ -201,7 +234,7 @@ static bool absence_is_sure(dk_db *db) {
   if (changed == db->audited_micros) {
     return true;
   }
-  if (llabs(dk_wall_micros() - changed) < FILE_CLOCK_TICK || !tables_are_present(db)) {
+  if (llabs(dk_wall_micros() - changed) < FILE_CLOCK_TICK || !audit_tables(db)) {
     return false;
   }
   db->audited_micros = changed;
@@ -218,6 +251,8 @@ static dk_status get_by_cursor(dk_db *db, dk_bytes key, dk_buffer *value, bool *
 }
 
 dk_status dk_db_get(dk_db *db, dk_bytes key, dk_buffer *value, bool *found, dk_error *error) {
+  check_sizes_if_due(db);
+  DK_TRY(check_no_short_table(db, error));
   char *message = nullptr;
   size_t size = 0;
   DK_AUTO_FREE char *stored =
@@ -329,6 +364,7 @@ void dk_db_reclaim(dk_db *db, dk_bytes from, dk_bytes to) {
 }
 
 dk_cursor dk_cursor_open(dk_db *db) {
+  check_sizes_if_due(db);
   return (dk_cursor){.db = db, .iterator = leveldb_create_iterator(db->handle, db->reading)};
 }
 
@@ -352,6 +388,10 @@ static void arrive(dk_cursor *cursor) {
 void dk_cursor_seek(dk_cursor *cursor, dk_bytes from, size_t prefix_size) {
   cursor->prefix.size = 0;
   dk_buffer_put(&cursor->prefix, dk_bytes_of(from.data, prefix_size));
+  if (cursor->db->short_table != 0) {
+    cursor->valid = false;
+    return;
+  }
   leveldb_iter_seek(cursor->iterator, (const char *)from.data, from.size);
   arrive(cursor);
 }
@@ -367,6 +407,7 @@ void dk_cursor_next_unchecked(dk_cursor *cursor) {
 }
 
 dk_status dk_cursor_check(const dk_cursor *cursor, dk_error *error) {
+  DK_TRY(check_no_short_table(cursor->db, error));
   char *message = nullptr;
   leveldb_iter_get_error(cursor->iterator, &message);
   return convert(cursor->db, message, error);

@@ -30,6 +30,11 @@ static bool close_after(int descriptor, bool succeeded) {
   return succeeded;
 }
 
+/* As against a lack of rights or of descriptors. Ext4 and XFS give the last two for a bad inode. */
+static bool is_disk_fault(int number) {
+  return number == EIO || number == EBADMSG || number == EUCLEAN;
+}
+
 static bool read_all(int descriptor, bool past_bad_sectors, dk_buffer *contents) {
   struct stat file;
   if (fstat(descriptor, &file) != 0) {
@@ -40,7 +45,7 @@ static bool read_all(int descriptor, bool past_bad_sectors, dk_buffer *contents)
   while (contents->size < size) {
     uint8_t *end = contents->data + contents->size;
     ssize_t count = pread(descriptor, end, size - contents->size, (off_t)contents->size);
-    if (count < 0 && errno == EIO && past_bad_sectors) {
+    if (count < 0 && past_bad_sectors && is_disk_fault(errno)) {
       count = (ssize_t)DK_MIN(PAGE_BYTES, size - contents->size);
       memset(end, 0, (size_t)count);
     }
@@ -58,6 +63,9 @@ dk_status dk_file_read(const char *path, bool past_bad_sectors, dk_buffer *conte
   const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0 && errno == ENOENT) {
     return dk_fail(error, DK_NOT_FOUND, "%s is missing", path);
+  }
+  if (descriptor < 0 && past_bad_sectors && is_disk_fault(errno)) {
+    return DK_OK;
   }
   return descriptor >= 0 &&
                  close_after(descriptor, read_all(descriptor, past_bad_sectors, contents))

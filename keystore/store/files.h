@@ -9,7 +9,7 @@
 void dk_descriptor_close(int *descriptor);
 
 /* Replaces `contents` with the file's. With `past_bad_sectors`, what the disk cannot read comes as
- * zeros. A missing file gives DK_NOT_FOUND. */
+ * zeros, and a file that it cannot open as empty. A missing file gives DK_NOT_FOUND. */
 dk_status dk_file_read(const char *path, bool past_bad_sectors, dk_buffer *contents,
                        dk_error *error);
 /* Makes a private file. It is not synced. */

@@ -78,8 +78,7 @@ dk_db_options dk_folder_main_options(size_t write_buffer_bytes) {
   return (dk_db_options){.write_buffer_bytes = write_buffer_bytes,
                          /* A get reads, and checksums, a whole block. */
                          .block_bytes = DK_KIB,
-                         .damage_advice =
-                             "restore a backup, or salvage the store with `dimkey repair NEW_DIR`"};
+                         .damage_advice = DK_MAIN_DAMAGE_ADVICE};
 }
 
 static dk_status remove_database(const dk_folder *folder, const char *name, dk_error *error) {

@@ -9,6 +9,7 @@
 #define DK_MAIN_FOLDER "main"
 #define DK_ROWS_FOLDER "rows"
 #define DK_MARK_FILE "mark"
+#define DK_MAIN_DAMAGE_ADVICE "restore a backup, or salvage the store with `dimkey repair NEW_DIR`"
 
 typedef struct {
   char *path;

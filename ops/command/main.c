@@ -4,6 +4,7 @@
 #include "ops/command/command.h"
 #include "ops/command/connection.h"
 #include "ops/command/file_options.h"
+#include "ops/command/mapped_files.h"
 #include "ops/command/own_files.h"
 #include "ops/command/progress.h"
 
@@ -215,6 +216,7 @@ static void fill_closed_descriptors(void) {
 
 int main(int argc, const char **argv) {
   fill_closed_descriptors();
+  dk_mapped_files_watch(DK_REPORT_ON_STDERR);
   DK_AUTO_ARENA arena = {};
   dk_error error = {};
   dk_invocation invocation = {.arena = &arena, .error = &error};

@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "ops/command/cluster/group.h"
+#include "ops/command/mapped_files.h"
 #include "ops/command/serve_settings.h"
 #include "service/watch/http.h"
 
@@ -166,6 +167,7 @@ static dk_status run(dk_invocation *invocation) {
   raise_descriptor_limit();
   tune_allocator();
   dk_log_lines_start(settings.log_format);
+  dk_mapped_files_watch(DK_REPORT_IN_LOG);
   server_parts parts = {};
   dk_status status = open_parts(invocation, &settings, &parts);
   if (status == DK_OK) {

@@ -26,13 +26,17 @@ struct dk_output {
 /* The hidden files that a signal must remove. */
 static _Atomic(char *) unfinished[8];
 
-static void remove_unfinished(int number) {
+void dk_output_remove_unfinished(void) {
   for (size_t i = 0; i < DK_LENGTH(unfinished); i++) {
     const char *path = unfinished[i];
     if (path != nullptr) {
       unlink(path);
     }
   }
+}
+
+static void remove_unfinished(int number) {
+  dk_output_remove_unfinished();
   raise(number);
 }
 

@@ -20,6 +20,8 @@ dk_status dk_output_write(dk_output *output, dk_bytes bytes, dk_error *error);
 dk_status dk_output_commit(dk_output *output, dk_error *error);
 /* Discards a file that was not committed. `*output` may be NULL. */
 void dk_output_close(dk_output **output);
+/* For a signal handler that ends the process: removes every file that was not committed. */
+void dk_output_remove_unfinished(void);
 
 /* Writes all of `bytes` to a descriptor. `name` is for the message. */
 dk_status dk_write_fully(int descriptor, dk_bytes bytes, const char *name, dk_error *error);

@@ -7,7 +7,8 @@
  *   LAYER_FAULT  "CALL N": the nth create, write, sync, rename, remove or allocation fails; with
  *                "kill N", the process is killed before the nth of the first five
  *   LAYER_FULL   while this file exists nothing can grow; unless it is empty, statvfs says so
- *   LAYER_OMIT   "logs" or "folders": takes those syncs out, to show that the tests notice */
+ *   LAYER_OMIT   "logs" or "folders": takes those syncs out, to show that the tests notice
+ *   LAYER_UNREADABLE  a file that gives EIO when it is read, and SIGBUS when it is mapped */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -18,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -32,6 +34,7 @@ void *__libc_realloc(void *memory, size_t size);
 static const char *root = "/nowhere";
 static const char *full_flag = "";
 static const char *omitted = "";
+static const char *unreadable = "";
 static char fault[20];
 static atomic_long calls_to_fault;
 static atomic_bool armed; /* allocations count from the first use of the folder */
@@ -47,6 +50,7 @@ __attribute__((constructor)) static void start(void) {
   root = setting("LAYER_ROOT");
   full_flag = setting("LAYER_FULL");
   omitted = setting("LAYER_OMIT");
+  unreadable = setting("LAYER_UNREADABLE");
   const char *plan = setting("LAYER_FAULT");
   const int size = (int)strcspn(plan, " ");
   snprintf(fault, sizeof fault, "%.*s", size, plan);
@@ -167,6 +171,27 @@ ssize_t pwrite(int descriptor, const void *data, size_t size, off_t offset) {
   char path[PATH_MAX];
   return find_path(descriptor, path) ? write_at(descriptor, path, data, size, offset, false)
                                      : syscall(SYS_pwrite64, descriptor, data, size, offset);
+}
+
+static bool is_unreadable(int descriptor) {
+  char path[PATH_MAX];
+  return unreadable[0] != '\0' && descriptor >= 0 && find_path(descriptor, path) &&
+         strcmp(path, unreadable) == 0;
+}
+
+ssize_t pread(int descriptor, void *data, size_t size, off_t offset) {
+  if (is_unreadable(descriptor)) {
+    errno = EIO;
+    return -1;
+  }
+  return syscall(SYS_pread64, descriptor, data, size, offset);
+}
+
+/* Pages past a file's end give the same signal as those that the disk cannot read. */
+void *mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset) {
+  const off_t shift = is_unreadable(descriptor) ? (off_t)1 << 30 : 0;
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+  return (void *)syscall(SYS_mmap, address, size, protection, flags, descriptor, offset + shift);
 }
 
 static int sync_file(int descriptor, bool (*is_omitted)(const char *path)) {

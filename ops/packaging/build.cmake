@@ -27,6 +27,17 @@ install(EXPORT dimkey NAMESPACE dimkey:: FILE dimkey-config.cmake DESTINATION ${
 write_basic_package_version_file(${made}/dimkey-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${made}/dimkey-config-version.cmake DESTINATION ${cmake_folder})
 
+# conda-forge's GCC writes its own folder into all that it links. What is installed must load the
+# system's libraries, and none from the home of whoever built it.
+if(NOT CMAKE_INSTALL_RPATH)
+  foreach(file ${CMAKE_INSTALL_BINDIR}/$<TARGET_FILE_NAME:dimkey>
+               ${CMAKE_INSTALL_LIBDIR}/$<TARGET_FILE_NAME:dimkey_shared>)
+    install(CODE "
+      cmake_path(APPEND CMAKE_INSTALL_PREFIX \"${file}\" OUTPUT_VARIABLE file)
+      file(RPATH_REMOVE FILE \"\$ENV{DESTDIR}\${file}\")")
+  endforeach()
+endif()
+
 # Paths in dimkey.pc are relative to it, so that it holds under any prefix.
 file(RELATIVE_PATH library_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(${here}/dimkey.pc.in ${made}/dimkey.pc @ONLY)
@@ -39,7 +50,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The dimkey command and server, and the C client library.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS passwd)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "passwd, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${here}/debian/*)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

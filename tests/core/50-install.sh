@@ -3,7 +3,7 @@
 set -euo pipefail
 source ops/lib/packages.sh
 source tests/install/checks.sh
-ensure_packages groff-base
+ensure_packages cmake gcc groff-base
 
 rm -rf build/installed
 prefix=$PWD/build/installed

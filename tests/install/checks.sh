@@ -24,11 +24,19 @@ check_main_job() {
     "customer_sk 1 2 1"
 }
 
-# check_c_programs EXAMPLES_FOLDER: after start_server.
+# check_no_search_paths PREFIX: the loader must look for libraries only where the system has them.
+check_no_search_paths() {
+  local sections
+  sections=$(readelf --dynamic "$1/bin/dimkey" "$(find "$1/lib" -name libdimkey.so)")
+  expect "nothing has an RPATH" "$(grep -E 'R(UN)?PATH' <<<"$sections")" ""
+}
+
+# check_c_programs EXAMPLES_FOLDER: after start_server. With the distribution's own gcc and cmake.
 check_c_programs() {
+  local -x PATH=/usr/bin:/bin CC=gcc
   local flags
   read -ra flags < <(pkg-config --cflags --libs dimkey)
-  cc -std=c99 -Wall -Wextra -pedantic -Werror "$1/keys.c" "${flags[@]}" -o keys
+  gcc -std=c99 -Wall -Wextra -pedantic -Werror "$1/keys.c" "${flags[@]}" -o keys
   expect "a C program built with pkg-config" "$(./keys "$address" | xargs)" "1 2 1"
   cmake -S "$1" -B example >/dev/null
   cmake --build example >/dev/null

@@ -18,8 +18,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- The jars run inside clusters, and Spark 3.5 runs on nothing later. -->
     <maven.compiler.release>17</maven.compiler.release>
-    <grpc.version>1.85.1</grpc.version>
-    <protobuf.version>4.36.2</protobuf.version>
+    <grpc.version>1.86.0</grpc.version>
+    <protobuf.version>4.37.1</protobuf.version>
     <!-- One jar serves Spark 3.5 and 4, so it is compiled against the older. -->
     <spark.version>3.5.10</spark.version>
     <hadoop.version>3.5.0</hadoop.version>
@@ -63,7 +63,7 @@
     <plugins>
       <plugin>
         <artifactId>maven-enforcer-plugin</artifactId>
-        <version>3.7.0</version>
+        <version>3.8.0</version>
         <executions>
           <execution>
             <goals><goal>enforce</goal></goals>
@@ -94,15 +94,16 @@
           <version>3.16.0</version>
           <configuration>
             <compilerArgs>
-              <!-- "serial" objects to any field that is declared as a List or a Map. -->
-              <arg>-Xlint:all,-serial,-processing,-classfile,-path</arg>
+              <!-- "serial" objects to any field that is declared as a List, and "fallthrough" to
+                   protoc's code. Checkstyle looks for the latter in ours. -->
+              <arg>-Xlint:all,-serial,-fallthrough,-processing,-classfile,-path</arg>
               <arg>-Werror</arg>
             </compilerArgs>
           </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
-          <version>3.6.1</version>
+          <version>3.7.0</version>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
@@ -158,7 +159,7 @@
             <dependency>
               <groupId>com.puppycrawl.tools</groupId>
               <artifactId>checkstyle</artifactId>
-              <version>14.4.0</version>
+              <version>14.6.0</version>
             </dependency>
           </dependencies>
           <configuration>
@@ -170,7 +171,7 @@
         <plugin>
           <groupId>com.diffplug.spotless</groupId>
           <artifactId>spotless-maven-plugin</artifactId>
-          <version>3.11.0</version>
+          <version>3.12.0</version>
           <configuration>
             <java>
               <googleJavaFormat><version>2.0.0</version></googleJavaFormat>

@@ -7,7 +7,7 @@ import io.dimkey.v1.Counter;
 import io.dimkey.v1.DropRequest;
 import io.dimkey.v1.FreezeRequest;
 import io.dimkey.v1.ThawRequest;
-import java.util.Collections;
+import java.util.List;
 
 /** Changes to a dimension, sequence or table as a whole. They need admin rights on its name. */
 public final class Admin {
@@ -45,6 +45,6 @@ public final class Admin {
   public void drop(String name) {
     DropRequest.Builder request = DropRequest.newBuilder().setName(name).setConfirm(name);
     request.setRequestId(RequestIds.next());
-    connection.upload(AdminGrpc.getDropMethod(), Collections.singleton(request.build()));
+    connection.upload(AdminGrpc.getDropMethod(), List.of(request.build()));
   }
 }

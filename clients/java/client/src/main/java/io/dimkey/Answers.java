@@ -23,9 +23,7 @@ final class Answers {
   }
 
   static List<KeyCounts> newCounts(KeyPlan plan) {
-    List<KeyCounts> counts = new ArrayList<>();
-    plan.targets.forEach(target -> counts.add(new KeyCounts()));
-    return counts;
+    return plan.targets.stream().map(target -> new KeyCounts()).toList();
   }
 
   /** Adds the answer to one request. */

@@ -13,10 +13,8 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.Paths;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -29,7 +27,7 @@ import java.util.Map;
  */
 public final class ClientOptions implements Serializable, Cloneable {
   private static final long serialVersionUID = 1L;
-  private static final List<String> NO = Arrays.asList("", "0", "false", "no", "off");
+  private static final List<String> NO = List.of("", "0", "false", "no", "off");
 
   private final String servers;
   private Duration timeout = Duration.ofSeconds(60);
@@ -200,7 +198,7 @@ public final class ClientOptions implements Serializable, Cloneable {
 
   private static byte[] readNamed(Map<String, String> environment, String variable) {
     String file = environment.getOrDefault(variable, "");
-    return file.isEmpty() ? null : read(Paths.get(file));
+    return file.isEmpty() ? null : read(Path.of(file));
   }
 
   private static byte[] read(Path file) {

@@ -46,9 +46,9 @@ public final class Dimension {
     this.connection = connection;
     this.description = description;
     parts = Fields.names(spec().getKeyList());
-    Keying keying = options.apply(Keying.of(name(), parts.toArray(new String[0])));
+    Keying keying = options.apply(Keying.of(name(), parts.toArray(String[]::new)));
     Target target = new Target(keying, keying.mappings.get(0), description);
-    plan = new KeyPlan(keying, Collections.singletonList(target));
+    plan = new KeyPlan(keying, List.of(target));
   }
 
   /** A view of a dimension with history whose ids are those of the versions at this time. */
@@ -120,9 +120,8 @@ public final class Dimension {
   /** Takes a warehouse's keys with their ids. A clash is refused before anything is written. */
   public ImportReply importIds(List<?> keys, long[] ids) {
     Frame frame = frameOf(keys).with("(id)", Values.ofLongs(ids));
-    Loading loading = Loading.of(name(), parts.toArray(new String[0])).idColumn("(id)");
-    return new Loader(connection, loading, frame.fields(), Collections.singleton(frame))
-        .importRows();
+    Loading loading = Loading.of(name(), parts.toArray(String[]::new)).idColumn("(id)");
+    return new Loader(connection, loading, frame.fields(), List.of(frame)).importRows();
   }
 
   /** A consistent copy of the members, in order of id, with the unknown member. */
@@ -144,10 +143,10 @@ public final class Dimension {
    * Marks members as deleted from this time on: text to be parsed, or "now". They keep their ids.
    */
   public LoadReply delete(List<?> keys, String at) {
-    Loading loading = Loading.of(name(), parts.toArray(new String[0])).delete(true).at(at);
+    Loading loading = Loading.of(name(), parts.toArray(String[]::new)).delete(true).at(at);
     loading.options = loading.options.toBuilder().setDimensionId(description.getId()).build();
     Frame frame = frameOf(keys);
-    return new Loader(connection, loading, frame.fields(), Collections.singleton(frame)).load();
+    return new Loader(connection, loading, frame.fields(), List.of(frame)).load();
   }
 
   /** Gives up to 100,000 members other keys, all or none. An old key still leads to its member. */
@@ -160,7 +159,7 @@ public final class Dimension {
             .addAllNewParts(frameOf(newKeys).toWire(0, newKeys.size()).getColumnsList())
             .setRequestId(RequestIds.next())
             .build();
-    return connection.upload(HistoryGrpc.getRenameMethod(), Collections.singleton(request));
+    return connection.upload(HistoryGrpc.getRenameMethod(), List.of(request));
   }
 
   /** Removes the keys and attributes of up to 100,000 members for good, and retires their ids. */
@@ -172,7 +171,7 @@ public final class Dimension {
             .addAllParts(frameOf(keys).toWire(0, keys.size()).getColumnsList())
             .setRequestId(RequestIds.next())
             .build();
-    return connection.upload(HistoryGrpc.getEraseMethod(), Collections.singleton(request));
+    return connection.upload(HistoryGrpc.getEraseMethod(), List.of(request));
   }
 
   private Frame frameOf(List<?> keys) {
@@ -184,7 +183,7 @@ public final class Dimension {
       if (key == null) {
         frame.add(new Object[parts.size()]);
       } else {
-        frame.add(key instanceof List ? ((List<?>) key).toArray() : new Object[] {key});
+        frame.add(key instanceof List<?> values ? values.toArray() : new Object[] {key});
       }
     }
     return frame.build();

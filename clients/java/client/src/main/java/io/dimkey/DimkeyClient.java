@@ -18,7 +18,6 @@ import io.dimkey.v1.PreviewRequest;
 import io.dimkey.v1.StoreIdentity;
 import io.dimkey.v1.Type;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -86,8 +85,8 @@ public final class DimkeyClient implements AutoCloseable {
     return createDimension(
         DimensionSpec.newBuilder()
             .setName(name)
-            .addAllKey(Fields.parseAll(key.toArray(new String[0])))
-            .addAllAttributes(Fields.parseAttributes(attributes.toArray(new String[0])))
+            .addAllKey(Fields.parseAll(key.toArray(String[]::new)))
+            .addAllAttributes(Fields.parseAttributes(attributes.toArray(String[]::new)))
             .build());
   }
 
@@ -134,7 +133,7 @@ public final class DimkeyClient implements AutoCloseable {
 
   /** Upserts or deletes members. All the rows are checked before any is applied. */
   public LoadReply load(Frame rows, Loading loading) {
-    return load(rows.fields(), Collections.singleton(rows), loading);
+    return load(rows.fields(), List.of(rows), loading);
   }
 
   /** As {@link #load(Frame, Loading)} for frames with these fields. A retry reads them again. */
@@ -144,7 +143,7 @@ public final class DimkeyClient implements AutoCloseable {
 
   /** Takes a warehouse's members or versions with their ids: see {@link Loading#idColumn}. */
   public ImportReply importRows(Frame rows, Loading loading) {
-    return importRows(rows.fields(), Collections.singleton(rows), loading);
+    return importRows(rows.fields(), List.of(rows), loading);
   }
 
   /** As {@link #importRows(Frame, Loading)} for frames with these fields. */
@@ -242,7 +241,7 @@ public final class DimkeyClient implements AutoCloseable {
     Iterable<PreviewRequest> rest =
         Iterables.transform(keys, request -> PreviewRequest.newBuilder().setKeys(request).build());
     return connection
-        .upload(KeysGrpc.getPreviewMethod(), Iterables.concat(Collections.singleton(first), rest))
+        .upload(KeysGrpc.getPreviewMethod(), Iterables.concat(List.of(first), rest))
         .getDimensionsList();
   }
 

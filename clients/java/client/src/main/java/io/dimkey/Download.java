@@ -60,7 +60,7 @@ public final class Download<R> implements Iterable<Frame>, AutoCloseable {
 
   @Override
   public Iterator<Frame> iterator() {
-    return new AbstractIterator<Frame>() {
+    return new AbstractIterator<>() {
       @Override
       protected Frame computeNext() {
         Rows rows = nextRows();
@@ -77,12 +77,11 @@ public final class Download<R> implements Iterable<Frame>, AutoCloseable {
   }
 
   void drainTo(FrameBuilder frame) {
-    drain(
-        reply -> {
-          if (rowsOf.apply(reply).getColumnsCount() > 0) {
-            frame.addAll(rowsOf.apply(reply).getColumnsList());
-          }
-        });
+    drain(reply -> {
+      if (rowsOf.apply(reply).getColumnsCount() > 0) {
+        frame.addAll(rowsOf.apply(reply).getColumnsList());
+      }
+    });
   }
 
   /** Visits the messages that are left, and closes the download. */

@@ -47,26 +47,19 @@ final class Failures {
       // Netty reports some lost connections as UNKNOWN.
       return ErrorCode.ERROR_CODE_UNAVAILABLE;
     }
-    switch (status.getCode()) {
-      case UNAVAILABLE:
-      case DEADLINE_EXCEEDED:
-      case CANCELLED: // by a server that is stopping: our own cancellations are never read
-        return ErrorCode.ERROR_CODE_UNAVAILABLE;
-      case RESOURCE_EXHAUSTED:
-        // gRPC itself says this both of one message that is too large and of full buffers.
-        return String.valueOf(status.getDescription()).matches(".*(larger than|exceeds) max.*")
-            ? ErrorCode.ERROR_CODE_TOO_LARGE
-            : ErrorCode.ERROR_CODE_UNAVAILABLE;
-      case UNIMPLEMENTED:
-        return ErrorCode.ERROR_CODE_UNSUPPORTED;
-      case UNAUTHENTICATED:
-        return ErrorCode.ERROR_CODE_UNAUTHENTICATED;
-      case PERMISSION_DENIED:
-        return ErrorCode.ERROR_CODE_DENIED;
-      case INVALID_ARGUMENT:
-        return ErrorCode.ERROR_CODE_INVALID;
-      default:
-        return ErrorCode.ERROR_CODE_IO;
-    }
+    return switch (status.getCode()) {
+      // CANCELLED comes from a server that is stopping: our own cancellations are never read.
+      case UNAVAILABLE, DEADLINE_EXCEEDED, CANCELLED -> ErrorCode.ERROR_CODE_UNAVAILABLE;
+      // gRPC itself says this both of one message that is too large and of full buffers.
+      case RESOURCE_EXHAUSTED ->
+          String.valueOf(status.getDescription()).matches(".*(larger than|exceeds) max.*")
+              ? ErrorCode.ERROR_CODE_TOO_LARGE
+              : ErrorCode.ERROR_CODE_UNAVAILABLE;
+      case UNIMPLEMENTED -> ErrorCode.ERROR_CODE_UNSUPPORTED;
+      case UNAUTHENTICATED -> ErrorCode.ERROR_CODE_UNAUTHENTICATED;
+      case PERMISSION_DENIED -> ErrorCode.ERROR_CODE_DENIED;
+      case INVALID_ARGUMENT -> ErrorCode.ERROR_CODE_INVALID;
+      default -> ErrorCode.ERROR_CODE_IO;
+    };
   }
 }

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Makes the named, typed fields of keys, attributes and tables. */
 public final class Fields {
@@ -45,11 +46,7 @@ public final class Fields {
 
   /** {@link #parse} for each. */
   public static List<Field> parseAll(String... texts) {
-    List<Field> fields = new ArrayList<>();
-    for (String text : texts) {
-      fields.add(parse(text));
-    }
-    return fields;
+    return Stream.of(texts).map(Fields::parse).toList();
   }
 
   /** Reads {@code NAME[:TYPE][:history]} for each. */
@@ -70,8 +67,6 @@ public final class Fields {
 
   /** The fields' names, in order. */
   public static List<String> names(List<Field> fields) {
-    List<String> names = new ArrayList<>();
-    fields.forEach(field -> names.add(field.getName()));
-    return names;
+    return fields.stream().map(Field::getName).toList();
   }
 }

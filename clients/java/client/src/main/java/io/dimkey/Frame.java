@@ -37,7 +37,7 @@ public final class Frame {
 
   /** A frame of one column. */
   public static Frame of(String name, Collection<?> values) {
-    return new Frame(new ArrayList<>(), new ArrayList<>()).with(name, values);
+    return new Frame(List.of(), List.of()).with(name, values);
   }
 
   /** A frame from rows that each have a value for every name. */
@@ -124,9 +124,7 @@ public final class Frame {
 
   /** The columns of these names, in this order. */
   public Frame select(List<String> chosen) {
-    List<Values> selected = new ArrayList<>();
-    chosen.forEach(name -> selected.add(column(name)));
-    return new Frame(new ArrayList<>(chosen), selected);
+    return new Frame(List.copyOf(chosen), chosen.stream().map(this::column).toList());
   }
 
   /** Where the one column of this name is, or an error that lists the columns. */

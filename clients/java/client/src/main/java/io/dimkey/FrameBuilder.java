@@ -1,7 +1,6 @@
 package io.dimkey;
 
 import io.dimkey.v1.Column;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
@@ -61,8 +60,6 @@ public final class FrameBuilder {
 
   /** The frame. The builder must not be used again. */
   public Frame build() {
-    List<Values> built = new ArrayList<>();
-    Arrays.stream(columns).forEach(column -> built.add(column.build()));
-    return new Frame(names, built);
+    return new Frame(names, Arrays.stream(columns).map(ValuesBuilder::build).toList());
   }
 }

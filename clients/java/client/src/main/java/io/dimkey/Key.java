@@ -16,10 +16,10 @@ final class Key {
   /** Takes the array over, and copies the values that a caller might change later. */
   Key(Object[] parts) {
     for (int i = 0; i < parts.length; i++) {
-      if (parts[i] instanceof byte[]) {
-        parts[i] = ((byte[]) parts[i]).clone();
-      } else if (parts[i] instanceof CharSequence) {
-        parts[i] = parts[i].toString();
+      if (parts[i] instanceof byte[] bytes) {
+        parts[i] = bytes.clone();
+      } else if (parts[i] instanceof CharSequence text) {
+        parts[i] = text.toString();
       }
     }
     this.parts = parts;
@@ -69,24 +69,16 @@ final class Key {
     if (type == NULL) {
       return null;
     }
-    switch (Type.forNumber(type)) {
-      case TYPE_TEXT:
-        return new Utf8(decodeBytes(input));
-      case TYPE_BYTES:
-        return decodeBytes(input);
-      case TYPE_DECIMAL:
-        return new BigDecimal(new String(decodeBytes(input), StandardCharsets.UTF_8));
-      case TYPE_DATE:
-        return LocalDate.ofEpochDay(input.getLong());
-      case TYPE_TIMESTAMP:
-        return Values.instantOf(input.getLong());
-      case TYPE_FLOAT64:
-        return input.getDouble();
-      case TYPE_BOOL:
-        return input.getLong() != 0;
-      default:
-        return input.getLong();
-    }
+    return switch (Type.forNumber(type)) {
+      case TYPE_TEXT -> new Utf8(decodeBytes(input));
+      case TYPE_BYTES -> decodeBytes(input);
+      case TYPE_DECIMAL -> new BigDecimal(new String(decodeBytes(input), StandardCharsets.UTF_8));
+      case TYPE_DATE -> LocalDate.ofEpochDay(input.getLong());
+      case TYPE_TIMESTAMP -> Values.instantOf(input.getLong());
+      case TYPE_FLOAT64 -> input.getDouble();
+      case TYPE_BOOL -> input.getLong() != 0;
+      default -> input.getLong();
+    };
   }
 
   private static byte[] decodeBytes(ByteBuffer input) {
@@ -97,7 +89,7 @@ final class Key {
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof Key && Arrays.deepEquals(parts, ((Key) other).parts);
+    return other instanceof Key key && Arrays.deepEquals(parts, key.parts);
   }
 
   @Override

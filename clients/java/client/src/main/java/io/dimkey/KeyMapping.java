@@ -1,30 +1,24 @@
 package io.dimkey;
 
 import java.io.Serializable;
-import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Which columns of the facts make one dimension's key: {@code [OUT:]DIM=COL[,COL...]}. */
-final class KeyMapping implements Serializable {
-  private static final long serialVersionUID = 1L;
+/**
+ * Which columns of the facts make one dimension's key: {@code [OUT:]DIM=COL[,COL...]}.
+ *
+ * @param output null for the default name
+ */
+record KeyMapping(String output, String dimension, List<String> columns) implements Serializable {
   private static final Pattern TARGET = Pattern.compile("(?:([^=]+):)?([^:=]+)");
 
-  /** Null for the default name. */
-  final String output;
-
-  final String dimension;
-  final List<String> columns;
-
-  KeyMapping(String target, List<String> columns) {
+  static KeyMapping of(String target, String... columns) {
     Matcher matcher = TARGET.matcher(target);
-    if (!matcher.matches() || columns.isEmpty() || columns.contains("")) {
+    if (!matcher.matches() || columns.length == 0 || List.of(columns).contains("")) {
       throw malformed(target + "=" + String.join(",", columns));
     }
-    output = matcher.group(1);
-    dimension = matcher.group(2);
-    this.columns = columns;
+    return new KeyMapping(matcher.group(1), matcher.group(2), List.of(columns));
   }
 
   static KeyMapping parse(String text) {
@@ -32,7 +26,7 @@ final class KeyMapping implements Serializable {
     if (sides.length != 2) {
       throw malformed(text);
     }
-    return new KeyMapping(sides[0], Arrays.asList(sides[1].split(",", -1)));
+    return of(sides[0], sides[1].split(",", -1));
   }
 
   private static DimkeyException malformed(String text) {

@@ -9,7 +9,6 @@ import io.dimkey.v1.Type;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Collectors;
 
 /**
  * A {@link Keying} bound to its dimensions. An engine makes one with {@link DimkeyClient#plan} and
@@ -64,7 +63,7 @@ public final class KeyPlan implements Serializable {
     for (Target target : targets) {
       if (target.hasHistory() && !hasTime) {
         throw DimkeyException.invalid(
-            target.mapping.dimension + " has history: give at, a column of times, or member");
+            target.mapping.dimension() + " has history: give at, a column of times, or member");
       }
     }
   }
@@ -106,7 +105,7 @@ public final class KeyPlan implements Serializable {
         .filter(target -> !target.exists())
         .map(target -> target.dimension.getSpec())
         .distinct()
-        .collect(Collectors.toList());
+        .toList();
   }
 
   int batchRows() {

@@ -5,8 +5,6 @@ import io.dimkey.v1.ErrorCode;
 import io.dimkey.v1.OnMiss;
 import java.io.Serializable;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -16,33 +14,26 @@ public final class Keying extends TimedOptions<Keying> {
   private static final long serialVersionUID = 1L;
   private static final String EVERY_DIMENSION = "";
 
-  List<KeyMapping> mappings = Collections.emptyList();
+  List<KeyMapping> mappings = List.of();
   boolean create;
   OnMiss onMiss = OnMiss.ON_MISS_EMPTY;
   String rejects;
   boolean member;
-  List<AttributeUse> attributeUses = Collections.emptyList();
+  List<AttributeUse> attributeUses = List.of();
   private Map<String, Long> maxNew = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
 
-  /** An attribute that is returned or, if it has a column, given to new members. */
-  static final class AttributeUse implements Serializable {
-    private static final long serialVersionUID = 1L;
-
-    /** A dimension, or the id column of one key. */
-    final String owner;
-
-    final String name;
-    final String column;
-
-    /** Null for the default name. */
-    final String output;
-
-    AttributeUse(String target, String name, String column) {
+  /**
+   * An attribute that is returned or, if it has a column, given to new members.
+   *
+   * @param output null for the default name
+   * @param owner a dimension, or the id column of one key
+   */
+  record AttributeUse(String output, String owner, String name, String column)
+      implements Serializable {
+    static AttributeUse of(String target, String name, String column) {
       int colon = target.lastIndexOf(':');
-      owner = target.substring(colon + 1);
-      output = colon < 0 ? null : target.substring(0, colon);
-      this.name = name;
-      this.column = column;
+      String output = colon < 0 ? null : target.substring(0, colon);
+      return new AttributeUse(output, target.substring(colon + 1), name, column);
     }
   }
 
@@ -65,7 +56,7 @@ public final class Keying extends TimedOptions<Keying> {
 
   /** Adds a key: {@code [OUT:]DIM}, and columns whose names may hold anything. */
   public Keying key(String target, String... columns) {
-    KeyMapping mapping = new KeyMapping(target, new ArrayList<>(Arrays.asList(columns)));
+    KeyMapping mapping = KeyMapping.of(target, columns);
     return with(copy -> copy.mappings = plus(mappings, mapping));
   }
 
@@ -89,7 +80,7 @@ public final class Keying extends TimedOptions<Keying> {
 
   /** Gives the members that assign creates an attribute from a column. They are still inferred. */
   public Keying newAttr(String dimension, String name, String column) {
-    AttributeUse use = new AttributeUse(dimension, name, column);
+    AttributeUse use = AttributeUse.of(dimension, name, column);
     return with(copy -> copy.attributeUses = plus(attributeUses, use));
   }
 
@@ -135,8 +126,8 @@ public final class Keying extends TimedOptions<Keying> {
   /** The columns that are read, each once: those of the keys, of new attributes, and the time. */
   public List<String> inputs() {
     List<String> named = new ArrayList<>();
-    mappings.forEach(mapping -> named.addAll(mapping.columns));
-    attributeUses.forEach(use -> named.add(use.column));
+    mappings.forEach(mapping -> named.addAll(mapping.columns()));
+    attributeUses.forEach(use -> named.add(use.column()));
     named.add(atColumn);
     List<String> inputs = new ArrayList<>();
     for (String column : named) {
@@ -170,12 +161,12 @@ public final class Keying extends TimedOptions<Keying> {
     }
     for (AttributeUse use : attributeUses) {
       if (targets.stream().noneMatch(target -> target.owns(use))) {
-        throw DimkeyException.invalid("an attribute is of " + use.owner + ", which no key uses");
+        throw DimkeyException.invalid("an attribute is of " + use.owner() + ", which no key uses");
       }
     }
   }
 
   long uses(String dimension) {
-    return mappings.stream().filter(other -> other.dimension.equalsIgnoreCase(dimension)).count();
+    return mappings.stream().filter(other -> other.dimension().equalsIgnoreCase(dimension)).count();
   }
 }

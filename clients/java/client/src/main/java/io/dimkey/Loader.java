@@ -16,7 +16,6 @@ import io.dimkey.v1.Rows;
 import io.dimkey.v1.TransferGrpc;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -122,9 +121,7 @@ final class Loader {
         Iterables.concat(
             Iterables.transform(frames, frame -> frame.select(inputs).batches(Frame.BATCH_ROWS)));
     return Iterables.concat(
-        Collections.singleton(first),
-        Iterables.transform(batches, middle::apply),
-        Collections.singleton(last));
+        List.of(first), Iterables.transform(batches, middle::apply), List.of(last));
   }
 
   private Observations observations(Rows rows) {
@@ -156,11 +153,10 @@ final class Loader {
     loading.key.forEach(column -> spec.addKey(fieldFor(Fields.nameFor(column), column)));
     List<String> attributes = new ArrayList<>(columnsOfAttributes.keySet());
     loading.history.forEach(name -> Frame.find(attributes, name));
-    columnsOfAttributes.forEach(
-        (name, column) ->
-            spec.addAttributesBuilder()
-                .setField(fieldFor(name, column))
-                .setHistory(Frame.indexOf(loading.history, name) >= 0));
+    columnsOfAttributes.forEach((name, column) ->
+        spec.addAttributesBuilder()
+            .setField(fieldFor(name, column))
+            .setHistory(Frame.indexOf(loading.history, name) >= 0));
     return spec.build();
   }
 

@@ -3,7 +3,6 @@ package io.dimkey;
 import io.dimkey.v1.LoadOptions;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,15 +18,15 @@ public final class Loading extends TimedOptions<Loading> {
   final List<String> key;
   LoadOptions options;
   boolean create;
-  List<String> history = Collections.emptyList();
-  Map<String, String> columnsOfAttributes = Collections.emptyMap();
-  List<String> ignored = Collections.emptyList();
+  List<String> history = List.of();
+  Map<String, String> columnsOfAttributes = Map.of();
+  List<String> ignored = List.of();
   String endColumn;
   String deletedColumn;
   String idColumn;
   String memberIdColumn;
   String inferredColumn;
-  List<Long> specialIds = Collections.emptyList();
+  List<Long> specialIds = List.of();
 
   private Loading(String dimension, List<String> key) {
     this.key = key;
@@ -36,16 +35,15 @@ public final class Loading extends TimedOptions<Loading> {
 
   /** For this dimension, with a column for each part of its key. */
   public static Loading of(String dimension, String... keyColumns) {
-    return new Loading(dimension, new ArrayList<>(Arrays.asList(keyColumns)));
+    return new Loading(dimension, List.of(keyColumns));
   }
 
   /** Makes a missing dimension, typed after the columns. The named attributes keep history. */
   public Loading create(String... attributesWithHistory) {
-    return with(
-        copy -> {
-          copy.create = true;
-          copy.history = new ArrayList<>(Arrays.asList(attributesWithHistory));
-        });
+    return with(copy -> {
+      copy.create = true;
+      copy.history = List.of(attributesWithHistory);
+    });
   }
 
   /** Reads an attribute from a column of another name. */
@@ -130,10 +128,9 @@ public final class Loading extends TimedOptions<Loading> {
     named.forEach(column -> Frame.find(columns, column));
     ignored.forEach(column -> Frame.find(columns, column));
     List<String> inputs = new ArrayList<>(columns);
-    inputs.removeIf(
-        column ->
-            Frame.indexOf(named, column) < 0
-                && (options.getDeleteAll() || Frame.indexOf(ignored, column) >= 0));
+    inputs.removeIf(column ->
+        Frame.indexOf(named, column) < 0
+            && (options.getDeleteAll() || Frame.indexOf(ignored, column) >= 0));
     return inputs;
   }
 

@@ -3,7 +3,6 @@ package io.dimkey;
 import io.dimkey.v1.OnMiss;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 
 /**
  * The first phase of a distributed run: looks rows up, and gives each key that is not known to the
@@ -19,8 +18,7 @@ public final class MissFinder implements AutoCloseable {
   public MissFinder(DimkeyClient client, KeyPlan plan, Consumer<byte[]> sink) {
     this.plan = plan;
     this.sink = sink;
-    List<Target> targets =
-        plan.targets.stream().filter(Target::exists).collect(Collectors.toList());
+    List<Target> targets = plan.targets.stream().filter(Target::exists).toList();
     KeyPlan existing = new KeyPlan(plan.keying, targets).onMiss(OnMiss.ON_MISS_EMPTY);
     keyer = targets.isEmpty() ? null : client.lookupRows(existing, this::sift);
   }

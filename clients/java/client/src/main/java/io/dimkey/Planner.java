@@ -39,7 +39,7 @@ final class Planner {
     for (KeyMapping mapping : keying.mappings) {
       Dimension dimension =
           dimensions.computeIfAbsent(
-              mapping.dimension, name -> describeOrDraft(keying, mapping, typeOfColumn));
+              mapping.dimension(), name -> describeOrDraft(keying, mapping, typeOfColumn));
       targets.add(new Target(keying, mapping, dimension));
     }
     keying.checkNames(targets);
@@ -62,7 +62,7 @@ final class Planner {
   private Dimension describeOrDraft(
       Keying keying, KeyMapping mapping, Function<String, Type> typeOfColumn) {
     try {
-      return describe(mapping.dimension);
+      return describe(mapping.dimension());
     } catch (DimkeyException e) {
       if (!keying.create || e.code() != ErrorCode.ERROR_CODE_NOT_FOUND) {
         throw e;
@@ -70,14 +70,14 @@ final class Planner {
     }
     DimensionSpec.Builder spec =
         DimensionSpec.newBuilder()
-            .setName(mapping.dimension)
+            .setName(mapping.dimension())
             .addAllNulls(keying.text.getNullsList());
-    for (String column : mapping.columns) {
+    for (String column : mapping.columns()) {
       spec.addKey(Fields.of(Fields.nameFor(column), typeOfColumn.apply(column)));
     }
     Target bare = new Target(keying, mapping, Dimension.newBuilder().setSpec(spec).build());
     for (int i = 0; i < bare.newAttributes.size(); i++) {
-      Type type = typeOfColumn.apply(bare.columns.get(mapping.columns.size() + i));
+      Type type = typeOfColumn.apply(bare.columns.get(mapping.columns().size() + i));
       spec.addAttributesBuilder().setField(Fields.of(bare.newAttributes.get(i), type));
     }
     return Dimension.newBuilder().setSpec(spec).build();

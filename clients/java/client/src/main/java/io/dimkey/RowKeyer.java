@@ -2,7 +2,6 @@ package io.dimkey;
 
 import io.dimkey.v1.KeyReply;
 import java.util.ArrayDeque;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -96,7 +95,7 @@ public final class RowKeyer<T> implements AutoCloseable {
 
   /** For each key, what became of the rows that the sink has had. */
   public List<KeyCounts> counts() {
-    return Collections.unmodifiableList(counts);
+    return counts;
   }
 
   /** Flushes and ends the stream. After a failure it only does the latter. */

@@ -6,7 +6,7 @@ import io.dimkey.v1.KeyRange;
 import io.dimkey.v1.ReadOptions;
 import io.dimkey.v1.ScanRequest;
 import java.time.Instant;
-import java.util.Arrays;
+import java.util.List;
 import java.util.function.Consumer;
 
 /** Which rows and fields of a table to read. Immutable: each setter returns a changed copy. */
@@ -24,17 +24,16 @@ public final class Scan extends Options<Scan> {
 
   /** Adds a condition. IN takes any number of values, the tests for NULL none, the others one. */
   public Scan where(String field, Comparison comparison, Object... values) {
-    return set(
-        scan -> {
-          scan.addWhereBuilder().setField(field).setComparison(comparison);
-          if (values.length > 0 || comparison == Comparison.COMPARISON_IN) {
-            scan.getWhereBuilder(scan.getWhereCount() - 1).setValues(Values.of(values).toWire());
-          }
-        });
+    return set(scan -> {
+      scan.addWhereBuilder().setField(field).setComparison(comparison);
+      if (values.length > 0 || comparison == Comparison.COMPARISON_IN) {
+        scan.getWhereBuilder(scan.getWhereCount() - 1).setValues(Values.of(values).toWire());
+      }
+    });
   }
 
   public Scan select(String... fields) {
-    return set(scan -> scan.getOptionsBuilder().clearSelect().addAllSelect(Arrays.asList(fields)));
+    return set(scan -> scan.getOptionsBuilder().clearSelect().addAllSelect(List.of(fields)));
   }
 
   /** The most rows to return: at least 1. */

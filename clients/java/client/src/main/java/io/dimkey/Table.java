@@ -17,8 +17,6 @@ import io.dimkey.v1.SplitRequest;
 import io.dimkey.v1.TableKind;
 import io.dimkey.v1.TablesGrpc;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -29,8 +27,7 @@ import java.util.function.Consumer;
  * 16,384 rows and about 1 MiB is all or nothing, and a retry never applies it twice.
  */
 public final class Table {
-  private static final List<String> CELL_KEY =
-      Arrays.asList("row", "family", "column", "timestamp");
+  private static final List<String> CELL_KEY = List.of("row", "family", "column", "timestamp");
 
   private final Connection connection;
   private final io.dimkey.v1.Table description;
@@ -74,12 +71,12 @@ public final class Table {
         .setRequestId(RequestIds.next());
     Iterable<LoadTableRequest> requests =
         Iterables.concat(
-            Collections.singleton(first.build()),
+            List.of(first.build()),
             Iterables.transform(
                 rows.batches(Frame.BATCH_ROWS),
                 batch ->
                     LoadTableRequest.newBuilder().addAllColumns(batch.getColumnsList()).build()),
-            Collections.singleton(LoadTableRequest.newBuilder().setLast(true).build()));
+            List.of(LoadTableRequest.newBuilder().setLast(true).build()));
     return connection.upload(TablesGrpc.getLoadTableMethod(), requests).getReplaced();
   }
 
@@ -103,7 +100,7 @@ public final class Table {
   public List<Long> increment(Frame cells) {
     List<Long> sums = new ArrayList<>();
     inBatches(
-        cells.select(Arrays.asList("row", "family", "column", "amount")),
+        cells.select(List.of("row", "family", "column", "amount")),
         batch -> {
           IncrementRequest.Builder request = IncrementRequest.newBuilder().setTable(name());
           request.addAllColumns(batch.getColumnsList()).setRequestId(RequestIds.next());
@@ -120,7 +117,7 @@ public final class Table {
    */
   public List<Boolean> checkAndPut(Frame cells) {
     List<String> names =
-        Arrays.asList("row", "family", "column", "expected", "value", "put_family", "put_column");
+        List.of("row", "family", "column", "expected", "value", "put_family", "put_column");
     List<Boolean> applied = new ArrayList<>();
     inBatches(
         cells.select(names.subList(0, cells.names().size() > 5 ? 7 : 5)),
@@ -193,7 +190,7 @@ public final class Table {
         SplitRequest.newBuilder().setScan(scan.toRequest(name())).setCount(count).build();
     List<Scan> parts = new ArrayList<>();
     connection
-        .upload(TablesGrpc.getSplitMethod(), Collections.singleton(request))
+        .upload(TablesGrpc.getSplitMethod(), List.of(request))
         .getSplitsList()
         .forEach(range -> parts.add(scan.within(range)));
     return parts;
@@ -207,7 +204,7 @@ public final class Table {
             connection,
             TablesGrpc.getCreateIndexMethod(),
             request,
-            progress -> Collections.emptyList(),
+            progress -> List.of(),
             progress -> Rows.getDefaultInstance())
         .drain(progress -> {});
   }

@@ -35,19 +35,19 @@ final class Target implements Serializable {
     this.mapping = mapping;
     this.dimension = dimension;
     List<String> parts = Fields.names(dimension.getSpec().getKeyList());
-    if (parts.size() != mapping.columns.size()) {
+    if (parts.size() != mapping.columns().size()) {
       throw DimkeyException.invalid(
           String.format(
               "the key of %s has the parts %s, but the columns given are %s",
-              mapping.dimension, parts, mapping.columns));
+              mapping.dimension(), parts, mapping.columns()));
     }
-    columns = new ArrayList<>(mapping.columns);
+    columns = new ArrayList<>(mapping.columns());
     for (Keying.AttributeUse use : keying.attributeUses) {
-      if (owns(use) && use.column == null) {
+      if (owns(use) && use.column() == null) {
         returned.add(use);
       } else if (owns(use)) {
-        newAttributes.add(use.name);
-        columns.add(use.column);
+        newAttributes.add(use.name());
+        columns.add(use.column());
       }
     }
     List<String> inputs = keying.inputs();
@@ -56,7 +56,8 @@ final class Target implements Serializable {
   }
 
   boolean owns(Keying.AttributeUse use) {
-    return use.owner.equalsIgnoreCase(mapping.dimension) || use.owner.equalsIgnoreCase(idName());
+    return use.owner().equalsIgnoreCase(mapping.dimension())
+        || use.owner().equalsIgnoreCase(idName());
   }
 
   boolean exists() {
@@ -77,10 +78,11 @@ final class Target implements Serializable {
   }
 
   String idName() {
-    if (mapping.output != null) {
-      return mapping.output;
+    if (mapping.output() != null) {
+      return mapping.output();
     }
-    String stem = keying.uses(mapping.dimension) > 1 ? mapping.columns.get(0) : mapping.dimension;
+    String stem =
+        keying.uses(mapping.dimension()) > 1 ? mapping.columns().get(0) : mapping.dimension();
     return stem + (keying.member && hasHistory() ? "_member_sk" : "_sk");
   }
 
@@ -95,12 +97,12 @@ final class Target implements Serializable {
             "is_current:bool",
             "valid_from:timestamp",
             "valid_to:timestamp",
-            mapping.dimension + "_member_sk:int64"));
+            mapping.dimension() + "_member_sk:int64"));
     String stem = idName().replaceFirst("(_member)?_sk$", "");
     List<Field> fields = new ArrayList<>();
     for (Keying.AttributeUse use : returned) {
-      Field field = known.get(Frame.find(Fields.names(known), use.name));
-      String output = use.output != null ? use.output : stem + "_" + use.name;
+      Field field = known.get(Frame.find(Fields.names(known), use.name()));
+      String output = use.output() != null ? use.output() : stem + "_" + use.name();
       fields.add(field.toBuilder().setName(output).build());
     }
     return fields;
@@ -124,7 +126,7 @@ final class Target implements Serializable {
     if (timePlace >= 0) {
       batch.setTimes(inputs.getColumns(timePlace));
     }
-    returned.forEach(use -> batch.addAttributes(use.name));
+    returned.forEach(use -> batch.addAttributes(use.name()));
     return batch.setAt(keying.at).setMember(keying.member).build();
   }
 
@@ -134,10 +136,10 @@ final class Target implements Serializable {
   }
 
   private KeyBatch.Builder newBatch(List<Column> own, boolean create) {
-    int parts = mapping.columns.size();
+    int parts = mapping.columns().size();
     KeyBatch.Builder batch =
         KeyBatch.newBuilder()
-            .setDimension(mapping.dimension)
+            .setDimension(mapping.dimension())
             .setDimensionId(dimension.getId())
             .addAllParts(own.subList(0, parts));
     if (create) {

@@ -36,7 +36,7 @@ public final class Utf8 {
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof Utf8 && Arrays.equals(bytes, ((Utf8) other).bytes);
+    return other instanceof Utf8 text && Arrays.equals(bytes, text.bytes);
   }
 
   @Override

@@ -14,6 +14,7 @@ import java.util.AbstractList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collection;
+import java.util.Objects;
 import java.util.RandomAccess;
 
 /**
@@ -50,8 +51,8 @@ public final class Values extends AbstractList<Object> implements RandomAccess {
 
   /** A column of these values: see {@link ValuesBuilder#add} for their classes. */
   public static Values copyOf(Collection<?> values) {
-    if (values instanceof Values) {
-      return (Values) values;
+    if (values instanceof Values column) {
+      return column;
     }
     ValuesBuilder builder = new ValuesBuilder(values.size());
     for (Object value : values) {
@@ -79,7 +80,7 @@ public final class Values extends AbstractList<Object> implements RandomAccess {
   }
 
   public boolean isNull(int row) {
-    return nulls.get(checked(row));
+    return nulls.get(Objects.checkIndex(row, size));
   }
 
   /** An integer, days or microseconds since 1970, or 0 or 1. NULL is an error, never 0. */
@@ -108,24 +109,16 @@ public final class Values extends AbstractList<Object> implements RandomAccess {
     if (isNull(row)) {
       return null;
     }
-    switch (type) {
-      case TYPE_TEXT:
-        return text(row);
-      case TYPE_BYTES:
-        return getBytes(row);
-      case TYPE_DECIMAL:
-        return new BigDecimal(text(row));
-      case TYPE_DATE:
-        return LocalDate.ofEpochDay(numbers[row]);
-      case TYPE_TIMESTAMP:
-        return instantOf(numbers[row]);
-      case TYPE_FLOAT64:
-        return Double.longBitsToDouble(numbers[row]);
-      case TYPE_BOOL:
-        return numbers[row] != 0;
-      default:
-        return numbers[row];
-    }
+    return switch (type) {
+      case TYPE_TEXT -> text(row);
+      case TYPE_BYTES -> getBytes(row);
+      case TYPE_DECIMAL -> new BigDecimal(text(row));
+      case TYPE_DATE -> LocalDate.ofEpochDay(numbers[row]);
+      case TYPE_TIMESTAMP -> instantOf(numbers[row]);
+      case TYPE_FLOAT64 -> Double.longBitsToDouble(numbers[row]);
+      case TYPE_BOOL -> numbers[row] != 0;
+      default -> numbers[row];
+    };
   }
 
   /** The instant so many microseconds after 1970. */
@@ -135,13 +128,6 @@ public final class Values extends AbstractList<Object> implements RandomAccess {
 
   private String text(int row) {
     return new String(data, offsets[row], offsets[row + 1] - offsets[row], UTF_8);
-  }
-
-  private int checked(int row) {
-    if (row < 0 || row >= size) {
-      throw new IndexOutOfBoundsException("row " + row + " of " + size);
-    }
-    return row;
   }
 
   /** About how many bytes the rows [from, to) take on the wire. */

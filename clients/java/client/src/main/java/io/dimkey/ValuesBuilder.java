@@ -51,24 +51,24 @@ public final class ValuesBuilder {
   }
 
   private void addValue(Object value) {
-    if (value instanceof String) {
-      addBytes(Type.TYPE_TEXT, Utf8.encode((String) value));
-    } else if (value instanceof Utf8) {
-      addBytes(Type.TYPE_TEXT, ((Utf8) value).bytes());
+    if (value instanceof String text) {
+      addBytes(Type.TYPE_TEXT, Utf8.encode(text));
+    } else if (value instanceof Utf8 text) {
+      addBytes(Type.TYPE_TEXT, text.bytes());
     } else if (value == null) {
       addNull();
-    } else if (value instanceof Number) {
-      addNumber((Number) value);
-    } else if (value instanceof byte[]) {
-      addBytes(Type.TYPE_BYTES, (byte[]) value);
-    } else if (value instanceof LocalDate) {
-      addLong(Type.TYPE_DATE, ((LocalDate) value).toEpochDay());
-    } else if (value instanceof Instant) {
-      addLong(Type.TYPE_TIMESTAMP, microsOf((Instant) value));
+    } else if (value instanceof Number number) {
+      addNumber(number);
+    } else if (value instanceof byte[] bytes) {
+      addBytes(Type.TYPE_BYTES, bytes);
+    } else if (value instanceof LocalDate date) {
+      addLong(Type.TYPE_DATE, date.toEpochDay());
+    } else if (value instanceof Instant time) {
+      addLong(Type.TYPE_TIMESTAMP, microsOf(time));
     } else if (value instanceof OffsetDateTime || value instanceof ZonedDateTime) {
       addValue(Instant.from((TemporalAccessor) value));
-    } else if (value instanceof Boolean) {
-      addLong(Type.TYPE_BOOL, (Boolean) value ? 1 : 0);
+    } else if (value instanceof Boolean truth) {
+      addLong(Type.TYPE_BOOL, truth ? 1 : 0);
     } else if (value instanceof CharSequence) {
       addValue(value.toString());
     } else {
@@ -84,10 +84,10 @@ public final class ValuesBuilder {
       addLong(Type.TYPE_INT64, value.longValue());
     } else if (value instanceof Double || value instanceof Float) {
       addLong(Type.TYPE_FLOAT64, Double.doubleToRawLongBits(value.doubleValue()));
-    } else if (value instanceof BigDecimal) {
-      addBytes(Type.TYPE_DECIMAL, Utf8.encode(((BigDecimal) value).toPlainString()));
-    } else if (value instanceof BigInteger) {
-      addLong(Type.TYPE_INT64, ((BigInteger) value).longValueExact());
+    } else if (value instanceof BigDecimal decimal) {
+      addBytes(Type.TYPE_DECIMAL, Utf8.encode(decimal.toPlainString()));
+    } else if (value instanceof BigInteger integer) {
+      addLong(Type.TYPE_INT64, integer.longValueExact());
     } else {
       throw unsupported(value);
     }

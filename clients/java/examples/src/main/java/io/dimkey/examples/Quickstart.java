@@ -1,7 +1,5 @@
 package io.dimkey.examples;
 
-import static java.util.Arrays.asList;
-
 import io.dimkey.Dimension;
 import io.dimkey.DimkeyClient;
 import io.dimkey.Keying;
@@ -18,8 +16,8 @@ public final class Quickstart {
   public static void main(String[] arguments) {
     try (DimkeyClient client = DimkeyClient.connect(arguments[0])) {
       Dimension trees = client.createDimension("tree");
-      long[] ids = trees.getOrCreate(asList("oak", "elm", "oak")); // [1, 2, 1]
-      List<Object> known = trees.lookup(asList("elm", "yew")); // [2, null]
+      long[] ids = trees.getOrCreate(List.of("oak", "elm", "oak")); // [1, 2, 1]
+      List<Object> known = trees.lookup(List.of("elm", "yew")); // [2, null]
       List<Object> keys = trees.reverse(2); // [elm]
       System.out.println(Arrays.toString(ids) + " " + known + " " + keys);
 

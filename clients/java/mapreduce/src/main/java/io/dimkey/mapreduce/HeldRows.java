@@ -55,10 +55,12 @@ final class HeldRows<R extends Writable> implements AutoCloseable {
     this.facts = facts;
     this.output = output;
     this.handler = handler;
-    client = DimkeyClient.connect(settings.options);
+    client = DimkeyClient.connect(settings.options());
     BiConsumer<Held, Keyed> sink = (row, keyed) -> row.keyed = keyed;
     keyer =
-        create ? client.assignRows(settings.plan, sink) : client.lookupRows(settings.plan, sink);
+        create
+            ? client.assignRows(settings.plan(), sink)
+            : client.lookupRows(settings.plan(), sink);
     keyer.weigher(row -> row.bytes.length);
   }
 
@@ -97,7 +99,7 @@ final class HeldRows<R extends Writable> implements AutoCloseable {
       if (e.row() == 0) {
         throw new IOException(e.reason(), e);
       }
-      Object place = held.toArray(new Held[0])[(int) (e.row() - 1 - handled)].place;
+      Object place = held.toArray(Held[]::new)[(int) (e.row() - 1 - handled)].place;
       throw new IOException(place + ": " + e.reason());
     }
     for (; !held.isEmpty() && held.peek().keyed != null; handled++) {

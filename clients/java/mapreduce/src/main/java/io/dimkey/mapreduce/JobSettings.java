@@ -14,20 +14,9 @@ import org.apache.hadoop.util.ReflectionUtils;
  * What the submitter tells the tasks. It travels with the job's credentials, because it holds the
  * token and the private key, and a job's configuration is shown on web pages and kept in logs.
  */
-final class JobSettings implements Serializable {
-  private static final long serialVersionUID = 1L;
+record JobSettings(ClientOptions options, KeyPlan plan, boolean create) implements Serializable {
   private static final String FACTS = "dimkey.facts.class";
   private static final Text SECRET = new Text("dimkey.job");
-
-  final ClientOptions options;
-  final KeyPlan plan;
-  final boolean create;
-
-  JobSettings(ClientOptions options, KeyPlan plan, boolean create) {
-    this.options = options;
-    this.plan = plan;
-    this.create = create;
-  }
 
   void store(Job job, Class<? extends Facts<?, ?, ?>> facts) {
     job.getConfiguration().setClass(FACTS, facts, Facts.class);

@@ -41,13 +41,13 @@ public class LookupMapper<R extends Writable> extends Mapper<Object, R, Object, 
   public void run(Context task) throws IOException, InterruptedException {
     context = task;
     JobSettings settings = JobSettings.load(context);
-    plan = settings.plan;
+    plan = settings.plan();
     facts = JobSettings.newFacts(context);
     reducers = context.getNumReduceTasks();
     shuffles = reducers > 0;
     setup(context);
     try (HeldRows<R> rows =
-        new HeldRows<>(context, settings.create && !shuffles, facts, output, this::route)) {
+        new HeldRows<>(context, settings.create() && !shuffles, facts, output, this::route)) {
       while (context.nextKeyValue()) {
         rows.add(context.getCurrentValue(), new Place(context));
       }

@@ -18,6 +18,6 @@ final class Place {
 
   @Override
   public String toString() {
-    return (split instanceof FileSplit ? ((FileSplit) split).getPath() : split) + ", " + key;
+    return (split instanceof FileSplit file ? file.getPath() : split) + ", " + key;
   }
 }

@@ -83,8 +83,8 @@ final class PreviewJob {
     public void run(Context context) throws IOException, InterruptedException {
       JobSettings settings = JobSettings.load(context);
       Facts<R, Object, Object> facts = JobSettings.newFacts(context);
-      try (DimkeyClient client = DimkeyClient.connect(settings.options)) {
-        MissFinder finder = new MissFinder(client, settings.plan, missing::add);
+      try (DimkeyClient client = DimkeyClient.connect(settings.options())) {
+        MissFinder finder = new MissFinder(client, settings.plan(), missing::add);
         while (context.nextKeyValue()) {
           R row = context.getCurrentValue();
           try {

@@ -40,42 +40,30 @@ enum Carrier {
   }
 
   DataType carriedType(DataType type) {
-    switch (this) {
-      case TEXT:
-        return DataTypes.BinaryType;
-      case DATE:
-        return DataTypes.IntegerType;
-      case TIMESTAMP:
-        return DataTypes.LongType;
-      default:
-        return type;
-    }
+    return switch (this) {
+      case TEXT -> DataTypes.BinaryType;
+      case DATE -> DataTypes.IntegerType;
+      case TIMESTAMP -> DataTypes.LongType;
+      case LOCAL_TIME, PLAIN -> type;
+    };
   }
 
   Column pack(Column column) {
-    switch (this) {
-      case TEXT:
-        return column.cast(DataTypes.BinaryType);
-      case DATE:
-        return call_function("unix_date", column);
-      case TIMESTAMP:
-        return call_function("unix_micros", column);
-      default:
-        return column;
-    }
+    return switch (this) {
+      case TEXT -> column.cast(DataTypes.BinaryType);
+      case DATE -> call_function("unix_date", column);
+      case TIMESTAMP -> call_function("unix_micros", column);
+      case LOCAL_TIME, PLAIN -> column;
+    };
   }
 
   Column unpack(Column column, DataType type) {
-    switch (this) {
-      case TEXT:
-        return column.cast(type);
-      case DATE:
-        return call_function("date_from_unix_date", column);
-      case TIMESTAMP:
-        return call_function("timestamp_micros", column);
-      default:
-        return column;
-    }
+    return switch (this) {
+      case TEXT -> column.cast(type);
+      case DATE -> call_function("date_from_unix_date", column);
+      case TIMESTAMP -> call_function("timestamp_micros", column);
+      case LOCAL_TIME, PLAIN -> column;
+    };
   }
 
   /** A carried value as the client takes it. */
@@ -83,18 +71,13 @@ enum Carrier {
     if (carried == null) {
       return null;
     }
-    switch (this) {
-      case TEXT:
-        return new Utf8((byte[]) carried);
-      case DATE:
-        return LocalDate.ofEpochDay((Integer) carried);
-      case TIMESTAMP:
-        return Values.instantOf((Long) carried);
-      case LOCAL_TIME:
-        return DateTimeFormatter.ISO_LOCAL_DATE_TIME.format((LocalDateTime) carried);
-      default:
-        return carried;
-    }
+    return switch (this) {
+      case TEXT -> new Utf8((byte[]) carried);
+      case DATE -> LocalDate.ofEpochDay((Integer) carried);
+      case TIMESTAMP -> Values.instantOf((Long) carried);
+      case LOCAL_TIME -> DateTimeFormatter.ISO_LOCAL_DATE_TIME.format((LocalDateTime) carried);
+      case PLAIN -> carried;
+    };
   }
 
   /** A value from the client as a column of this type carries it. */
@@ -102,18 +85,13 @@ enum Carrier {
     if (value == null) {
       return null;
     }
-    switch (type) {
-      case TYPE_TEXT:
-      case TYPE_NOCASE:
-        return ((String) value).getBytes(StandardCharsets.UTF_8);
-      case TYPE_INT32:
-        return ((Long) value).intValue();
-      case TYPE_DATE:
-        return (int) ((LocalDate) value).toEpochDay();
-      case TYPE_TIMESTAMP:
-        return ((Instant) value).getEpochSecond() * 1_000_000 + ((Instant) value).getNano() / 1000;
-      default:
-        return value;
-    }
+    return switch (type) {
+      case TYPE_TEXT, TYPE_NOCASE -> ((String) value).getBytes(StandardCharsets.UTF_8);
+      case TYPE_INT32 -> ((Long) value).intValue();
+      case TYPE_DATE -> (int) ((LocalDate) value).toEpochDay();
+      case TYPE_TIMESTAMP ->
+          ((Instant) value).getEpochSecond() * 1_000_000 + ((Instant) value).getNano() / 1000;
+      default -> value;
+    };
   }
 }

@@ -6,9 +6,9 @@ import io.dimkey.DimkeyException;
 import io.dimkey.v1.ErrorCode;
 import io.dimkey.v1.TableKind;
 import io.dimkey.v1.TableSpec;
-import java.nio.file.Paths;
+import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.connector.catalog.Identifier;
@@ -36,28 +36,20 @@ public final class DimkeyCatalog implements TableCatalog {
   }
 
   private ClientOptions apply(String setting, String value) {
-    switch (setting) {
-      case "server":
-        return options;
-      case "store_id":
-        return options.storeId(value);
-      case "timeout":
-        return options.timeout(Duration.ofMillis((long) (Double.parseDouble(value) * 1000)));
-      case "tls":
-        return value.equalsIgnoreCase("false") ? options : options.tls();
-      case "tls_ca":
-        return options.tlsCa(Paths.get(value));
-      case "tls_cert":
-        return options.tlsCert(Paths.get(value));
-      case "tls_key":
-        return options.tlsKey(Paths.get(value));
-      case "token":
-        return options.token(value);
-      case "token_file":
-        return options.tokenFile(Paths.get(value));
-      default:
-        throw new IllegalArgumentException("the catalog " + name + " has no setting " + setting);
-    }
+    return switch (setting) {
+      case "server" -> options;
+      case "store_id" -> options.storeId(value);
+      case "timeout" ->
+          options.timeout(Duration.ofMillis((long) (Double.parseDouble(value) * 1000)));
+      case "tls" -> value.equalsIgnoreCase("false") ? options : options.tls();
+      case "tls_ca" -> options.tlsCa(Path.of(value));
+      case "tls_cert" -> options.tlsCert(Path.of(value));
+      case "tls_key" -> options.tlsKey(Path.of(value));
+      case "token" -> options.token(value);
+      case "token_file" -> options.tokenFile(Path.of(value));
+      default ->
+          throw new IllegalArgumentException("the catalog " + name + " has no setting " + setting);
+    };
   }
 
   /** The first store that answers is the catalog's for good. */
@@ -111,8 +103,7 @@ public final class DimkeyCatalog implements TableCatalog {
         TableSpec.newBuilder()
             .setName(identifier.name())
             .setForceUnique(Boolean.parseBoolean(given.get("force_unique")));
-    spec.getRowKeyBuilder()
-        .addAllColumns(Arrays.asList(given.get("row_key").trim().split(" *, *")));
+    spec.getRowKeyBuilder().addAllColumns(List.of(given.get("row_key").trim().split(" *, *")));
     for (StructField column : schema.fields()) {
       spec.addColumns(SparkTypes.fieldOf(column));
     }

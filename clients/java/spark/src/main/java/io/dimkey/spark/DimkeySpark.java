@@ -10,7 +10,6 @@ import io.dimkey.v1.DimensionPreview;
 import io.dimkey.v1.ErrorCode;
 import io.dimkey.v1.OnMiss;
 import io.dimkey.v1.Type;
-import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
@@ -105,13 +104,13 @@ public final class DimkeySpark {
     KeyPlan plan =
         client.plan(
             facts.isStreaming() ? keying : keying.fixNow(), column -> partType(facts, column));
-    plan.checkOutputs(Arrays.asList(facts.columns()));
+    plan.checkOutputs(List.of(facts.columns()));
     return plan;
   }
 
   /** Key rules never change, so a new part leaves room for wider integers. */
   private static Type partType(Dataset<?> facts, String column) {
-    int place = Frame.find(Arrays.asList(facts.columns()), column);
+    int place = Frame.find(List.of(facts.columns()), column);
     Type type = SparkTypes.fieldOf(facts.schema().fields()[place]).getType();
     return type == Type.TYPE_INT32 ? Type.TYPE_INT64 : type;
   }

@@ -25,8 +25,7 @@ final class InternalValues {
       return (int) column.getLong(row);
     } else if (type instanceof TimestampType) {
       return column.getLong(row);
-    } else if (type instanceof DecimalType) {
-      DecimalType decimal = (DecimalType) type;
+    } else if (type instanceof DecimalType decimal) {
       return Decimal.apply((BigDecimal) column.get(row), decimal.precision(), decimal.scale());
     }
     return column.get(row);
@@ -34,10 +33,10 @@ final class InternalValues {
 
   /** The result may share memory with the value. */
   static Object toClient(Object value, DataType type) {
-    if (value instanceof UTF8String) {
-      return new Utf8(((UTF8String) value).getBytes());
-    } else if (value instanceof Decimal) {
-      return ((Decimal) value).toJavaBigDecimal();
+    if (value instanceof UTF8String text) {
+      return new Utf8(text.getBytes());
+    } else if (value instanceof Decimal decimal) {
+      return decimal.toJavaBigDecimal();
     }
     return Carrier.of(type).toClient(value);
   }

@@ -25,7 +25,7 @@ final class PackedRows implements Serializable {
 
   /** For reading these columns from the packed rows of a Dataset with this schema. */
   PackedRows(StructType schema, List<String> columns) {
-    List<String> names = Arrays.asList(schema.fieldNames());
+    List<String> names = List.of(schema.fieldNames());
     places = columns.stream().mapToInt(column -> Frame.find(names, column)).toArray();
     carriers = new Carrier[places.length];
     Arrays.setAll(carriers, i -> Carrier.of(schema.fields()[places[i]].dataType()));
@@ -42,7 +42,7 @@ final class PackedRows implements Serializable {
 
   /** Only these columns, under these names. */
   static Dataset<Row> select(Dataset<?> rows, List<String> columns) {
-    List<String> names = Arrays.asList(rows.columns());
+    List<String> names = List.of(rows.columns());
     return byPosition(rows)
         .select(
             columns.stream()
@@ -86,7 +86,7 @@ final class PackedRows implements Serializable {
     long bytes = 0;
     for (int i = 0; i < row.length(); i++) {
       Object value = row.get(i);
-      bytes += 32 + (value instanceof byte[] ? ((byte[]) value).length : 0);
+      bytes += 32 + (value instanceof byte[] data ? data.length : 0);
     }
     return bytes;
   }

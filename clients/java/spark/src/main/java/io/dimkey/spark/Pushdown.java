@@ -9,7 +9,6 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.connector.expressions.Expression;
@@ -36,20 +35,28 @@ final class Pushdown
   private static final long FIRST_DAY = LocalDate.of(1, 1, 1).toEpochDay();
   private static final long LAST_DAY = LocalDate.of(9999, 12, 31).toEpochDay();
   private static final long MICROS_PER_DAY = 86_400_000_000L;
-  private static final Map<String, Comparison> COMPARISONS = new HashMap<>();
-
-  static {
-    COMPARISONS.put("=", Comparison.COMPARISON_EQUAL);
-    COMPARISONS.put("<>", Comparison.COMPARISON_NOT_EQUAL);
-    COMPARISONS.put("<", Comparison.COMPARISON_LESS);
-    COMPARISONS.put("<=", Comparison.COMPARISON_LESS_OR_EQUAL);
-    COMPARISONS.put(">", Comparison.COMPARISON_GREATER);
-    COMPARISONS.put(">=", Comparison.COMPARISON_GREATER_OR_EQUAL);
-    COMPARISONS.put("IN", Comparison.COMPARISON_IN);
-    COMPARISONS.put("STARTS_WITH", Comparison.COMPARISON_STARTS_WITH);
-    COMPARISONS.put("IS_NULL", Comparison.COMPARISON_IS_NULL);
-    COMPARISONS.put("IS_NOT_NULL", Comparison.COMPARISON_IS_NOT_NULL);
-  }
+  private static final Map<String, Comparison> COMPARISONS =
+      Map.of(
+          "=",
+          Comparison.COMPARISON_EQUAL,
+          "<>",
+          Comparison.COMPARISON_NOT_EQUAL,
+          "<",
+          Comparison.COMPARISON_LESS,
+          "<=",
+          Comparison.COMPARISON_LESS_OR_EQUAL,
+          ">",
+          Comparison.COMPARISON_GREATER,
+          ">=",
+          Comparison.COMPARISON_GREATER_OR_EQUAL,
+          "IN",
+          Comparison.COMPARISON_IN,
+          "STARTS_WITH",
+          Comparison.COMPARISON_STARTS_WITH,
+          "IS_NULL",
+          Comparison.COMPARISON_IS_NULL,
+          "IS_NOT_NULL",
+          Comparison.COMPARISON_IS_NOT_NULL);
 
   private final ClientOptions options;
   private final String table;
@@ -81,15 +88,18 @@ final class Pushdown
   private boolean push(Predicate predicate) {
     Comparison comparison = COMPARISONS.get(predicate.name());
     Expression[] sides = predicate.children();
-    if (comparison == null || sides.length > MAX_VALUES || !(sides[0] instanceof NamedReference)) {
+    if (comparison == null
+        || sides.length > MAX_VALUES
+        || !(sides[0] instanceof NamedReference column)) {
       return false;
     }
-    String field = ((NamedReference) sides[0]).fieldNames()[0];
+    String field = column.fieldNames()[0];
     DataType type = schema.apply(field).dataType();
     Object[] values = new Object[sides.length - 1];
     for (int i = 0; i < values.length; i++) {
-      Literal<?> literal = sides[i + 1] instanceof Literal ? (Literal<?>) sides[i + 1] : null;
-      if (literal == null || !literal.dataType().equals(type) || !fits(literal.value(), type)) {
+      if (!(sides[i + 1] instanceof Literal<?> literal)
+          || !literal.dataType().equals(type)
+          || !fits(literal.value(), type)) {
         return false;
       }
       values[i] = InternalValues.toClient(literal.value(), type);
@@ -100,14 +110,14 @@ final class Pushdown
 
   /** Whether a field could hold the value. The server refuses to compare with any other. */
   private static boolean fits(Object value, DataType type) {
-    if (value instanceof UTF8String) {
-      byte[] bytes = ((UTF8String) value).getBytes();
+    if (value instanceof UTF8String text) {
+      byte[] bytes = text.getBytes();
       return fits(bytes, type) && Arrays.equals(bytes, new String(bytes, UTF_8).getBytes(UTF_8));
-    } else if (value instanceof byte[]) {
-      return ((byte[]) value).length <= MAX_VALUE_BYTES;
-    } else if (value instanceof Double) {
+    } else if (value instanceof byte[] bytes) {
+      return bytes.length <= MAX_VALUE_BYTES;
+    } else if (value instanceof Double real) {
       // Spark's IN, unlike its =, may tell -0 from 0 and NaN from itself.
-      return (Double) value != 0 && !((Double) value).isNaN();
+      return real != 0 && !real.isNaN();
     } else if (value != null && type.equals(DataTypes.DateType)) {
       return FIRST_DAY <= (Integer) value && (Integer) value <= LAST_DAY;
     } else if (value != null && type.equals(DataTypes.TimestampType)) {
@@ -118,7 +128,7 @@ final class Pushdown
 
   @Override
   public Predicate[] pushedPredicates() {
-    return pushed.toArray(new Predicate[0]);
+    return pushed.toArray(Predicate[]::new);
   }
 
   @Override

@@ -64,7 +64,7 @@ public final class SparkMembers {
   private static <R> R upload(
       Dataset<?> rows, ClientOptions options, Loading loading, Upload<R> call) {
     DimkeySpark.requireBatch(rows, "a load needs");
-    List<String> names = loading.inputs(Arrays.asList(rows.columns()));
+    List<String> names = loading.inputs(List.of(rows.columns()));
     Dataset<Row> chosen = PackedRows.select(rows, names);
     List<Field> fields = new ArrayList<>();
     for (StructField column : rows.schema().fields()) {
@@ -119,17 +119,14 @@ public final class SparkMembers {
   }
 
   private static List<Object[]> collect(Dataset<?> keys) {
-    PackedRows reader = new PackedRows(keys.schema(), Arrays.asList(keys.columns()));
-    List<Object[]> rows = new ArrayList<>();
-    PackedRows.pack(keys).takeAsList(COLLECTED_ROWS).forEach(row -> rows.add(reader.read(row)));
-    return rows;
+    PackedRows reader = new PackedRows(keys.schema(), List.of(keys.columns()));
+    return PackedRows.pack(keys).takeAsList(COLLECTED_ROWS).stream().map(reader::read).toList();
   }
 
   private static List<Object> keysOf(List<Object[]> rows, int from, int to) {
-    List<Object> keys = new ArrayList<>();
-    rows.forEach(
-        row -> keys.add(to - from == 1 ? row[from] : Arrays.asList(row).subList(from, to)));
-    return keys;
+    return rows.stream()
+        .map(row -> to - from == 1 ? row[from] : Arrays.asList(row).subList(from, to))
+        .toList();
   }
 
   /** A dimension's members, versions or moved ranges, as one consistent partition. */

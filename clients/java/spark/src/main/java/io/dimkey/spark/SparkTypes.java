@@ -26,35 +26,25 @@ final class SparkTypes {
   }
 
   static DataType typeOf(Field field) {
-    switch (field.getType()) {
-      case TYPE_BYTES:
-        return DataTypes.BinaryType;
-      case TYPE_INT32:
-        return DataTypes.IntegerType;
-      case TYPE_INT64:
-        return DataTypes.LongType;
-      case TYPE_DATE:
-        return DataTypes.DateType;
-      case TYPE_TIMESTAMP:
-        return DataTypes.TimestampType;
-      case TYPE_FLOAT64:
-        return DataTypes.DoubleType;
-      case TYPE_DECIMAL:
-        return DataTypes.createDecimalType(field.getPrecision(), field.getScale());
-      case TYPE_BOOL:
-        return DataTypes.BooleanType;
-      default:
-        return DataTypes.StringType;
-    }
+    return switch (field.getType()) {
+      case TYPE_BYTES -> DataTypes.BinaryType;
+      case TYPE_INT32 -> DataTypes.IntegerType;
+      case TYPE_INT64 -> DataTypes.LongType;
+      case TYPE_DATE -> DataTypes.DateType;
+      case TYPE_TIMESTAMP -> DataTypes.TimestampType;
+      case TYPE_FLOAT64 -> DataTypes.DoubleType;
+      case TYPE_DECIMAL -> DataTypes.createDecimalType(field.getPrecision(), field.getScale());
+      case TYPE_BOOL -> DataTypes.BooleanType;
+      default -> DataTypes.StringType;
+    };
   }
 
   static Field fieldOf(StructField column) {
     Field field = Fields.of(column.name(), typeOf(column));
-    if (!(column.dataType() instanceof DecimalType)) {
-      return field;
+    if (column.dataType() instanceof DecimalType decimal) {
+      return field.toBuilder().setPrecision(decimal.precision()).setScale(decimal.scale()).build();
     }
-    DecimalType decimal = (DecimalType) column.dataType();
-    return field.toBuilder().setPrecision(decimal.precision()).setScale(decimal.scale()).build();
+    return field;
   }
 
   private static Type typeOf(StructField column) {
@@ -63,33 +53,21 @@ final class SparkTypes {
     } else if (column.dataType() instanceof DecimalType) {
       return Type.TYPE_DECIMAL;
     }
-    switch (column.dataType().typeName()) {
-      case "void":
-        return Type.TYPE_TEXT;
-      case "binary":
-        return Type.TYPE_BYTES;
-      case "byte":
-      case "short":
-      case "integer":
-        return Type.TYPE_INT32;
-      case "long":
-        return Type.TYPE_INT64;
-      case "date":
-        return Type.TYPE_DATE;
-      case "timestamp":
-      case "timestamp_ntz":
-        return Type.TYPE_TIMESTAMP;
-      case "float":
-      case "double":
-        return Type.TYPE_FLOAT64;
-      case "boolean":
-        return Type.TYPE_BOOL;
-      default:
-        throw new DimkeyException(
-            ErrorCode.ERROR_CODE_INVALID,
-            String.format(
-                "the column %s is of type %s, which dimkey does not have",
-                column.name(), column.dataType().simpleString()));
-    }
+    return switch (column.dataType().typeName()) {
+      case "void" -> Type.TYPE_TEXT;
+      case "binary" -> Type.TYPE_BYTES;
+      case "byte", "short", "integer" -> Type.TYPE_INT32;
+      case "long" -> Type.TYPE_INT64;
+      case "date" -> Type.TYPE_DATE;
+      case "timestamp", "timestamp_ntz" -> Type.TYPE_TIMESTAMP;
+      case "float", "double" -> Type.TYPE_FLOAT64;
+      case "boolean" -> Type.TYPE_BOOL;
+      default ->
+          throw new DimkeyException(
+              ErrorCode.ERROR_CODE_INVALID,
+              String.format(
+                  "the column %s is of type %s, which dimkey does not have",
+                  column.name(), column.dataType().simpleString()));
+    };
   }
 }

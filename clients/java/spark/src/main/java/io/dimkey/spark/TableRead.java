@@ -18,50 +18,20 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** A scan as Spark runs it, with a partition for each of the server's splits. */
-final class TableRead
+record TableRead(
+    ClientOptions options,
+    String table,
+    Scan scan,
+    StructType columns,
+    int splits,
+    String description)
     implements org.apache.spark.sql.connector.read.Scan, Batch, PartitionReaderFactory {
-  private static final long serialVersionUID = 1L;
 
-  private final ClientOptions options;
-  private final String table;
-  private final Scan scan;
-  private final StructType columns;
-  private final int splits;
-  private final String description;
-
-  private static final class Split implements InputPartition {
-    private static final long serialVersionUID = 1L;
-
-    private final Scan scan;
-
-    Split(Scan scan) {
-      this.scan = scan;
-    }
-  }
-
-  TableRead(
-      ClientOptions options,
-      String table,
-      Scan scan,
-      StructType columns,
-      int splits,
-      String description) {
-    this.options = options;
-    this.table = table;
-    this.scan = scan;
-    this.columns = columns;
-    this.splits = splits;
-    this.description = description;
-  }
+  private record Split(Scan scan) implements InputPartition {}
 
   @Override
   public StructType readSchema() {
     return columns;
-  }
-
-  @Override
-  public String description() {
-    return description;
   }
 
   @Override
@@ -85,7 +55,7 @@ final class TableRead
 
   @Override
   public PartitionReader<InternalRow> createReader(InputPartition partition) {
-    return new Reader(((Split) partition).scan);
+    return new Reader(((Split) partition).scan());
   }
 
   private final class Reader implements PartitionReader<InternalRow> {

@@ -60,7 +60,7 @@ final class TableWrite implements BatchWrite, DataWriterFactory {
     FrameCutter cutter =
         new FrameCutter(
             names, isRepeatable ? Tasks.connect(options).tables().get(name)::put : hold);
-    return new DataWriter<InternalRow>() {
+    return new DataWriter<>() {
       @Override
       public void write(InternalRow row) {
         Object[] values = new Object[types.length];

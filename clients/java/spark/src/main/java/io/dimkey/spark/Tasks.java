@@ -30,7 +30,7 @@ final class Tasks {
   /** Feeds the input to a stage that fills a queue, only as fast as Spark drains that queue. */
   static <I, O> Iterator<O> pull(
       Iterator<I> input, Consumer<I> stage, Runnable finish, Queue<O> output) {
-    return new Iterator<O>() {
+    return new Iterator<>() {
       private boolean finished;
 
       @Override

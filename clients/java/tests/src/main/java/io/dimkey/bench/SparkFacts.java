@@ -64,7 +64,8 @@ public final class SparkFacts {
           """
           INSERT INTO %s
           SELECT (SELECT coalesce(max(id), 0) FROM %1$s) + row_number() OVER (ORDER BY 1), key
-          FROM (SELECT key FROM seen WHERE dimension = %d) ANTI JOIN %1$s USING (key)"""
+          FROM (SELECT key FROM seen WHERE dimension = %d) ANTI JOIN %1$s USING (key)\
+          """
               .formatted(name, DIMENSIONS.indexOf(name)));
       Dataset<Row> members = spark.table(name).toDF(name + "_sk", name + "_key");
       keyed =

@@ -74,8 +74,8 @@ final class CsvFacts extends Configured implements Facts<Text, CsvOutputFormat.K
     line.set(row);
     for (int i = 0; i < settings.outputs.size(); i++) {
       Object value = keyed.get(i);
-      if (value instanceof Long && (Long) value >= 0) {
-        appendId((Long) value);
+      if (value instanceof Long id && id >= 0) {
+        appendId(id);
       } else {
         String text = value == null ? "" : dialect.quote(ValueText.of(value));
         byte[] field = ((char) dialect.delimiter + text).getBytes(UTF_8);

@@ -13,7 +13,6 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
-import org.apache.hadoop.io.IOUtils;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapreduce.RecordWriter;
 import org.apache.hadoop.mapreduce.TaskAttemptContext;
@@ -45,7 +44,7 @@ final class CsvOutputFormat extends FileOutputFormat<CsvOutputFormat.Kind, Text>
       all.write("place,cause,row\n".getBytes(UTF_8));
       for (FileStatus part : parts) {
         try (InputStream rows = files.open(part.getPath())) {
-          IOUtils.copyBytes(rows, all, configuration, false);
+          rows.transferTo(all);
         }
       }
     }

@@ -7,7 +7,6 @@ import java.nio.charset.MalformedInputException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.hadoop.io.Text;
 
@@ -121,10 +120,10 @@ final class LayoutFinder {
 
   private Layout findFirstRow() throws IOException {
     List<Dialect> all = options.dialects(delimiters);
-    List<Dialect> fitting = all.stream().filter(this::splitsMostRows).collect(Collectors.toList());
+    List<Dialect> fitting = all.stream().filter(this::splitsMostRows).toList();
     // Unlike the others, a tab is never part of the text in row after row.
     if (fitting.stream().anyMatch(dialect -> dialect.delimiter == '\t')) {
-      fitting.removeIf(dialect -> dialect.delimiter != '\t');
+      fitting = fitting.stream().filter(dialect -> dialect.delimiter == '\t').toList();
     }
     if (fitting.size() > 1) {
       throw refusal(
@@ -136,7 +135,7 @@ final class LayoutFinder {
     layout.names =
         IntStream.rangeClosed(1, widths.isEmpty() ? options.columns.size() : widths.get(0))
             .mapToObj(String::valueOf)
-            .collect(Collectors.toList());
+            .toList();
     return layout;
   }
 

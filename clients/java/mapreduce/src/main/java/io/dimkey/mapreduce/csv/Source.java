@@ -57,9 +57,8 @@ final class Source implements AutoCloseable {
   private static Charset readMark(InputStream bytes) throws IOException {
     for (Charset encoding : MARKED) {
       byte[] mark = markOf(encoding);
-      byte[] start = new byte[mark.length];
       bytes.mark(mark.length);
-      if (fill(bytes, start, 0) == mark.length && Arrays.equals(start, mark)) {
+      if (Arrays.equals(bytes.readNBytes(mark.length), mark)) {
         return encoding;
       }
       bytes.reset();
@@ -79,15 +78,7 @@ final class Source implements AutoCloseable {
 
   /** Reads until the buffer is full or the text has ended, and says how much it then holds. */
   int fill(byte[] buffer, int held) throws IOException {
-    return fill(text, buffer, held);
-  }
-
-  private static int fill(InputStream input, byte[] buffer, int held) throws IOException {
-    int length = held;
-    for (int read = 0; read >= 0 && length < buffer.length; length += Math.max(read, 0)) {
-      read = input.read(buffer, length, buffer.length - length);
-    }
-    return length;
+    return held + text.readNBytes(buffer, held, buffer.length - held);
   }
 
   @Override

@@ -6,8 +6,8 @@ import java.math.RoundingMode;
 import java.time.Instant;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
+import java.util.HexFormat;
 import java.util.Locale;
-import org.apache.hadoop.util.StringUtils;
 
 /** Writes attributes as the dimkey command does. */
 final class ValueText {
@@ -18,14 +18,14 @@ final class ValueText {
   private ValueText() {}
 
   static String of(Object value) {
-    if (value instanceof byte[]) {
-      return "\\x" + StringUtils.byteToHexString((byte[]) value);
-    } else if (value instanceof BigDecimal) {
-      return ((BigDecimal) value).toPlainString();
-    } else if (value instanceof Instant) {
-      return TIME.format((Instant) value);
+    if (value instanceof byte[] bytes) {
+      return "\\x" + HexFormat.of().formatHex(bytes);
+    } else if (value instanceof BigDecimal decimal) {
+      return decimal.toPlainString();
+    } else if (value instanceof Instant time) {
+      return TIME.format(time);
     }
-    return value instanceof Double ? ofReal((Double) value) : value.toString();
+    return value instanceof Double real ? ofReal(real) : value.toString();
   }
 
   /** C's %g, with as many digits as it takes to read the same number back. */

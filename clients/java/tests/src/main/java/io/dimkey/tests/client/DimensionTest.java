@@ -122,14 +122,13 @@ class DimensionTest extends WithServer {
     for (int seed = 0; seed < 8; seed++) {
       List<String> keys = new ArrayList<>(keys("k%d", 20_000));
       Collections.shuffle(keys, new Random(seed));
-      callers.add(
-          () -> {
-            List<Map.Entry<String, Long>> pairs = new ArrayList<>();
-            for (long id : shared.getOrCreate(keys)) {
-              pairs.add(Map.entry(keys.get(pairs.size()), id));
-            }
-            return pairs;
-          });
+      callers.add(() -> {
+        List<Map.Entry<String, Long>> pairs = new ArrayList<>();
+        for (long id : shared.getOrCreate(keys)) {
+          pairs.add(Map.entry(keys.get(pairs.size()), id));
+        }
+        return pairs;
+      });
     }
     ExecutorService threads = Executors.newCachedThreadPool();
     List<Map.Entry<String, Long>> all = new ArrayList<>();

@@ -2,7 +2,7 @@
 # Lints all Java, and tests the shaded client against real servers.
 set -euo pipefail
 source tests/lib/java.sh
-ensure_packages openssl procps
+ensure_packages libfaketime openssl procps
 ensure_java_jars
 [ -n "${ONLY:-}" ] || maven -Phbase spotless:check checkstyle:check
 

@@ -2,7 +2,7 @@
 # Tests dimkey-mapreduce.jar on Hadoop's local job runner, and with faults on YARN.
 set -euo pipefail
 source tests/lib/java.sh
-ensure_packages procps
+ensure_packages libfaketime procps
 ensure_java_jars
 
 jars=$DIMKEY_JAVA_JARS

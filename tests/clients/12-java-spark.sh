@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Tests dimkey-spark.jar through spark-submit, with two executor processes, on Spark 3.5 and 4.
+# Tests dimkey-spark.jar through spark-submit, with two executor processes, on Spark 3.5 with
+# Java 17, and on the latest Spark with Java 25.
 set -euo pipefail
 source tests/lib/java.sh
 source tests/lib/spark.sh
+ensure_packages libfaketime
 ensure_java_jars
 
 jars=$DIMKEY_JAVA_JARS

@@ -176,7 +176,7 @@ public final class DimkeyClient implements AutoCloseable {
     if (keying.hasMaxNew()) {
       throw DimkeyException.invalid("max-new needs the whole input first: use assign on a frame");
     }
-    return assignRows(createMissing(plan(keying, column -> Type.TYPE_TEXT)), sink);
+    return assignRows(createMissing(planStream(keying, column -> Type.TYPE_TEXT)), sink);
   }
 
   /** {@link #assign} for one task of a job. Checking max-new is the job's business. */
@@ -186,7 +186,7 @@ public final class DimkeyClient implements AutoCloseable {
 
   /** {@link #lookup} for rows that come one at a time. */
   public <T> RowKeyer<T> lookupRows(Keying keying, BiConsumer<? super T, Keyed> sink) {
-    return lookupRows(plan(keying.create(false), column -> Type.TYPE_TEXT), sink);
+    return lookupRows(planStream(keying.create(false), column -> Type.TYPE_TEXT), sink);
   }
 
   /** {@link #lookup} for one task of a job. */
@@ -196,9 +196,15 @@ public final class DimkeyClient implements AutoCloseable {
 
   /**
    * Binds a keying to its dimensions and changes nothing. Those that {@link Keying#create} allows
-   * to be missing are drafted with these types, and wait for {@link #createMissing}.
+   * to be missing are drafted with these types, and wait for {@link #createMissing}. The time "now"
+   * is read from the store here, once for the whole job.
    */
   public KeyPlan plan(Keying keying, Function<String, Type> typeOfColumn) {
+    return planStream(keying, typeOfColumn).withClockRead(connection);
+  }
+
+  /** As {@link #plan} for input that never ends: each {@link RowKeyer} reads "now" for itself. */
+  public KeyPlan planStream(Keying keying, Function<String, Type> typeOfColumn) {
     return planner.plan(keying, typeOfColumn);
   }
 

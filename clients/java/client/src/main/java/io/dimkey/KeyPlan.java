@@ -1,8 +1,11 @@
 package io.dimkey;
 
+import io.dimkey.v1.CatalogGrpc;
 import io.dimkey.v1.DimensionSpec;
 import io.dimkey.v1.Field;
 import io.dimkey.v1.KeyRequest;
+import io.dimkey.v1.NowReply;
+import io.dimkey.v1.NowRequest;
 import io.dimkey.v1.OnMiss;
 import io.dimkey.v1.Rows;
 import io.dimkey.v1.Type;
@@ -33,6 +36,15 @@ public final class KeyPlan implements Serializable {
   /** This plan, with another answer to a lookup's misses. */
   public KeyPlan onMiss(OnMiss value) {
     return new KeyPlan(keying.onMiss(value), targets);
+  }
+
+  /** This plan with the store's time in place of "now", so that all requests and retries agree. */
+  KeyPlan withClockRead(Connection connection) {
+    if (!keying.at.equalsIgnoreCase("now")) {
+      return this;
+    }
+    NowReply now = connection.call(CatalogGrpc.getNowMethod(), NowRequest.getDefaultInstance());
+    return new KeyPlan(keying.at(now.getText()), targets);
   }
 
   /** How many keys a row has. The first so many outputs are their ids. */
@@ -120,7 +132,7 @@ public final class KeyPlan implements Serializable {
   KeyRequest requestOf(Rows inputs, boolean create) {
     KeyRequest.Builder request =
         newRequest().setOnMiss(create ? OnMiss.ON_MISS_EMPTY : keying.onMiss);
-    targets.forEach(target -> request.addBatches(target.batchOf(inputs, create)));
+    targets.forEach(target -> request.addBatches(target.batchOf(inputs, keying.at, create)));
     return request.build();
   }
 }

@@ -12,6 +12,8 @@ import java.util.function.ToLongFunction;
  * are in flight, and hands each to the sink with its ids, in order, from inside {@link #add},
  * {@link #flush} or {@link #close}. For one thread; a client may have many.
  *
+ * <p>Unless its plan has fixed it, "now" is read at the first row, and at the first after a flush.
+ *
  * @param <T> whatever the caller wants back with the ids. It must not be changed meanwhile.
  */
 public final class RowKeyer<T> implements AutoCloseable {
@@ -27,6 +29,10 @@ public final class RowKeyer<T> implements AutoCloseable {
   private final KeyStream stream;
   private final List<KeyCounts> counts;
   private final Deque<RowBatch<T>> inFlight = new ArrayDeque<>();
+
+  /** The plan with the time of the rows since the last flush, or null before the first of them. */
+  private KeyPlan timed;
+
   private IdCache cache;
   private int batchRows;
   private ToLongFunction<? super T> weigher = row -> 0;
@@ -72,8 +78,11 @@ public final class RowKeyer<T> implements AutoCloseable {
   /** Takes a row, and a value for each of {@link Keying#inputs}. */
   public void add(T row, Object... values) {
     checkOpen();
+    if (timed == null) {
+      timed = plan.withClockRead(connection);
+    }
     if (filling == null) {
-      filling = new RowBatch<>(plan, inputNames, cache, batchRows);
+      filling = new RowBatch<>(timed, inputNames, cache, batchRows);
     }
     try {
       filling.add(row, values);
@@ -91,6 +100,7 @@ public final class RowKeyer<T> implements AutoCloseable {
   public void flush() {
     checkOpen();
     advance(0);
+    timed = null;
   }
 
   /** For each key, what became of the rows that the sink has had. */

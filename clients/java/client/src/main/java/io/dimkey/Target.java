@@ -117,7 +117,7 @@ final class Target implements Serializable {
   }
 
   /** The batch for some rows of the plan's inputs. */
-  KeyBatch batchOf(Rows inputs, boolean create) {
+  KeyBatch batchOf(Rows inputs, String at, boolean create) {
     List<Column> own = new ArrayList<>();
     for (int place : places) {
       own.add(inputs.getColumns(place));
@@ -127,7 +127,7 @@ final class Target implements Serializable {
       batch.setTimes(inputs.getColumns(timePlace));
     }
     returned.forEach(use -> batch.addAttributes(use.name()));
-    return batch.setAt(keying.at).setMember(keying.member).build();
+    return batch.setAt(at).setMember(keying.member).build();
   }
 
   /** The batch that only makes members, from rows of {@link #columns}. */

@@ -1,7 +1,6 @@
 package io.dimkey;
 
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 
 /**
  * The options that say when rows hold, which keying and loading share.
@@ -16,7 +15,7 @@ public abstract class TimedOptions<T extends TimedOptions<T>> extends Options<T>
 
   TimedOptions() {}
 
-  /** One time for all rows: text to be parsed, or "now". */
+  /** One time for all rows: text to be parsed, or "now" by the store's clock. */
   public T at(String time) {
     return with(copy -> copy.at = time);
   }
@@ -29,12 +28,5 @@ public abstract class TimedOptions<T extends TimedOptions<T>> extends Options<T>
   /** The column with each row's time. */
   public T atColumn(String column) {
     return with(copy -> copy.atColumn = column);
-  }
-
-  /**
-   * Replaces "now" by this machine's time, so that every task and attempt of a job has the same.
-   */
-  public T fixNow() {
-    return at.equalsIgnoreCase("now") ? at(Instant.now().truncatedTo(ChronoUnit.MICROS)) : at(at);
   }
 }

@@ -11,6 +11,7 @@ import io.dimkey.v1.ErrorCode;
 import io.dimkey.v1.OnMiss;
 import io.dimkey.v1.Type;
 import java.util.List;
+import java.util.function.Function;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -101,9 +102,8 @@ public final class DimkeySpark {
 
   private static KeyPlan plan(Dataset<?> facts, DimkeyClient client, Keying keying) {
     keying.inputs().forEach(column -> partType(facts, column));
-    KeyPlan plan =
-        client.plan(
-            facts.isStreaming() ? keying : keying.fixNow(), column -> partType(facts, column));
+    Function<String, Type> types = column -> partType(facts, column);
+    KeyPlan plan = facts.isStreaming() ? client.planStream(keying, types) : client.plan(keying, types);
     plan.checkOutputs(List.of(facts.columns()));
     return plan;
   }

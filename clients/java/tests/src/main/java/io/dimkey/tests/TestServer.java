@@ -12,17 +12,42 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** A real {@code $DIMKEY serve} on loopback, with a store of its own. */
 public final class TestServer implements AutoCloseable {
   private final Path data;
   private final List<String> flags;
+  private final Map<String, String> environment;
   private String address = "127.0.0.1:0";
   private Path store;
   private Process process;
 
   public TestServer(Path data, String... flags) {
+    this(data, Map.of(), flags);
+  }
+
+  /** A server with the least memory that it may have. */
+  public static TestServer smallest(Path data) {
+    return new TestServer(data, "--memory=32M");
+  }
+
+  /** A server whose clock is an hour ahead of this machine's. It needs Debian's libfaketime. */
+  public static TestServer anHourAhead(Path data) {
+    return new TestServer(
+        data,
+        Map.of(
+            "LD_PRELOAD",
+            "/usr/$LIB/faketime/libfaketimeMT.so.1",
+            "FAKETIME",
+            "+1h",
+            "FAKETIME_DONT_FAKE_MONOTONIC",
+            "1"));
+  }
+
+  private TestServer(Path data, Map<String, String> environment, String... flags) {
     this.data = data;
+    this.environment = environment;
     store = data.resolve("store");
     this.flags = List.of(flags);
     start();
@@ -43,7 +68,9 @@ public final class TestServer implements AutoCloseable {
     command.addAll(flags);
     try {
       Path log = Files.createDirectories(data).resolve("server.log");
-      process = new ProcessBuilder(command).redirectError(log.toFile()).start();
+      ProcessBuilder builder = new ProcessBuilder(command).redirectError(log.toFile());
+      builder.environment().putAll(environment);
+      process = builder.start();
       Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
       String line =
           new BufferedReader(new InputStreamReader(process.getInputStream(), UTF_8)).readLine();

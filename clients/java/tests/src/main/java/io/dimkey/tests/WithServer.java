@@ -12,9 +12,13 @@ public abstract class WithServer {
   protected TestServer server;
   protected DimkeyClient client;
 
+  protected TestServer newServer(Path data) {
+    return new TestServer(data);
+  }
+
   @BeforeEach
   void startServer() {
-    server = new TestServer(folder.resolve("server"));
+    server = newServer(folder.resolve("server"));
     client = server.connect();
   }
 

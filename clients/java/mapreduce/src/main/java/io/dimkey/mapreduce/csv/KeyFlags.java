@@ -111,7 +111,7 @@ final class KeyFlags {
   }
 
   private Keying withHistory(Keying plain) {
-    Keying keying = plain.at(at).atColumn(atColumn).member(member).fixNow();
+    Keying keying = plain.at(at).atColumn(atColumn).member(member);
     for (String text : attributes) {
       Matcher flag = match("--attr", "[OUT:]DIM.NAME", "(.+)\\.(\\w+)", text);
       keying = keying.attr(flag.group(1), flag.group(2));

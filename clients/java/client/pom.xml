@@ -90,12 +90,15 @@
             </excludes>
           </artifactSet>
           <filters combine.children="append">
-            <!-- Native code cannot be relocated. Netty then uses NIO and the JDK's TLS. -->
+            <!-- Native code cannot be relocated. Netty then uses NIO and the JDK's TLS. The
+                 classes that would look for it go too, since Java warns of the mere attempt. -->
             <filter>
               <artifact>io.grpc:grpc-netty-shaded</artifact>
               <excludes>
                 <exclude>META-INF/native/**</exclude>
                 <exclude>META-INF/native-image/**</exclude>
+                <exclude>**/netty/channel/epoll/**</exclude>
+                <exclude>**/netty/internal/tcnative/**</exclude>
               </excludes>
             </filter>
           </filters>

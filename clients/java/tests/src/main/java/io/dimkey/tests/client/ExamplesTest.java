@@ -7,6 +7,7 @@ import io.dimkey.examples.History;
 import io.dimkey.examples.Quickstart;
 import io.dimkey.tests.Manual;
 import io.dimkey.tests.Programs;
+import io.dimkey.tests.TestServer;
 import io.dimkey.tests.WithServer;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,6 +27,23 @@ class ExamplesTest extends WithServer {
     assertEquals(
         "[1, 2, 1] [2, null] [elm]\norder 17 -> 3\norder 18 -> 1\n", run(Quickstart::main));
     assertEquals("[ann, 2024-07-15, 1, small]\n", run(History::main));
+  }
+
+  @Test
+  void theClientDrawsNoWarningFromJava() throws IOException {
+    String jars = System.getenv("DIMKEY_JAVA_JARS");
+    String classPath = jars + "/dimkey-client.jar:" + jars + "/dimkey-examples.jar";
+    try (TestServer secured = TestServer.secured(folder)) {
+      ProcessBuilder java =
+          new ProcessBuilder(
+              "java", "-cp", classPath, Quickstart.class.getName(), secured.address());
+      java.environment().put("DIMKEY_TLS_CA", folder + "/ca.pem");
+      java.environment().put("DIMKEY_TLS_CERT", folder + "/client-me.pem");
+      java.environment().put("DIMKEY_TLS_KEY", folder + "/client-me.key");
+      java.environment().put("DIMKEY_TOKEN_FILE", folder + "/token");
+      Programs.Outcome outcome = Programs.run(java);
+      assertEquals(List.of(0, ""), List.of(outcome.status(), outcome.err()));
+    }
   }
 
   @Test

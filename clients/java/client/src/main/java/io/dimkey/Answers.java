@@ -71,6 +71,7 @@ final class Answers {
   static Frame fetch(
       Connection connection, KeyPlan plan, boolean create, int rows, IntFunction<Frame> pack) {
     Answers answers = new Answers(plan, newCounts(plan), rows);
+    Batching batching = plan.batching();
     try (KeyStream stream = new KeyStream(connection, create)) {
       for (int packed = 0; packed < rows; ) {
         Frame piece;
@@ -84,7 +85,7 @@ final class Answers {
           if (stream.isFull()) {
             answers.receive(stream);
           }
-          to = piece.batchEnd(from, plan.batchRows());
+          to = batching.end(piece, from);
           stream.send(plan.requestOf(piece.toWire(from, to), create));
         }
         packed += piece.size();

@@ -57,7 +57,7 @@ final class Connection implements AutoCloseable {
           // By default Netty hands the system 64 KiB at a time, and the server wakes for each.
           .withOption(
               ChannelOption.WRITE_BUFFER_WATER_MARK,
-              new WriteBufferWaterMark(Frame.BATCH_BYTES, 2 * Frame.BATCH_BYTES))
+              new WriteBufferWaterMark(Batching.MAX_BYTES, 2 * Batching.MAX_BYTES))
           .flowControlWindow(FLOW_WINDOW_BYTES)
           .directExecutor()
           .disableRetry()

@@ -3,6 +3,7 @@ package io.dimkey;
 import io.dimkey.v1.DimensionSpec;
 import io.dimkey.v1.EraseReply;
 import io.dimkey.v1.EraseRequest;
+import io.dimkey.v1.ErrorCode;
 import io.dimkey.v1.ExportForm;
 import io.dimkey.v1.ExportReply;
 import io.dimkey.v1.ExportRequest;
@@ -14,6 +15,7 @@ import io.dimkey.v1.RenameReply;
 import io.dimkey.v1.RenameRequest;
 import io.dimkey.v1.ReverseReply;
 import io.dimkey.v1.ReverseRequest;
+import io.dimkey.v1.Rows;
 import io.dimkey.v1.TransferGrpc;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -85,7 +87,7 @@ public final class Dimension {
       return Answers.fetch(connection, plan, create, frameOf(keys)).column(0);
     }
     IntFunction<Frame> pack =
-        from -> frameOf(keys.subList(from, from + Math.min(Frame.BATCH_ROWS, keys.size() - from)));
+        from -> frameOf(keys.subList(from, from + Math.min(Batching.MAX_ROWS, keys.size() - from)));
     return Answers.fetch(connection, plan, create, keys.size(), pack).column(0);
   }
 
@@ -162,13 +164,42 @@ public final class Dimension {
     return connection.upload(HistoryGrpc.getRenameMethod(), List.of(request));
   }
 
-  /** Removes the keys and attributes of up to 100,000 members for good, and retires their ids. */
+  /**
+   * Removes members' keys and attributes for good, and retires their ids. It is all or nothing,
+   * unless the server refuses so much at once: then the keys go in several requests.
+   */
   public EraseReply erase(List<?> keys) {
+    Frame frame = frameOf(keys);
+    try {
+      return erase(frame.toWire(0, frame.size()));
+    } catch (DimkeyException e) {
+      if (e.code() != ErrorCode.ERROR_CODE_TOO_LARGE || e.row() > 0) {
+        throw e;
+      }
+      return eraseInBatches(frame);
+    }
+  }
+
+  private EraseReply eraseInBatches(Frame keys) {
+    EraseReply.Builder total = EraseReply.newBuilder();
+    Batching.of(parts.size())
+        .send(
+            keys,
+            batch -> {
+              EraseReply reply = erase(batch);
+              total.setMembers(total.getMembers() + reply.getMembers());
+              total.setIds(total.getIds() + reply.getIds());
+              total.setUnknown(total.getUnknown() + reply.getUnknown());
+            });
+    return total.build();
+  }
+
+  private EraseReply erase(Rows keys) {
     EraseRequest request =
         EraseRequest.newBuilder()
             .setDimension(name())
             .setDimensionId(description.getId())
-            .addAllParts(frameOf(keys).toWire(0, keys.size()).getColumnsList())
+            .addAllParts(keys.getColumnsList())
             .setRequestId(RequestIds.next())
             .build();
     return connection.upload(HistoryGrpc.getEraseMethod(), List.of(request));

@@ -232,7 +232,7 @@ public final class DimkeyClient implements AutoCloseable {
   private static Iterable<KeyRequest> requestsOf(KeyPlan plan, Frame facts) {
     Frame inputs = facts.select(plan.keying.inputs());
     return Iterables.transform(
-        inputs.batches(plan.batchRows()), rows -> plan.requestOf(rows, true));
+        plan.batching().forUpload().cut(inputs), rows -> plan.requestOf(rows, true));
   }
 
   List<DimensionPreview> preview(KeyPlan plan, Iterable<KeyRequest> keys, boolean nearMatches) {

@@ -14,11 +14,6 @@ import java.util.stream.IntStream;
 
 /** Named columns of equal length. Immutable. Names are matched without regard to case. */
 public final class Frame {
-  /** The size of one request: large enough to hide a message's cost, small enough to pipeline. */
-  static final int BATCH_ROWS = 16_384;
-
-  static final int BATCH_BYTES = 1 << 20;
-
   private final List<String> names;
   private final List<Values> columns;
 
@@ -146,35 +141,6 @@ public final class Frame {
       }
     }
     return -1;
-  }
-
-  /** The row after the last one of the request that starts at {@code from}. */
-  int batchEnd(int from, int maxRows) {
-    int rows = Math.min(maxRows, size() - from);
-    while (rows > 1 && wireBytes(from, from + rows) > BATCH_BYTES) {
-      rows /= 2;
-    }
-    return from + rows;
-  }
-
-  private long wireBytes(int from, int to) {
-    long bytes = 0;
-    for (Values column : columns) {
-      bytes += column.wireBytes(from, to);
-    }
-    return bytes;
-  }
-
-  /** The frame cut into requests. There is always one, if only an empty one. */
-  List<Rows> batches(int maxRows) {
-    List<Rows> batches = new ArrayList<>();
-    int from = 0;
-    do {
-      int to = batchEnd(from, maxRows);
-      batches.add(toWire(from, to));
-      from = to;
-    } while (from < size());
-    return batches;
   }
 
   Rows toWire(int from, int to) {

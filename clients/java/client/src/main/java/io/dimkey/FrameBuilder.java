@@ -8,10 +8,16 @@ import java.util.List;
 public final class FrameBuilder {
   private final List<String> names;
   private final ValuesBuilder[] columns;
+  private final Batching batching;
   private int size;
 
   public FrameBuilder(List<String> names, int expectedRows) {
+    this(names, expectedRows, Batching.of(names.size()));
+  }
+
+  FrameBuilder(List<String> names, int expectedRows, Batching batching) {
     this.names = names;
+    this.batching = batching;
     columns = new ValuesBuilder[names.size()];
     Arrays.setAll(columns, i -> new ValuesBuilder(expectedRows));
   }
@@ -51,11 +57,11 @@ public final class FrameBuilder {
 
   /** Whether it holds as much as one request should. */
   public boolean isFull() {
-    long bytes = 0;
-    for (ValuesBuilder column : columns) {
-      bytes += column.wireBytes();
-    }
-    return size >= Frame.BATCH_ROWS || bytes >= Frame.BATCH_BYTES;
+    return batching.isFull(this);
+  }
+
+  long wireBytes(int column) {
+    return columns[column].wireBytes();
   }
 
   /** The frame. The builder must not be used again. */

@@ -120,8 +120,11 @@ public final class KeyPlan implements Serializable {
         .toList();
   }
 
-  int batchRows() {
-    return Math.min(Frame.BATCH_ROWS, MAX_KEYS_IN_MESSAGE / Math.max(targets.size(), 1));
+  /** For frames of the keying's inputs. A column travels once for each key that uses it. */
+  Batching batching() {
+    return Batching.of(
+        targets.stream().flatMapToInt(Target::sentPlaces).toArray(),
+        Math.min(Batching.MAX_ROWS, MAX_KEYS_IN_MESSAGE / Math.max(targets.size(), 1)));
   }
 
   /** A request that has no keys yet. */

@@ -117,11 +117,18 @@ final class Loader {
   }
 
   private <Q> Iterable<Q> stream(Q first, Function<Rows, Q> middle, Q last) {
+    Batching batching = Batching.of(sentPlaces(), Batching.MAX_ROWS).forUpload();
     Iterable<Rows> batches =
-        Iterables.concat(
-            Iterables.transform(frames, frame -> frame.select(inputs).batches(Frame.BATCH_ROWS)));
+        Iterables.concat(Iterables.transform(frames, frame -> batching.cut(frame.select(inputs))));
     return Iterables.concat(
         List.of(first), Iterables.transform(batches, middle::apply), List.of(last));
+  }
+
+  /** A column that an option names travels once for each use. Any other is one attribute. */
+  private int[] sentPlaces() {
+    List<String> sent = loading.namedColumns();
+    inputs.stream().filter(column -> Frame.indexOf(sent, column) < 0).toList().forEach(sent::add);
+    return sent.stream().mapToInt(column -> Frame.find(inputs, column)).toArray();
   }
 
   private Observations observations(Rows rows) {

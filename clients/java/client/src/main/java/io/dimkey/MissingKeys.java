@@ -15,13 +15,13 @@ public final class MissingKeys {
   /** Says what creating these keys would do. A retry reads them again from the start. */
   public static List<DimensionPreview> preview(
       DimkeyClient client, KeyPlan plan, Iterable<byte[]> keys, boolean nearMatches) {
-    return client.preview(plan, () -> new Requests(plan, keys.iterator()), nearMatches);
+    return client.preview(plan, () -> new Requests(plan, keys.iterator(), true), nearMatches);
   }
 
   /** Creates the keys in batches, and says how many of them nobody else had created first. */
   public static long create(DimkeyClient client, KeyPlan plan, Iterator<byte[]> keys) {
     KeyCounts counts = new KeyCounts();
-    Iterator<KeyRequest> requests = new Requests(plan, keys);
+    Iterator<KeyRequest> requests = new Requests(plan, keys, false);
     try (KeyStream stream = new KeyStream(client.connection, true)) {
       while (requests.hasNext() || !stream.isIdle()) {
         while (requests.hasNext() && !stream.isFull()) {
@@ -40,10 +40,12 @@ public final class MissingKeys {
   private static final class Requests extends AbstractIterator<KeyRequest> {
     private final KeyPlan plan;
     private final Iterator<byte[]> keys;
+    private final boolean isUpload;
     private final TreeMap<Integer, FrameBuilder> filling = new TreeMap<>();
 
-    Requests(KeyPlan plan, Iterator<byte[]> keys) {
+    Requests(KeyPlan plan, Iterator<byte[]> keys, boolean isUpload) {
       this.plan = plan;
+      this.isUpload = isUpload;
       this.keys = keys;
       for (int target = 0; target < plan.keyCount(); target++) {
         startBatch(target);
@@ -66,7 +68,10 @@ public final class MissingKeys {
     }
 
     private void startBatch(int target) {
-      filling.put(target, new FrameBuilder(plan.targets.get(target).columns, 1024));
+      List<String> columns = plan.targets.get(target).columns;
+      Batching batching = Batching.of(columns.size());
+      filling.put(
+          target, new FrameBuilder(columns, 1024, isUpload ? batching.forUpload() : batching));
     }
 
     private KeyRequest requestOf(int target, Frame parts) {

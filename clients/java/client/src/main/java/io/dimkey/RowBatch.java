@@ -23,7 +23,7 @@ final class RowBatch<T> {
   RowBatch(KeyPlan plan, List<String> inputNames, IdCache cache, int expectedRows) {
     this.plan = plan;
     this.cache = cache;
-    inputs = new FrameBuilder(inputNames, expectedRows);
+    inputs = new FrameBuilder(inputNames, expectedRows, plan.batching());
     cacheGeneration = cache == null ? 0 : cache.generation();
   }
 

@@ -65,7 +65,7 @@ public final class RowKeyer<T> implements AutoCloseable {
 
   /** Holds back at most so many rows. The default is 16,384. */
   public RowKeyer<T> buffer(int rows) {
-    batchRows = Math.max(1, Math.min(rows / BATCHES_HELD, plan.batchRows()));
+    batchRows = Math.max(1, Math.min(rows / BATCHES_HELD, plan.batching().maxRows()));
     return this;
   }
 

@@ -73,7 +73,7 @@ public final class Table {
         Iterables.concat(
             List.of(first.build()),
             Iterables.transform(
-                rows.batches(Frame.BATCH_ROWS),
+                Batching.of(rows.names().size()).forUpload().cut(rows),
                 batch ->
                     LoadTableRequest.newBuilder().addAllColumns(batch.getColumnsList()).build()),
             List.of(LoadTableRequest.newBuilder().setLast(true).build()));
@@ -138,7 +138,8 @@ public final class Table {
   /** As {@link #get(Frame)}, with the fields, versions and time that the scan chooses. */
   public Frame get(Frame keys, Scan what) {
     FrameBuilder found = null;
-    for (Rows batch : inKeyOrder(keys).batches(Frame.BATCH_ROWS)) {
+    Frame parts = inKeyOrder(keys);
+    for (Rows batch : Batching.of(parts.names().size()).cut(parts)) {
       GetRequest.Builder request = GetRequest.newBuilder().setTable(name());
       request.addAllKeys(batch.getColumnsList()).setOptions(what.toReadOptions());
       Download<ScanReply> rows =
@@ -217,14 +218,6 @@ public final class Table {
   }
 
   private static void inBatches(Frame rows, Consumer<Rows> write) {
-    for (int done = 0; done < rows.size(); ) {
-      int end = rows.batchEnd(done, Frame.BATCH_ROWS);
-      try {
-        write.accept(rows.toWire(done, end));
-      } catch (DimkeyException e) {
-        throw e.after(done);
-      }
-      done = end;
-    }
+    Batching.of(rows.names().size()).send(rows, write);
   }
 }

@@ -9,6 +9,7 @@ import io.dimkey.v1.Rows;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** One key of a {@link KeyPlan}, bound to its dimension. */
 final class Target implements Serializable {
@@ -114,6 +115,12 @@ final class Target implements Serializable {
       values[i] = inputs[places[i]];
     }
     return new Key(values);
+  }
+
+  /** The places of the inputs that {@link #batchOf} may send. */
+  IntStream sentPlaces() {
+    IntStream time = timePlace < 0 ? IntStream.empty() : IntStream.of(timePlace);
+    return IntStream.concat(IntStream.of(places), time);
   }
 
   /** The batch for some rows of the plan's inputs. */

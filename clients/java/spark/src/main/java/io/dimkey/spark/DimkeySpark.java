@@ -103,7 +103,8 @@ public final class DimkeySpark {
   private static KeyPlan plan(Dataset<?> facts, DimkeyClient client, Keying keying) {
     keying.inputs().forEach(column -> partType(facts, column));
     Function<String, Type> types = column -> partType(facts, column);
-    KeyPlan plan = facts.isStreaming() ? client.planStream(keying, types) : client.plan(keying, types);
+    KeyPlan plan =
+        facts.isStreaming() ? client.planStream(keying, types) : client.plan(keying, types);
     plan.checkOutputs(List.of(facts.columns()));
     return plan;
   }

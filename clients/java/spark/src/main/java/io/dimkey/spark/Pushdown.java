@@ -32,6 +32,13 @@ final class Pushdown
     implements SupportsPushDownV2Filters, SupportsPushDownRequiredColumns, SupportsPushDownLimit {
   private static final int MAX_VALUES = 2000;
   private static final int MAX_VALUE_BYTES = 1024;
+
+  // Conditions share a weight, so that a scan fits the smallest server: their bytes, and so much
+  // more for each one and for each of its values.
+  private static final int MAX_WEIGHT = 1 << 20;
+  private static final int CONDITION_WEIGHT = 1024;
+  private static final int VALUE_WEIGHT = 256;
+
   private static final long FIRST_DAY = LocalDate.of(1, 1, 1).toEpochDay();
   private static final long LAST_DAY = LocalDate.of(9999, 12, 31).toEpochDay();
   private static final long MICROS_PER_DAY = 86_400_000_000L;
@@ -65,6 +72,7 @@ final class Pushdown
   private final List<Predicate> pushed = new ArrayList<>();
   private StructType columns;
   private Scan scan = Scan.all().exactText();
+  private int pushedWeight;
   private String limitText = "";
 
   Pushdown(
@@ -104,8 +112,20 @@ final class Pushdown
       }
       values[i] = InternalValues.toClient(literal.value(), type);
     }
+    int weight = CONDITION_WEIGHT + Arrays.stream(values).mapToInt(Pushdown::weigh).sum();
+    if (pushedWeight + weight > MAX_WEIGHT) {
+      return false;
+    }
+    pushedWeight += weight;
     scan = scan.where(field, comparison, values);
     return pushed.add(predicate);
+  }
+
+  private static int weigh(Object value) {
+    if (value instanceof byte[] bytes) {
+      return VALUE_WEIGHT + bytes.length;
+    }
+    return VALUE_WEIGHT + value.toString().getBytes(UTF_8).length;
   }
 
   /** Whether a field could hold the value. The server refuses to compare with any other. */

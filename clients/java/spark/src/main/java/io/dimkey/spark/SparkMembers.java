@@ -35,8 +35,8 @@ import org.apache.spark.storage.StorageLevel;
  * from the driver, so that the server checks the whole input before it applies any of it.
  */
 public final class SparkMembers {
-  /** One more than the server takes in a rename or an erase, so that it refuses the excess. */
-  private static final int COLLECTED_ROWS = 100_001;
+  /** One more than the server takes in a rename, so that it refuses the excess. */
+  private static final int RENAMED_ROWS = 100_001;
 
   private interface Upload<R> {
     R send(DimkeyClient client, List<Field> fields, Iterable<Frame> frames);
@@ -101,7 +101,7 @@ public final class SparkMembers {
    * Gives up to 100,000 members other keys. The columns are the old key's parts, then the new's.
    */
   public static RenameReply rename(Dataset<?> keys, ClientOptions options, String dimension) {
-    List<Object[]> rows = collect(keys);
+    List<Object[]> rows = collect(keys.limit(RENAMED_ROWS));
     int parts = keys.columns().length / 2;
     try (DimkeyClient client = DimkeyClient.connect(options)) {
       return client
@@ -110,7 +110,7 @@ public final class SparkMembers {
     }
   }
 
-  /** Erases up to 100,000 members for good. The columns are the key's parts. */
+  /** Erases members for good. The columns are the key's parts. */
   public static EraseReply erase(Dataset<?> keys, ClientOptions options, String dimension) {
     List<Object[]> rows = collect(keys);
     try (DimkeyClient client = DimkeyClient.connect(options)) {
@@ -120,7 +120,7 @@ public final class SparkMembers {
 
   private static List<Object[]> collect(Dataset<?> keys) {
     PackedRows reader = new PackedRows(keys.schema(), List.of(keys.columns()));
-    return PackedRows.pack(keys).takeAsList(COLLECTED_ROWS).stream().map(reader::read).toList();
+    return PackedRows.pack(keys).collectAsList().stream().map(reader::read).toList();
   }
 
   private static List<Object> keysOf(List<Object[]> rows, int from, int to) {

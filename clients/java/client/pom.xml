@@ -44,7 +44,7 @@
       <plugin>
         <groupId>io.github.ascopes</groupId>
         <artifactId>protobuf-maven-plugin</artifactId>
-        <version>5.1.12</version>
+        <version>5.1.14</version>
         <executions>
           <execution>
             <goals><goal>generate</goal></goals>

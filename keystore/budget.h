@@ -31,6 +31,11 @@ static inline size_t dk_budget_sort_bytes(const dk_budget *budget) {
   return DK_MIN(budget->total_bytes / 8, 2048 * DK_MIB);
 }
 
+/* Of the records that one commit of a large mutation rewrites. They are copied about four times. */
+static inline size_t dk_budget_step_bytes(const dk_budget *budget) {
+  return budget->total_bytes / 32;
+}
+
 /* LevelDB holds up to two for each database. */
 static inline size_t dk_budget_write_buffer_bytes(const dk_budget *budget, size_t wanted) {
   return DK_MIN(budget->total_bytes / 64, wanted);
@@ -40,8 +45,20 @@ static inline size_t dk_budget_write_buffer_bytes(const dk_budget *budget, size_
 typedef struct {
   dk_keystore *keystore;
   size_t bytes;
+  size_t refused_bytes; /* what the call would hold in all, once that is more than it may */
 } dk_claim;
 
 /* Raises the claim to `bytes` in all. */
 dk_status dk_claim_raise(dk_claim *claim, size_t bytes, dk_error *error);
+/* The same for an input that is still arriving. One that is too large does not fail yet, since only
+ * its end shows how much it needs: the claim `is_refused`, and the caller drops what it collected,
+ * goes on counting, and calls dk_claim_check at the end. */
+dk_status dk_claim_raise_or_count(dk_claim *claim, size_t bytes, dk_error *error);
+/* Fails if the claim was refused, and names a budget that would have held it. */
+dk_status dk_claim_check(const dk_claim *claim, dk_error *error);
+
+static inline bool dk_claim_is_refused(const dk_claim *claim) {
+  return claim->refused_bytes > 0;
+}
+
 void dk_claim_release(dk_claim *claim);

@@ -22,6 +22,10 @@ dk_answer *dk_answer_new(const dk_outgoing *batch) {
   return answer;
 }
 
+static dk_status refuse_mismatch(dk_error *error) {
+  return dk_fail(error, DK_IO, "the server's reply does not match the request");
+}
+
 static void append_presence(dk_answer *answer, dk_column *all, const dk_column *more) {
   if (all->present == nullptr) {
     const size_t size = dk_bitmap_bytes(answer->batch_rows);
@@ -40,7 +44,8 @@ static void append_presence(dk_answer *answer, dk_column *all, const dk_column *
 static dk_status append_ids(dk_answer *answer, dk_ids *item, const Dimkey__V1__KeyResult *result,
                             size_t end_row, dk_error *error) {
   dk_column more;
-  DK_TRY(dk_column_from_wire(result->ids, dk_owned_arena(answer), &more, error));
+  DK_AUTO_ARENA arena = {};
+  DK_TRY(dk_column_from_wire(result->ids, &arena, &more, error));
   if (more.rows > end_row - item->ids.rows || (more.rows > 0 && more.type != DK_INT64)) {
     return dk_fail(error, DK_IO, "the server's ids do not match the keys sent");
   }
@@ -71,18 +76,34 @@ static dk_status append_attributes(dk_rows_builder *all, const dk_ids *item,
   return DK_OK;
 }
 
-static void append_rejects(dk_answer *answer, const Dimkey__V1__KeyReply *reply, size_t first_row) {
-  for (size_t i = 0; i < reply->n_rejects; i++) {
-    dk_rejected_row *reject = DK_BUFFER_PUSH(&answer->rejects, dk_rejected_row);
-    *reject = dk_rejected_row_from_wire(reply->rejects[i]);
-    reject->row += first_row;
-    reject->message = dk_arena_copy_string(dk_owned_arena(answer), reject->message);
+/* A reject comes with its rows, and again at the end of its request. */
+static dk_status append_rejects(dk_answer *answer, Dimkey__V1__Error *const *rejects, size_t count,
+                                dk_row_span request, dk_error *error) {
+  for (size_t i = 0; i < count; i++) {
+    dk_rejected_row reject = dk_rejected_row_from_wire(rejects[i]);
+    if (reject.row < 1 || reject.row > request.rows) {
+      return refuse_mismatch(error);
+    }
+    reject.row += request.first;
+    if (reject.row <= answer->last_reject) {
+      continue;
+    }
+    if (reject.row <= answer->given_rows) {
+      return dk_fail(error, DK_UNSUPPORTED,
+                     "the server's release is too old to set rows aside among so many attributes: "
+                     "upgrade it");
+    }
+    answer->last_reject = reject.row;
+    reject.row -= answer->given_rows;
+    reject.message = dk_arena_copy_string(dk_owned_arena(answer), reject.message);
+    *DK_BUFFER_PUSH(&answer->rejects, dk_rejected_row) = reject;
   }
+  return DK_OK;
 }
 
 dk_status dk_answer_add(dk_answer *answer, dk_client *client, const Dimkey__V1__KeyReply *reply,
                         dk_row_span request, dk_error *error) {
-  const size_t end_row = request.first + request.rows;
+  const size_t end_row = request.first + request.rows - answer->given_rows;
   dk_ids *items = (dk_ids *)answer->result.items;
   bool matches = reply->n_results == answer->result.count;
   for (size_t i = 0; matches && i < reply->n_results; i++) {
@@ -93,27 +114,68 @@ dk_status dk_answer_add(dk_answer *answer, dk_client *client, const Dimkey__V1__
     }
     matches = items[i].ids.rows == (reply->continued ? items[0].ids.rows : end_row);
   }
-  for (size_t i = 0; matches && i < reply->n_rejects; i++) {
-    matches = reply->rejects[i]->row >= 1 && reply->rejects[i]->row <= request.rows;
-  }
   if (!matches) {
-    return dk_fail(error, DK_IO, "the server's reply does not match the request");
+    return refuse_mismatch(error);
   }
-  append_rejects(answer, reply, request.first);
+  DK_TRY(append_rejects(answer, reply->rejects_here, reply->n_rejects_here, request, error));
+  DK_TRY(append_rejects(answer, reply->rejects, reply->n_rejects, request, error));
   answer->result.rows = items[0].ids.rows;
   return DK_OK;
 }
 
-void dk_answer_finish(dk_answer *answer) {
-  dk_arena *arena = dk_owned_arena(answer);
-  dk_ids *items = (dk_ids *)answer->result.items;
-  for (size_t i = 0; i < answer->result.count; i++) {
+/* Into `result`, whose items are `items`. */
+static void move_attributes_and_rejects(dk_answer *answer, dk_result *result, dk_ids *items) {
+  dk_arena *arena = dk_owned_arena(result);
+  for (size_t i = 0; i < result->count; i++) {
     items[i].attributes = dk_rows_finish(&answer->attributes[i], arena);
   }
-  answer->result.reject_count = DK_BUFFER_COUNT(&answer->rejects, dk_rejected_row);
-  if (answer->result.reject_count > 0) {
-    answer->result.rejects =
-        (const void *)dk_arena_copy(arena, dk_buffer_bytes(&answer->rejects)).data;
+  result->reject_count = DK_BUFFER_COUNT(&answer->rejects, dk_rejected_row);
+  if (result->reject_count > 0) {
+    result->rejects = (const void *)dk_arena_copy(arena, dk_buffer_bytes(&answer->rejects)).data;
   }
   dk_buffer_free(&answer->rejects);
+}
+
+static dk_column move_ids(dk_column *ids, dk_arena *arena) {
+  dk_column moved = *ids;
+  moved.data = dk_arena_copy(arena, dk_bytes_of(ids->data, ids->rows * sizeof(int64_t))).data;
+  if (ids->present != nullptr) {
+    const size_t size = dk_bitmap_bytes(ids->rows);
+    moved.present = dk_arena_copy(arena, dk_bytes_of(ids->present, size)).data;
+    memset((uint8_t *)ids->present, 0xff, size);
+  }
+  ids->rows = 0;
+  return moved;
+}
+
+dk_result *dk_answer_take_part(dk_answer *answer) {
+  dk_result *part = dk_owned_new(sizeof *part);
+  dk_arena *arena = dk_owned_arena(part);
+  dk_ids *held = (dk_ids *)answer->result.items;
+  dk_ids *items = DK_ARENA_NEW(arena, dk_ids, answer->result.count);
+  *part = (dk_result){.rows = answer->result.rows, .count = answer->result.count, .items = items};
+  for (size_t i = 0; i < part->count; i++) {
+    items[i].ids = move_ids(&held[i].ids, arena);
+    items[i].attribute_count = held[i].attribute_count;
+  }
+  dk_rejected_row *rejects = DK_BUFFER_ITEMS(&answer->rejects, dk_rejected_row);
+  for (size_t i = 0; i < DK_BUFFER_COUNT(&answer->rejects, dk_rejected_row); i++) {
+    rejects[i].message = dk_arena_copy_string(arena, rejects[i].message);
+  }
+  move_attributes_and_rejects(answer, part, items);
+  answer->given_rows += part->rows;
+  answer->result.rows = 0;
+  return part;
+}
+
+size_t dk_answer_attribute_bytes(const dk_answer *answer) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < answer->result.count; i++) {
+    bytes += dk_rows_builder_bytes(&answer->attributes[i]);
+  }
+  return bytes;
+}
+
+void dk_answer_finish(dk_answer *answer) {
+  move_attributes_and_rejects(answer, &answer->result, (dk_ids *)answer->result.items);
 }

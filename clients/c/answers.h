@@ -13,6 +13,8 @@ struct dk_answer {
   const char **dimensions;
   dk_rows_builder *attributes; /* for each dimension */
   dk_buffer rejects;
+  size_t given_rows;    /* that have left as parts; `result` holds those after them */
+  uint64_t last_reject; /* its row in the batch */
 };
 
 /* Freed with dk_release, after dk_answer_finish. It keeps nothing of `batch`. */
@@ -20,6 +22,9 @@ dk_answer *dk_answer_new(const dk_outgoing *batch);
 /* Adds the rows of a reply to `request` after those that it has. */
 dk_status dk_answer_add(dk_answer *answer, dk_client *client, const Dimkey__V1__KeyReply *reply,
                         dk_row_span request, dk_error *error);
+/* Moves the rows so far, without their counts, into a result of their own. */
+dk_result *dk_answer_take_part(dk_answer *answer);
+size_t dk_answer_attribute_bytes(const dk_answer *answer);
 /* Completes `result`. No more may be added. */
 void dk_answer_finish(dk_answer *answer);
 

@@ -6,6 +6,8 @@
  *
  * When the stream fails in a way that is safe to retry, every sent request is ready again. Any
  * other failure is final, and is given to the caller after the batches that came before it. */
+#include "clients/c/pipeline.h"
+
 #include "clients/c/answers.h"
 #include "clients/c/retry.h"
 #include "proto/limits.h"
@@ -16,6 +18,8 @@ constexpr int ELEMENT_TAG = 0x0a;
 constexpr size_t WINDOW_BYTES = 4 * DK_MESSAGE_TARGET_BYTES;
 /* A lone message of up to this size is mostly overhead, which lockstep lowers. */
 constexpr size_t LOCKSTEP_MAX_BYTES = 64 * DK_KIB;
+/* The attributes that make a part of a result. */
+constexpr size_t PART_BYTES = DK_MESSAGE_TARGET_BYTES / 2;
 
 typedef struct request {
   struct request *next;
@@ -36,6 +40,8 @@ struct dk_pipeline {
   Dimkey__V1__KeyRequest *options;
   dk_arena scratch;
   dk_buffer continued; /* the replies so far to the oldest request, as a KeyReplies */
+  bool gives_parts;    /* then no reply is held back */
+  size_t replied_rows; /* of the oldest request, on this stream, if it does */
 
   request *oldest, *first_ready, *newest;
   size_t sent_bytes, ready_bytes;
@@ -181,14 +187,46 @@ static dk_status add_continued_replies(dk_pipeline *pipeline, dk_error *error) {
   return DK_OK;
 }
 
-static dk_status take_reply(dk_pipeline *pipeline, const Dimkey__V1__KeyReply *reply,
-                            dk_error *error) {
+static dk_status drop_first_rows(Dimkey__V1__Column **message, size_t count, dk_arena *arena,
+                                 dk_error *error) {
+  dk_column column;
+  DK_TRY(dk_column_from_wire(*message, arena, &column, error));
+  const size_t first = DK_MIN(count, column.rows);
+  *message = dk_slice_to_wire(&column, (dk_row_span){first, column.rows - first}, arena);
+  return DK_OK;
+}
+
+/* After a retry, the first rows of a request come again. Takes those out of the reply. */
+static dk_status drop_repeated_rows(dk_pipeline *pipeline, Dimkey__V1__KeyReply *reply,
+                                    dk_error *error) {
+  const request *oldest = pipeline->oldest;
+  const size_t known_rows =
+      oldest->answer->given_rows + oldest->answer->result.rows - oldest->span.first;
+  const size_t repeated = known_rows - DK_MIN(known_rows, pipeline->replied_rows);
+  dk_column ids = {};
+  if (reply->continued && reply->n_results > 0) {
+    DK_TRY(dk_column_from_wire(reply->results[0]->ids, &pipeline->scratch, &ids, error));
+  }
+  pipeline->replied_rows = reply->continued ? pipeline->replied_rows + ids.rows : 0;
+  for (size_t i = 0; repeated > 0 && i < reply->n_results; i++) {
+    Dimkey__V1__KeyResult *result = reply->results[i];
+    DK_TRY(drop_first_rows(&result->ids, repeated, &pipeline->scratch, error));
+    for (size_t j = 0; j < result->n_attributes; j++) {
+      DK_TRY(drop_first_rows(&result->attributes[j], repeated, &pipeline->scratch, error));
+    }
+  }
+  return DK_OK;
+}
+
+static dk_status take_reply(dk_pipeline *pipeline, Dimkey__V1__KeyReply *reply, dk_error *error) {
   request *oldest = pipeline->oldest;
   if (oldest == pipeline->first_ready) {
     return dk_fail(error, DK_IO, "the server sent a reply to no request");
   }
-  /* Held back until the last part, since a retry would send these rows again. */
-  if (reply->continued) {
+  if (pipeline->gives_parts) {
+    DK_TRY(drop_repeated_rows(pipeline, reply, error));
+  } else if (reply->continued) {
+    /* Held back until the last reply, so that a failure leaves only whole requests. */
     const size_t size = protobuf_c_message_get_packed_size(&reply->base);
     uint8_t *end = dk_buffer_reserve(&pipeline->continued, 1 + DK_VARINT_MAX_BYTES + size);
     pipeline->continued.size += pack_element(reply, size, end);
@@ -196,6 +234,9 @@ static dk_status take_reply(dk_pipeline *pipeline, const Dimkey__V1__KeyReply *r
   }
   DK_TRY(pipeline->continued.size > 0 ? add_continued_replies(pipeline, error) : DK_OK);
   DK_TRY(dk_answer_add(oldest->answer, pipeline->client, reply, oldest->span, error));
+  if (reply->continued) {
+    return DK_OK;
+  }
   oldest->answer->requests_left--;
   pipeline->sent_bytes -= oldest->size;
   pipeline->oldest = oldest->next;
@@ -223,7 +264,7 @@ static dk_status receive_message(dk_pipeline *pipeline, dk_error *error) {
 static void drop_stream(dk_pipeline *pipeline) {
   pipeline->stream->methods->close(pipeline->stream);
   pipeline->stream = nullptr;
-  pipeline->continued.size = 0;
+  pipeline->continued.size = pipeline->replied_rows = 0;
   pipeline->first_ready = pipeline->oldest;
   pipeline->ready_bytes += pipeline->sent_bytes;
   pipeline->sent_bytes = 0;
@@ -268,13 +309,17 @@ static dk_status give_failure(const dk_pipeline *pipeline, dk_answer *answer, dk
   *result = &answer->result;
   if (pipeline->kind == DK_PIPELINE_ASSIGN) {
     (void)dk_error_wrap(error, "after the first %zu of %zu rows were committed",
-                        answer->result.rows, answer->batch_rows);
+                        answer->given_rows + answer->result.rows, answer->batch_rows);
   }
   return error->status;
 }
 
-dk_status dk_pipeline_receive(dk_pipeline *pipeline, dk_result **result, dk_error *error) {
-  *result = nullptr;
+static bool has_part(const dk_pipeline *pipeline) {
+  return pipeline->gives_parts && dk_answer_attribute_bytes(pipeline->oldest_answer) >= PART_BYTES;
+}
+
+static dk_status receive(dk_pipeline *pipeline, dk_result_part *part, dk_error *error) {
+  *part = (dk_result_part){.is_last = true};
   DK_TRY(dk_check_fork(error));
   if (pipeline->pending == 0) {
     *error = pipeline->failure;
@@ -282,15 +327,33 @@ dk_status dk_pipeline_receive(dk_pipeline *pipeline, dk_result **result, dk_erro
                                   : dk_fail(error, DK_INVALID, "no batch is pending");
   }
   pipeline->retry = dk_retry_start(pipeline->client);
+  part->first_row = pipeline->oldest_answer->given_rows;
   while (pipeline->oldest_answer->requests_left > 0 && pipeline->failure.status == DK_OK) {
+    if (has_part(pipeline)) {
+      part->result = dk_answer_take_part(pipeline->oldest_answer);
+      part->is_last = false;
+      return DK_OK;
+    }
     advance(pipeline);
   }
   dk_answer *answer = take_oldest_answer(pipeline);
   if (answer->requests_left > 0) {
-    return give_failure(pipeline, answer, result, error);
+    return give_failure(pipeline, answer, &part->result, error);
   }
-  *result = &answer->result;
+  part->result = &answer->result;
   return DK_OK;
+}
+
+dk_status dk_pipeline_receive(dk_pipeline *pipeline, dk_result **result, dk_error *error) {
+  dk_result_part whole;
+  const dk_status status = receive(pipeline, &whole, error);
+  *result = whole.result;
+  return status;
+}
+
+dk_status dk_pipeline_receive_part(dk_pipeline *pipeline, dk_result_part *part, dk_error *error) {
+  pipeline->gives_parts = true;
+  return receive(pipeline, part, error);
 }
 
 void dk_pipeline_close(dk_pipeline *pipeline) {

@@ -45,32 +45,61 @@ static dk_status read_id(dk_slot_cursor *slots, const dk_sort_item *item, dk_are
   return DK_OK;
 }
 
-/* `wanted` holds a dk_sort_item for each id, with its place in `results`. */
-static dk_status read_ids(dk_slot_cursor *slots, const dk_buffer *wanted, dk_arena *arena,
-                          reversed *results, dk_buffer *members, dk_error *error) {
+typedef struct {
+  size_t first;
+  size_t count;
+  size_t most_bytes; /* past which it gives up, unless it has only one id */
+  reversed *results;
+  dk_arena arena;
+} id_round;
+
+static void free_round(id_round *round) {
+  dk_arena_free(&round->arena);
+}
+
+static bool is_too_large(const id_round *round) {
+  return round->count > 1 && round->arena.used_bytes > round->most_bytes;
+}
+
+/* `wanted` holds a dk_sort_item for each id, with its place in the results. */
+static dk_status read_ids(dk_slot_cursor *slots, const dk_buffer *wanted, id_round *round,
+                          dk_buffer *members, dk_error *error) {
   dk_sort_item *order = DK_BUFFER_ITEMS(wanted, dk_sort_item);
   dk_sort(order, DK_BUFFER_COUNT(wanted, dk_sort_item));
-  for (size_t i = 0; i < DK_BUFFER_COUNT(wanted, dk_sort_item); i++) {
-    DK_TRY(read_id(slots, &order[i], arena, results, members, error));
+  for (size_t i = 0; i < DK_BUFFER_COUNT(wanted, dk_sort_item) && !is_too_large(round); i++) {
+    DK_TRY(read_id(slots, &order[i], &round->arena, round->results, members, error));
   }
   return DK_OK;
 }
 
-static dk_status read_round(dk_slot_cursor *slots, const dk_column *ids, size_t first, size_t count,
-                            dk_arena *arena, reversed *results, dk_error *error) {
+static dk_status try_round(dk_slot_cursor *slots, const dk_column *ids, id_round *round,
+                           dk_error *error) {
+  dk_arena_reset(&round->arena);
+  round->results = DK_ARENA_NEW(&round->arena, reversed, round->count);
   DK_AUTO_BUFFER wanted = {};
-  for (size_t i = 0; i < count; i++) {
-    if (!dk_column_is_null(ids, first + i)) {
+  for (size_t i = 0; i < round->count; i++) {
+    if (!dk_column_is_null(ids, round->first + i)) {
       *DK_BUFFER_PUSH(&wanted, dk_sort_item) =
-          (dk_sort_item){dk_sort_key(dk_column_integer(ids, first + i)), i};
+          (dk_sort_item){dk_sort_key(dk_column_integer(ids, round->first + i)), i};
     }
   }
   DK_AUTO_BUFFER members = {};
-  DK_TRY(read_ids(slots, &wanted, arena, results, &members, error));
+  DK_TRY(read_ids(slots, &wanted, round, &members, error));
   wanted.size = 0;
-  DK_TRY(read_ids(slots, &members, arena, results, &wanted, error));
+  DK_TRY(read_ids(slots, &members, round, &wanted, error));
   return wanted.size == 0 ? DK_OK
                           : dk_db_damaged(slots->cursor->db, "a version has no member", error);
+}
+
+/* Lowers its count if the keys are far longer than the dimension's usual ones. */
+static dk_status read_round(dk_slot_cursor *slots, const dk_column *ids, id_round *round,
+                            dk_error *error) {
+  for (;; round->count = DK_MAX(round->count / 4, 1)) {
+    DK_TRY(try_round(slots, ids, round, error));
+    if (!is_too_large(round)) {
+      return DK_OK;
+    }
+  }
 }
 
 dk_status dk_reverse(dk_keystore *keystore, dk_entry *dimension, const dk_column *ids,
@@ -79,20 +108,21 @@ dk_status dk_reverse(dk_keystore *keystore, dk_entry *dimension, const dk_column
   const dk_dimension *definition = dk_dimension_of(dimension);
   const dk_counter_value counter = dk_counter_get(dimension);
   const size_t usual_key_bytes = counter.key_bytes / (counter.slots + 1) + 8;
-  const size_t round = DK_MIN(limit_bytes / usual_key_bytes + 1, MAX_ROUND);
+  const size_t usual_count = DK_MIN(limit_bytes / usual_key_bytes + 1, MAX_ROUND);
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   dk_slot_cursor slots = {&cursor, dimension->number};
-  DK_AUTO_ARENA arena = {};
-  for (size_t first = 0; first < ids->rows; first += round) {
-    const size_t count = DK_MIN(ids->rows - first, round);
-    dk_arena_reset(&arena);
-    reversed *results = DK_ARENA_NEW(&arena, reversed, count);
-    DK_TRY(read_round(&slots, ids, first, count, &arena, results, error));
-    for (size_t i = 0; i < count; i++) {
-      const bool unknown = !dk_column_is_null(ids, first + i) &&
-                           dk_column_integer(ids, first + i) == definition->unknown_id;
-      dk_buffer_put_byte(states, (uint8_t)(unknown ? DK_ID_UNKNOWN : results[i].state));
-      DK_TRY(dk_add_key_or_nulls(&definition->key, results[i].key, parts->columns, error));
+  /* Beside the keys it holds the results, and each key's padding. */
+  DK_CLEANUP(free_round)
+  id_round round = {.most_bytes = limit_bytes + usual_count * 2 * sizeof(reversed)};
+  for (; round.first < ids->rows; round.first += round.count) {
+    round.count = DK_MIN(ids->rows - round.first, usual_count);
+    DK_TRY(read_round(&slots, ids, &round, error));
+    for (size_t i = 0; i < round.count; i++) {
+      const reversed *result = &round.results[i];
+      const bool unknown = !dk_column_is_null(ids, round.first + i) &&
+                           dk_column_integer(ids, round.first + i) == definition->unknown_id;
+      dk_buffer_put_byte(states, (uint8_t)(unknown ? DK_ID_UNKNOWN : result->state));
+      DK_TRY(dk_add_key_or_nulls(&definition->key, result->key, parts->columns, error));
       if (dk_rows_builder_bytes(parts) >= limit_bytes) {
         return DK_OK;
       }

@@ -1,56 +1,84 @@
 #include "keystore/history/chunk.h"
 
-static size_t span_count(const dk_member *member, dk_bytes entry) {
-  return entry.size == 0 ? 0 : DK_MAX(member->live_count, 1);
+/* The versions of a member share its overwritten values. */
+static void add_row(dk_chunk_builder *builder, dk_version_row row, bool is_first) {
+  dk_version_row *added = DK_BUFFER_PUSH(&builder->rows, dk_version_row);
+  *added = row;
+  added->kept = dk_arena_copy(&builder->arena, row.kept);
+  added->overwritten =
+      is_first ? dk_arena_copy(&builder->arena, row.overwritten) : added[-1].overwritten;
+  builder->value_bytes += row.kept.size + (is_first ? row.overwritten.size : 0);
 }
 
-/* The entry is copied whole, and the values move with it. */
-static dk_bytes moved(dk_bytes values, dk_bytes entry, const uint8_t *copy) {
-  return dk_bytes_of(values.size == 0 ? copy : copy + (values.data - entry.data), values.size);
+bool dk_chunk_builder_add(dk_chunk_builder *builder, int64_t id, dk_bytes entry) {
+  dk_member member;
+  if (!builder->with_values) {
+    dk_arena_reset(&builder->arena);
+  }
+  if (!dk_member_decode(&member, id, entry, &builder->arena)) {
+    return false;
+  }
+  const size_t count = DK_MAX(member.live_count, 1);
+  builder->span_counts[dk_chunk_place(id)] = (uint32_t)count;
+  for (size_t i = 0; i < count; i++) {
+    const dk_version_row row =
+        dk_member_row(&member, member.live_count == 0 ? nullptr : &member.versions[i]);
+    *DK_BUFFER_PUSH(&builder->spans, dk_span) = (dk_span){row.from, row.to, row.id};
+    if (builder->with_values) {
+      add_row(builder, row, i == 0);
+    }
+  }
+  return true;
 }
 
-static void fill(dk_chunk *chunk, const dk_member *members, const dk_bytes *entries,
-                 dk_version_row *rows, uint8_t *values) {
-  for (size_t place = 0; place < DK_CHUNK_IDS; place++) {
-    const dk_member *member = &members[place];
-    const dk_bytes entry = entries[place];
-    for (size_t i = 0; i < span_count(member, entry); i++) {
-      dk_version_row row =
-          dk_member_row(member, member->live_count == 0 ? nullptr : &member->versions[i]);
-      chunk->spans[chunk->first[place] + i] = (dk_span){row.from, row.to, row.id};
-      if (rows != nullptr) {
-        row.overwritten = moved(row.overwritten, entry, values);
-        row.kept = moved(row.kept, entry, values);
-        rows[chunk->first[place] + i] = row;
-      }
-    }
-    if (rows != nullptr && entry.size > 0) {
-      values = mempcpy(values, entry.data, entry.size);
-    }
+size_t dk_chunk_builder_bytes(const dk_chunk_builder *builder) {
+  return sizeof(dk_chunk) + builder->spans.size + builder->rows.size + builder->value_bytes;
+}
+
+static dk_bytes copy_values(dk_bytes values, uint8_t **out) {
+  const dk_bytes copy = dk_bytes_of(*out, values.size);
+  *out = mempcpy(*out, values.data, values.size);
+  return copy;
+}
+
+static void copy_rows(const dk_chunk_builder *builder, dk_version_row *rows) {
+  const dk_version_row *added = DK_BUFFER_ITEMS(&builder->rows, dk_version_row);
+  const size_t count = DK_BUFFER_COUNT(&builder->rows, dk_version_row);
+  uint8_t *values = (uint8_t *)(rows + count);
+  for (size_t i = 0; i < count; i++) {
+    const bool is_first = i == 0 || added[i].member_id != added[i - 1].member_id;
+    rows[i] = added[i];
+    rows[i].kept = copy_values(added[i].kept, &values);
+    rows[i].overwritten =
+        is_first ? copy_values(added[i].overwritten, &values) : rows[i - 1].overwritten;
   }
 }
 
-dk_chunk *dk_chunk_build(int64_t number, const dk_bytes *entries, bool with_values,
-                         dk_arena *scratch) {
-  dk_member members[DK_CHUNK_IDS];
-  dk_chunk head = {};
-  size_t value_bytes = 0;
+dk_chunk *dk_chunk_build(const dk_chunk_builder *builder) {
+  dk_chunk *chunk = dk_reallocate(nullptr, dk_chunk_builder_bytes(builder));
+  *chunk = (dk_chunk){.bytes = dk_chunk_builder_bytes(builder)};
   for (size_t place = 0; place < DK_CHUNK_IDS; place++) {
-    if (!dk_member_decode(&members[place], number * DK_CHUNK_IDS + (int64_t)place, entries[place],
-                          scratch)) {
-      return nullptr;
-    }
-    head.first[place + 1] =
-        head.first[place] + (uint32_t)span_count(&members[place], entries[place]);
-    value_bytes += entries[place].size;
+    chunk->first[place + 1] = chunk->first[place] + builder->span_counts[place];
   }
-  const size_t spans = head.first[DK_CHUNK_IDS];
-  head.bytes = sizeof head + spans * sizeof(dk_span) +
-               (with_values ? spans * sizeof(dk_version_row) + value_bytes : 0);
-  dk_chunk *chunk = dk_reallocate(nullptr, head.bytes);
-  *chunk = head;
-  dk_version_row *rows = with_values ? (dk_version_row *)(chunk->spans + spans) : nullptr;
-  chunk->rows = rows;
-  fill(chunk, members, entries, rows, with_values ? (uint8_t *)(rows + spans) : nullptr);
+  if (builder->spans.size > 0) {
+    memcpy(chunk->spans, builder->spans.data, builder->spans.size);
+  }
+  if (builder->with_values) {
+    dk_version_row *rows = (dk_version_row *)(chunk->spans + chunk->first[DK_CHUNK_IDS]);
+    copy_rows(builder, rows);
+    chunk->rows = rows;
+  }
   return chunk;
+}
+
+void dk_chunk_builder_clear(dk_chunk_builder *builder) {
+  memset(builder->span_counts, 0, sizeof builder->span_counts);
+  builder->spans.size = builder->rows.size = builder->value_bytes = 0;
+  dk_arena_reset(&builder->arena);
+}
+
+void dk_chunk_builder_free(dk_chunk_builder *builder) {
+  dk_buffer_free(&builder->spans);
+  dk_buffer_free(&builder->rows);
+  dk_arena_free(&builder->arena);
 }

@@ -29,9 +29,27 @@ static inline size_t dk_chunk_place(int64_t id) {
   return (uint64_t)id % DK_CHUNK_IDS;
 }
 
-/* From the entries of its ids. The caller frees it. NULL if one is damaged. */
-dk_chunk *dk_chunk_build(int64_t number, const dk_bytes *entries, bool with_values,
-                         dk_arena *scratch);
+/* Set `with_values`, and leave the rest zero. */
+typedef struct {
+  bool with_values;
+  uint32_t span_counts[DK_CHUNK_IDS];
+  dk_buffer spans;
+  dk_buffer rows; /* dk_version_row, with their values in `arena` */
+  dk_arena arena;
+  size_t value_bytes;
+} dk_chunk_builder;
+
+#define DK_AUTO_CHUNK_BUILDER DK_CLEANUP(dk_chunk_builder_free) dk_chunk_builder
+
+/* Takes the members of one chunk in order of id. False if the entry is damaged. */
+[[nodiscard]] bool dk_chunk_builder_add(dk_chunk_builder *builder, int64_t id, dk_bytes entry);
+/* The size of the chunk so far. */
+size_t dk_chunk_builder_bytes(const dk_chunk_builder *builder);
+/* The caller frees the chunk. */
+dk_chunk *dk_chunk_build(const dk_chunk_builder *builder);
+/* Readies it for another chunk. */
+void dk_chunk_builder_clear(dk_chunk_builder *builder);
+void dk_chunk_builder_free(dk_chunk_builder *builder);
 
 /* The last of the member's spans that begins at or before `time`, else its first, else NULL. */
 static inline const dk_span *dk_chunk_find(const dk_chunk *chunk, int64_t member_id, int64_t time) {

@@ -153,26 +153,48 @@ static dk_status check_not_erased(dk_keystore *keystore, dk_entry *dimension, co
   return DK_OK;
 }
 
-dk_status dk_facts_resolve(dk_facts *facts, dk_keystore *keystore, dk_entry *dimension,
-                           const dk_bytes *keys, int64_t *ids, size_t first, size_t count,
-                           dk_version_row *versions, dk_arena *arena, dk_error *error) {
-  const bool by_time = facts->times != nullptr;
-  if (!by_time && versions == nullptr) {
-    return DK_OK;
-  }
-  dk_timeline_query query = {count, dk_arena_take(arena, count * sizeof *ids),
-                             by_time ? facts->times + first : latest_times(count, arena), versions,
-                             arena};
+static dk_timeline_query query_for(const dk_facts *facts, const dk_bytes *keys, const int64_t *ids,
+                                   dk_fact_slice *slice) {
+  const size_t first = slice->first;
+  const size_t count = slice->count;
+  dk_arena_reset(&slice->arena);
+  dk_timeline_query query = {.count = count,
+                             .ids = dk_arena_take(&slice->arena, count * sizeof *ids),
+                             .times = facts->times != nullptr ? facts->times + first
+                                                              : latest_times(count, &slice->arena),
+                             .rows = slice->versions,
+                             .arena = &slice->arena,
+                             .most_arena_bytes = count > 1 ? slice->most_bytes : SIZE_MAX};
   for (size_t i = 0; i < count; i++) {
     query.ids[i] = keys[first + i].data == nullptr ? DK_NO_ID : ids[first + i];
   }
-  for (size_t i = 0; versions != nullptr && i < count; i++) {
-    versions[i].id = DK_NO_ID;
+  for (size_t i = 0; slice->versions != nullptr && i < count; i++) {
+    slice->versions[i].id = DK_NO_ID;
   }
-  DK_TRY(dk_timelines_find(keystore, dimension, &query, error));
+  return query;
+}
+
+dk_status dk_facts_resolve(dk_facts *facts, dk_keystore *keystore, dk_entry *dimension,
+                           const dk_bytes *keys, int64_t *ids, dk_fact_slice *slice,
+                           dk_error *error) {
+  const bool by_time = facts->times != nullptr;
+  if (!by_time && slice->versions == nullptr) {
+    return DK_OK;
+  }
+  dk_timeline_query query;
+  for (;; slice->count /= 2) {
+    query = query_for(facts, keys, ids, slice);
+    DK_TRY(dk_timelines_find(keystore, dimension, &query, error));
+    if (!query.is_too_large) {
+      break;
+    }
+  }
+  const size_t first = slice->first;
+  const size_t count = slice->count;
   if (query.fits[DK_FIT_INFERRED] > 0 &&
       dk_members_of(dimension)->last_erasure > facts->begun_at_commit) {
-    DK_TRY(check_not_erased(keystore, dimension, keys + first, ids + first, count, arena, error));
+    DK_TRY(check_not_erased(keystore, dimension, keys + first, ids + first, count, &slice->arena,
+                            error));
   }
   for (size_t i = 0; by_time && !facts->member && i < count; i++) {
     ids[first + i] = query.ids[i] == DK_NO_ID ? ids[first + i] : query.ids[i];

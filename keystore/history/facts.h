@@ -30,12 +30,21 @@ dk_status dk_facts_read(dk_facts *facts, const char *dimension_name, const dk_di
                         const dk_bytes *keys, size_t rows, const dk_text_options *options,
                         dk_arena *arena, dk_buffer *rejects, dk_error *error);
 
-/* For `count` rows from `first` on: replaces members' ids by versions' where that was asked, and
- * fills in `versions` unless that is NULL. A row without a member gets DK_NO_ID as its version's
- * id. `keys` and `ids` are those of all rows. */
+/* Some rows of a batch, which are resolved together. */
+typedef struct {
+  size_t first;
+  size_t count;
+  /* NULL, or a place for each row's version. Its id is DK_NO_ID if the row has no member. */
+  dk_version_row *versions;
+  size_t most_bytes; /* about what the versions may take, unless there is only one */
+  dk_arena arena;    /* holds their values, until the next are resolved */
+} dk_fact_slice;
+
+/* Replaces members' ids by versions' where that was asked, and fills in the slice's versions. If
+ * those are too large, it lowers the slice's count. `keys` and `ids` are those of all rows. */
 dk_status dk_facts_resolve(dk_facts *facts, dk_keystore *keystore, dk_entry *dimension,
-                           const dk_bytes *keys, int64_t *ids, size_t first, size_t count,
-                           dk_version_row *versions, dk_arena *arena, dk_error *error);
+                           const dk_bytes *keys, int64_t *ids, dk_fact_slice *slice,
+                           dk_error *error);
 
 /* For the mutation that creates members: writes their entries. */
 void dk_facts_put_seeds(dk_mutation *mutation, dk_entry *dimension, const dk_page_entry *seeds,

@@ -66,12 +66,17 @@ dk_status dk_page_walk_next(dk_page_walk *walk, dk_error *error) {
   return DK_OK;
 }
 
-dk_status dk_page_walk_seek(dk_page_walk *walk, int64_t id, dk_error *error) {
-  DK_TRY(seek_page(walk, id, error));
+/* From the start or the middle of a page. */
+static dk_status walk_up_to(dk_page_walk *walk, int64_t id, dk_error *error) {
   do {
     DK_TRY(dk_page_walk_next(walk, error));
   } while (walk->valid && walk->entry.id < id);
   return DK_OK;
+}
+
+dk_status dk_page_walk_seek(dk_page_walk *walk, int64_t id, dk_error *error) {
+  DK_TRY(seek_page(walk, id, error));
+  return walk_up_to(walk, id, error);
 }
 
 /* Moves on to the page that would hold `id`. `span` is about how many ids a page covers. */
@@ -88,35 +93,105 @@ static dk_status advance(dk_page_walk *walk, int64_t id, uint64_t span, dk_error
   return seek_page(walk, id, error);
 }
 
+dk_status dk_page_walk_skip_to(dk_page_walk *walk, int64_t id, dk_error *error) {
+  if (!walk->valid || walk->entry.id >= id) {
+    return DK_OK;
+  }
+  if (walk->page_id < id) {
+    DK_TRY(advance(walk, id, 0, error));
+  }
+  return walk_up_to(walk, id, error);
+}
+
 dk_status dk_pages_read(dk_pages *pages, dk_cursor *cursor, const int64_t *ids, size_t count,
                         dk_bytes *entries, dk_error *error) {
-  memset(entries, 0, count * sizeof *entries);
+  return dk_pages_read_some(pages, cursor, ids, &count, SIZE_MAX, entries, error);
+}
+
+dk_status dk_pages_read_some(dk_pages *pages, dk_cursor *cursor, const int64_t *ids, size_t *count,
+                             size_t most_bytes, dk_bytes *entries, dk_error *error) {
+  memset(entries, 0, *count * sizeof *entries);
   dk_page_walk walk = {cursor, pages->entry_number, pages->series};
   uint64_t span = 0;
-  for (size_t i = 0; i < count;) {
+  for (size_t i = 0, bytes = 0; i < *count;) {
+    if (bytes > most_bytes) {
+      *count = i;
+      break;
+    }
     DK_TRY(advance(&walk, ids[i], span, error));
     if (!walk.valid) {
       break;
     }
     const dk_page_entry page = {walk.page_id, dk_arena_copy(pages->arena, walk.rest.rest)};
     *DK_BUFFER_PUSH(&pages->read, dk_page_entry) = page;
+    bytes += page.bytes.size;
     dk_reader reader = dk_reader_of(page.bytes);
     dk_page_entry entry = {};
     bool more = next_entry(&reader, &entry);
     span = ((uint64_t)page.id - (uint64_t)entry.id) / 2;
     for (; more; more = next_entry(&reader, &entry)) {
-      for (; i < count && ids[i] <= entry.id; i++) {
+      for (; i < *count && ids[i] <= entry.id; i++) {
         entries[i] = ids[i] == entry.id ? entry.bytes : entries[i];
       }
     }
     if (reader.failed || entry.id > page.id) {
       return dk_history_damaged(cursor->db, error);
     }
-    while (i < count && ids[i] <= page.id) {
+    while (i < *count && ids[i] <= page.id) {
       i++;
     }
   }
   return DK_OK;
+}
+
+/* The pages of one series, as they are weighed. */
+typedef struct {
+  dk_cursor cursor;
+  dk_page_walk walk;
+  bool has_ended;
+} scale;
+
+static void free_scale(scale *pages) {
+  dk_cursor_close(&pages->cursor);
+}
+
+/* Adds the page that would hold `id`, unless that was the last one added. */
+static dk_status weigh_page(scale *pages, int64_t id, size_t *bytes, dk_error *error) {
+  dk_page_walk *walk = &pages->walk;
+  if (pages->has_ended || (walk->valid && walk->page_id >= id)) {
+    return DK_OK;
+  }
+  DK_TRY(advance(walk, id, 0, error));
+  pages->has_ended = !walk->valid;
+  *bytes += walk->valid ? walk->rest.rest.size : 0;
+  return DK_OK;
+}
+
+dk_status dk_pages_weigh(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
+                         size_t *count, size_t most_bytes, size_t *bytes, dk_error *error) {
+  *bytes = 0;
+  if (*count == 0) {
+    return DK_OK;
+  }
+  DK_CLEANUP(free_scale) scale members = {.cursor = dk_cursor_open(keystore->db)};
+  DK_CLEANUP(free_scale) scale observations = {.cursor = dk_cursor_open(keystore->db)};
+  members.walk = (dk_page_walk){&members.cursor, dimension->number, DK_SERIES_MEMBERS};
+  observations.walk =
+      (dk_page_walk){&observations.cursor, dimension->number, DK_SERIES_OBSERVATIONS};
+  size_t weighed = 0;
+  for (; weighed < *count && *bytes <= most_bytes; weighed++) {
+    DK_TRY(weigh_page(&members, ids[weighed], bytes, error));
+    DK_TRY(weigh_page(&observations, ids[weighed], bytes, error));
+  }
+  *count = weighed;
+  return DK_OK;
+}
+
+dk_status dk_pages_fit_step(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
+                            size_t *count, dk_error *error) {
+  size_t bytes = 0;
+  return dk_pages_weigh(keystore, dimension, ids, count, dk_budget_step_bytes(&keystore->budget),
+                        &bytes, error);
 }
 
 typedef struct {

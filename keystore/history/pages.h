@@ -3,6 +3,7 @@
  * holds the members above the page before it, up to that id. */
 #pragma once
 
+#include "keystore/catalog.h"
 #include "keystore/mutation.h"
 
 /* Apart, so that a row that changes nothing writes only the small one. The numbers are stored. */
@@ -30,6 +31,11 @@ typedef struct {
 dk_status dk_pages_read(dk_pages *pages, dk_cursor *cursor, const int64_t *ids, size_t count,
                         dk_bytes *entries, dk_error *error);
 
+/* The same, but it stops once it has read about `most_bytes`, and lowers `*count` to the ids that
+ * it has served: one at least. */
+dk_status dk_pages_read_some(dk_pages *pages, dk_cursor *cursor, const int64_t *ids, size_t *count,
+                             size_t most_bytes, dk_bytes *entries, dk_error *error);
+
 /* Puts entries, in order of id, in place; an empty one is removed. Each id was read, or lies above
  * all that the dimension had issued. */
 void dk_pages_write(const dk_pages *pages, dk_mutation *mutation, const dk_page_entry *edits,
@@ -49,7 +55,17 @@ typedef struct {
 
 /* Goes to the first entry at or above `id`. */
 dk_status dk_page_walk_seek(dk_page_walk *walk, int64_t id, dk_error *error);
+/* The same after a seek, for an id that is no lower than the last; quicker if it is near. */
+dk_status dk_page_walk_skip_to(dk_page_walk *walk, int64_t id, dk_error *error);
 dk_status dk_page_walk_next(dk_page_walk *walk, dk_error *error);
+
+/* Adds up the pages of both series that hold those ids, which are in order and may repeat. It
+ * stops once they pass `most_bytes`, and lowers `*count` to the ids that it has weighed. */
+dk_status dk_pages_weigh(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
+                         size_t *count, size_t most_bytes, size_t *bytes, dk_error *error);
+/* Lowers `*count` to the ids whose pages one step of a load may read: one at least. */
+dk_status dk_pages_fit_step(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
+                            size_t *count, dk_error *error);
 
 /* Fails with DK_DAMAGED. */
 dk_status dk_history_damaged(const dk_db *db, dk_error *error);

@@ -3,13 +3,21 @@
 #include "keystore/counter.h"
 
 constexpr int ROUND_SLOTS = 2048;
+/* Of its keys, and of its entries in each series. */
+constexpr size_t ROUND_BYTES = 512 * DK_KIB;
 
 dk_status dk_slot_round_read(dk_slot_round *round, dk_series series, const dk_bytes **entries,
                              dk_error *error) {
   dk_bytes *read = dk_arena_take(&round->arena, round->count * sizeof *read);
   DK_AUTO_PAGES pages = {round->entry_number, series, &round->arena};
   *entries = read;
-  return dk_pages_read(&pages, round->cursor, round->ids, round->count, read, error);
+  size_t count = round->count;
+  DK_TRY(dk_pages_read_some(&pages, round->cursor, round->ids, &count, ROUND_BYTES, read, error));
+  if (count < round->count) {
+    round->next_id = round->ids[count];
+    round->count = count;
+  }
+  return DK_OK;
 }
 
 dk_status dk_slot_round_next(dk_slot_round *round, dk_error *error) {
@@ -24,7 +32,7 @@ dk_status dk_slot_round_next(dk_slot_round *round, dk_error *error) {
     if (stored.slot.kind == DK_SLOT_ALIAS) {
       continue;
     }
-    if (round->count == ROUND_SLOTS) {
+    if (round->count == ROUND_SLOTS || round->arena.used_bytes > ROUND_BYTES) {
       break;
     }
     ids[round->count] = stored.slot.id;

@@ -21,7 +21,7 @@ typedef struct {
 #define DK_AUTO_SLOT_ROUND DK_CLEANUP(dk_slot_round_free) dk_slot_round
 
 dk_status dk_slot_round_next(dk_slot_round *round, dk_error *error);
-/* The entries of another series, for the same slots. */
+/* The entries of another series, for the same slots. If they are large, it shortens the round. */
 dk_status dk_slot_round_read(dk_slot_round *round, dk_series series, const dk_bytes **entries,
                              dk_error *error);
 void dk_slot_round_free(dk_slot_round *round);

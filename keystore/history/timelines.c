@@ -13,7 +13,11 @@ constexpr int TURNOVER = 8;
 /* Rows whose memory is fetched together, and rows for one hold of the lock. */
 constexpr int GROUP = 64;
 constexpr int LOCKED_ROWS = 4096;
+/* Chunks that are read, for one hold of the lock. */
 constexpr int CHUNKS_PER_READ = 32;
+constexpr size_t READ_BYTES = 512 * DK_KIB;
+/* With its values, a chunk may take this share of the budget. Wider members are read one by one. */
+constexpr int CHUNKS_IN_BUDGET = 32;
 constexpr int64_t NO_CHUNK = INT64_MIN;
 
 /* A dropped chunk leaves its number, for the next of that number. */
@@ -157,11 +161,15 @@ void dk_timelines_forget(dk_mutation *mutation, dk_entry *dimension, const dk_pa
   }
 }
 
-static void copy_row(const dk_timeline_query *query, size_t row, const dk_chunk *chunk,
+static void copy_row(dk_timeline_query *query, size_t row, const dk_chunk *chunk,
                      const dk_span *span) {
   dk_version_row *copy = &query->rows[row];
   if (span == nullptr) {
     *copy = dk_member_row(&(dk_member){.id = query->ids[row]}, nullptr);
+    return;
+  }
+  if (query->arena->used_bytes > query->most_arena_bytes) {
+    query->is_too_large = true;
     return;
   }
   *copy = chunk->rows[span - chunk->spans];
@@ -185,8 +193,7 @@ static inline void answer(dk_timeline_query *query, size_t row, const dk_chunk *
 
 static void push_miss(dk_buffer *misses, const dk_timeline_query *query, size_t row) {
   if (query->ids[row] != DK_NO_ID) {
-    *DK_BUFFER_PUSH(misses, dk_sort_item) =
-        (dk_sort_item){dk_sort_key(dk_chunk_number(query->ids[row])), row};
+    *DK_BUFFER_PUSH(misses, dk_sort_item) = (dk_sort_item){dk_sort_key(query->ids[row]), row};
   }
 }
 
@@ -233,79 +240,127 @@ static uint64_t answer_from_memory(dk_timelines *timelines, dk_timeline_query *q
   return timelines->generation;
 }
 
-/* Some chunks that are read together. */
+/* The answering of the rows that memory missed. */
 typedef struct {
-  size_t count;
-  int64_t numbers[CHUNKS_PER_READ];
-  dk_chunk *chunks[CHUNKS_PER_READ];
+  dk_timelines *timelines;
+  uint64_t generation;
+  dk_timeline_query *query;
+  const dk_sort_item *next; /* of the misses, which are in order of id */
+  const dk_sort_item *end;
+  dk_cursor cursor;
+  dk_page_walk walk;
+  dk_chunk_builder builder;
+  /* The chunks that have been read, and not yet offered to the table. */
+  place chunks[CHUNKS_PER_READ];
+  size_t chunk_count;
+  size_t chunk_bytes;
+  dk_error *error;
 } reading;
 
-static void free_reading(reading *read) {
-  for (size_t i = 0; i < read->count; i++) {
-    free(read->chunks[i]);
+static void free_chunks(reading *work) {
+  for (size_t i = 0; i < work->chunk_count; i++) {
+    free(work->chunks[i].chunk);
+  }
+  work->chunk_count = work->chunk_bytes = 0;
+}
+
+static void free_reading(reading *work) {
+  free_chunks(work);
+  dk_chunk_builder_free(&work->builder);
+  dk_cursor_close(&work->cursor);
+}
+
+static void keep_chunks(reading *work) {
+  dk_timelines *timelines = work->timelines;
+  DK_WRITE_LOCK(&timelines->lock);
+  for (size_t i = 0; i < work->chunk_count && timelines->generation == work->generation; i++) {
+    if (keep(timelines, work->chunks[i].number, work->chunks[i].chunk)) {
+      work->chunks[i].chunk = nullptr;
+    }
   }
 }
 
-static dk_status read_chunks(reading *read, dk_cursor *cursor, const dk_entry *dimension,
-                             bool with_values, dk_arena *arena, dk_error *error) {
-  const size_t count = read->count * DK_CHUNK_IDS;
-  int64_t *ids = dk_arena_take(arena, count * sizeof *ids);
-  dk_bytes *entries = dk_arena_take(arena, count * sizeof *entries);
-  for (size_t i = 0; i < count; i++) {
-    ids[i] = read->numbers[i / DK_CHUNK_IDS] * DK_CHUNK_IDS + (int64_t)(i % DK_CHUNK_IDS);
+static int64_t next_id(const reading *work) {
+  return (int64_t)dk_sort_key((int64_t)work->next->key);
+}
+
+static bool has_next_up_to(const reading *work, int64_t last_id) {
+  return work->next < work->end && next_id(work) <= last_id && !work->query->is_too_large;
+}
+
+static void answer_up_to(reading *work, int64_t last_id, const dk_chunk *chunk) {
+  for (; has_next_up_to(work, last_id); work->next++) {
+    answer(work->query, work->next->payload, chunk);
   }
-  DK_AUTO_PAGES pages = {dimension->number, DK_SERIES_MEMBERS, arena};
-  DK_TRY(dk_pages_read(&pages, cursor, ids, count, entries, error));
-  for (size_t i = 0; i < read->count; i++) {
-    read->chunks[i] =
-        dk_chunk_build(read->numbers[i], entries + i * DK_CHUNK_IDS, with_values, arena);
-    DK_TRY(read->chunks[i] == nullptr ? dk_history_damaged(cursor->db, error) : DK_OK);
+}
+
+static bool is_on_member_up_to(const reading *work, int64_t last_id) {
+  return work->walk.valid && work->walk.entry.id <= last_id;
+}
+
+static dk_status add_member(reading *work) {
+  return dk_chunk_builder_add(&work->builder, work->walk.entry.id, work->walk.entry.bytes)
+             ? DK_OK
+             : dk_history_damaged(work->cursor.db, work->error);
+}
+
+static dk_status answer_by_member(reading *work, int64_t last_id) {
+  while (has_next_up_to(work, last_id)) {
+    const int64_t id = next_id(work);
+    dk_chunk_builder_clear(&work->builder);
+    DK_TRY(dk_page_walk_seek(&work->walk, id, work->error));
+    if (is_on_member_up_to(work, id)) {
+      DK_TRY(add_member(work));
+    }
+    DK_AUTO_FREE dk_chunk *chunk = dk_chunk_build(&work->builder);
+    answer_up_to(work, id, chunk);
   }
   return DK_OK;
 }
 
-static void keep_all(dk_timelines *timelines, reading *read, uint64_t generation) {
-  DK_WRITE_LOCK(&timelines->lock);
-  for (size_t i = 0; i < read->count && timelines->generation == generation; i++) {
-    if (keep(timelines, read->numbers[i], read->chunks[i])) {
-      read->chunks[i] = nullptr;
+static dk_status answer_from_chunk(reading *work, int64_t number) {
+  dk_chunk_builder *builder = &work->builder;
+  const size_t most_bytes = work->timelines->budget->total_bytes / CHUNKS_IN_BUDGET;
+  const int64_t last_id = number * DK_CHUNK_IDS + (DK_CHUNK_IDS - 1);
+  dk_chunk_builder_clear(builder);
+  DK_TRY(dk_page_walk_skip_to(&work->walk, number * DK_CHUNK_IDS, work->error));
+  while (is_on_member_up_to(work, last_id)) {
+    if (builder->with_values && dk_chunk_builder_bytes(builder) > most_bytes) {
+      return answer_by_member(work, last_id);
     }
+    DK_TRY(add_member(work));
+    DK_TRY(dk_page_walk_next(&work->walk, work->error));
   }
-}
-
-/* Takes the chunks of the first misses, which are sorted, and returns how many rows they serve. */
-static size_t choose_chunks(reading *read, const dk_sort_item *misses, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    if (i == 0 || misses[i].key != misses[i - 1].key) {
-      if (read->count == CHUNKS_PER_READ) {
-        return i;
-      }
-      read->numbers[read->count++] = (int64_t)dk_sort_key((int64_t)misses[i].key);
-    }
-  }
-  return count;
+  dk_chunk *chunk = dk_chunk_build(builder);
+  work->chunks[work->chunk_count++] = (place){number, chunk};
+  work->chunk_bytes += chunk->bytes;
+  answer_up_to(work, last_id, chunk);
+  return DK_OK;
 }
 
 static dk_status answer_from_disk(dk_keystore *keystore, dk_entry *dimension,
                                   dk_timeline_query *query, const dk_buffer *missed,
                                   uint64_t generation, dk_error *error) {
   dk_sort_item *misses = DK_BUFFER_ITEMS(missed, dk_sort_item);
-  size_t left = DK_BUFFER_COUNT(missed, dk_sort_item);
-  dk_sort(misses, left);
-  DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
-  DK_AUTO_ARENA arena = {};
-  while (left > 0) {
-    DK_CLEANUP(free_reading) reading read = {};
-    const size_t served = choose_chunks(&read, misses, left);
-    dk_arena_reset(&arena);
-    DK_TRY(read_chunks(&read, &cursor, dimension, query->rows != nullptr, &arena, error));
-    for (size_t i = 0, chunk = 0; i < served; i++) {
-      chunk += i > 0 && misses[i].key != misses[i - 1].key;
-      answer(query, misses[i].payload, read.chunks[chunk]);
+  dk_sort(misses, DK_BUFFER_COUNT(missed, dk_sort_item));
+  DK_CLEANUP(free_reading)
+  reading work = {.timelines = dk_members_of(dimension)->timelines,
+                  .generation = generation,
+                  .query = query,
+                  .next = misses,
+                  .end = misses + DK_BUFFER_COUNT(missed, dk_sort_item),
+                  .cursor = dk_cursor_open(keystore->db),
+                  .builder.with_values = query->rows != nullptr,
+                  .error = error};
+  work.walk = (dk_page_walk){&work.cursor, dimension->number, DK_SERIES_MEMBERS};
+  DK_TRY(dk_page_walk_seek(&work.walk, dk_chunk_number(next_id(&work)) * DK_CHUNK_IDS, error));
+  while (has_next_up_to(&work, INT64_MAX)) {
+    while (has_next_up_to(&work, INT64_MAX) && work.chunk_count < CHUNKS_PER_READ &&
+           work.chunk_bytes < READ_BYTES) {
+      DK_TRY(answer_from_chunk(&work, dk_chunk_number(next_id(&work))));
     }
-    keep_all(dk_members_of(dimension)->timelines, &read, generation);
-    misses += served;
-    left -= served;
+    keep_chunks(&work);
+    free_chunks(&work);
   }
   return DK_OK;
 }
@@ -318,7 +373,7 @@ dk_status dk_timelines_find(dk_keystore *keystore, dk_entry *dimension, dk_timel
     generation = answer_from_memory(dk_members_of(dimension)->timelines, query, first,
                                     DK_MIN(first + LOCKED_ROWS, query->count), &misses);
   }
-  return misses.size == 0
+  return misses.size == 0 || query->is_too_large
              ? DK_OK
              : answer_from_disk(keystore, dimension, query, &misses, generation, error);
 }

@@ -34,6 +34,10 @@ typedef struct {
   /* NULL, or a place for each version, whose values are copied to `arena`. */
   dk_version_row *rows;
   dk_arena *arena;
+  /* Once `arena` holds more, the query gives up: it sets `is_too_large`, and its answers are void.
+   */
+  size_t most_arena_bytes;
+  bool is_too_large;
   size_t fits[DK_FIT_COUNT]; /* is added to */
 } dk_timeline_query;
 

@@ -6,7 +6,7 @@
 #include <sys/queue.h>
 
 /* A handler waits while its caller has this much left to read. */
-constexpr size_t UNREAD_MAX_BYTES = 8 * DK_MIB;
+constexpr size_t UNREAD_MAX_BYTES = 2 * DK_MIB;
 
 typedef struct {
   dk_transport transport;

@@ -6,6 +6,7 @@
 
 constexpr size_t SAMPLE_BYTES = DK_MIB;
 constexpr size_t BLOCK_BYTES = 512 * DK_KIB;
+constexpr size_t FEW_COLUMNS = 16;
 enum {
   BLOCK_ROWS = 16384
 };
@@ -298,6 +299,10 @@ void dk_csv_block_free(dk_csv_block *block) {
   dk_arena_free(&block->arena);
 }
 
+bool dk_csv_block_is_large(const dk_csv_block *block) {
+  return block->text.size + block->scan.ends.size > 3 * BLOCK_BYTES;
+}
+
 /* A field that may be quoted or NULL. */
 static void add_unusual_field(const dk_csv *file, dk_bytes field, dk_column_builder *builder) {
   dk_buffer *data = &builder->data;
@@ -313,6 +318,20 @@ static void add_unusual_field(const dk_csv *file, dk_bytes field, dk_column_buil
   }
 }
 
+/* No less than a column's text takes. In a wide file, each column must not reserve the whole. */
+static size_t column_bytes(const dk_csv_block *block, size_t column) {
+  if (block->column_count <= FEW_COLUMNS) {
+    return block->text.size;
+  }
+  const dk_csv_row *rows = DK_BUFFER_ITEMS(&block->rows, dk_csv_row);
+  size_t bytes = 0;
+  for (size_t i = 0; i < block->row_count; i++) {
+    const uint32_t *end = DK_BUFFER_ITEMS(&block->scan.ends, uint32_t) + rows[i].first_end + column;
+    bytes += *end - (column == 0 ? rows[i].start : end[-1]);
+  }
+  return bytes;
+}
+
 dk_column dk_csv_column(const dk_csv_block *block, size_t column, dk_column_builder *builder) {
   const dk_csv_row *rows = DK_BUFFER_ITEMS(&block->rows, dk_csv_row);
   const uint32_t *ends = DK_BUFFER_ITEMS(&block->scan.ends, uint32_t) + column;
@@ -320,7 +339,7 @@ dk_column dk_csv_column(const dk_csv_block *block, size_t column, dk_column_buil
   const size_t count = block->row_count;
   dk_column_builder_clear(builder);
   /* With this much room, nothing below moves the data. */
-  uint8_t *data = dk_buffer_reserve(&builder->data, block->text.size + DK_SCAN_PADDING);
+  uint8_t *data = dk_buffer_reserve(&builder->data, column_bytes(block, column) + DK_SCAN_PADDING);
   uint32_t *offsets = dk_buffer_extend(&builder->offsets, (count + 1) * sizeof *offsets);
   size_t filled = offsets[0] = 0;
   for (size_t i = 0; i < count; i++) {

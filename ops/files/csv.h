@@ -68,7 +68,10 @@ bool dk_csv_skipped_totals(const dk_csv *file);
 dk_status dk_csv_read(dk_csv *file, dk_csv_block *block, dk_error *error);
 /* Back to the first row of a reader that is `rewindable`. */
 dk_status dk_csv_rewind(dk_csv *file, dk_error *error);
+/* It can be read into again. */
 void dk_csv_block_free(dk_csv_block *block);
+/* Whether a long row, or a great many fields, made it several times the usual size. */
+bool dk_csv_block_is_large(const dk_csv_block *block);
 
 /* A row as it came, without its line break. */
 static inline dk_bytes dk_csv_row_text(const dk_csv_block *block, size_t index) {

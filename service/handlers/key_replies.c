@@ -3,8 +3,9 @@
 #include "keystore/history/columns.h"
 #include "service/handlers/inputs.h"
 
-/* Rows whose attributes are fetched together. */
-constexpr int SLICE_ROWS = 256;
+/* Rows whose attributes are fetched together, and what those of all batches may take. */
+constexpr size_t SLICE_ROWS = 256;
+constexpr size_t SLICE_BYTES = DK_MIB;
 
 /* One request's reply, while it is made. */
 typedef struct {
@@ -13,12 +14,17 @@ typedef struct {
   dk_key_request *request;
   dk_rows_builder attributes; /* of all batches, one after another, since `first_row` */
   size_t first_row;
-  dk_arena slice;
+  size_t first_reject;   /* the first that is not before that row */
+  dk_fact_slice *slices; /* for each batch */
 } replying;
 
 static void free_replying(replying *work) {
   dk_rows_builder_free(&work->attributes);
-  dk_arena_free(&work->slice);
+  for (size_t i = 0; i < work->request->batch_count; i++) {
+    dk_arena_free(&work->slices[i].arena);
+    free(work->slices[i].versions);
+  }
+  free(work->slices);
 }
 
 static size_t wanted_count(const dk_key_batch *batch) {
@@ -93,6 +99,15 @@ static Dimkey__V1__KeyResult *result_to_wire(const replying *work, size_t positi
   return result;
 }
 
+static size_t count_rejects_before(const replying *work, size_t end) {
+  const dk_key_request *request = work->request;
+  size_t next = work->first_reject;
+  while (next < request->reject_count && request->rejects[next].row < end) {
+    next++;
+  }
+  return next - work->first_reject;
+}
+
 /* Of the rows from `first_row` up to `end`. */
 static Dimkey__V1__KeyReply *reply_to_wire(const replying *work, size_t end,
                                            const dk_column *attributes, dk_arena *arena) {
@@ -109,6 +124,11 @@ static Dimkey__V1__KeyReply *reply_to_wire(const replying *work, size_t end,
   reply->continued = end < request->rows;
   reply->n_rejects = reply->continued ? 0 : request->reject_count;
   reply->rejects = dk_rejects_to_wire(request->rejects, reply->n_rejects, arena);
+  reply->n_rejects_here = reply->continued ? count_rejects_before(work, end) : 0;
+  if (reply->n_rejects_here > 0) {
+    reply->rejects_here =
+        dk_rejects_to_wire(request->rejects + work->first_reject, reply->n_rejects_here, arena);
+  }
   return reply;
 }
 
@@ -123,6 +143,7 @@ static dk_status send_rows_up_to(replying *work, size_t end) {
               reply_to_wire(work, end, dk_rows_builder_view(&work->attributes, &arena), &arena));
   DK_TRY(dk_key_replies_send(work->replies));
   dk_rows_builder_clear(&work->attributes);
+  work->first_reject += count_rejects_before(work, end);
   work->first_row = end;
   return DK_OK;
 }
@@ -141,53 +162,59 @@ static dk_status make_room(replying *work, size_t row) {
                        DK_MESSAGE_MAX_BYTES / DK_MIB);
 }
 
-static dk_status resolve(replying *work, dk_key_batch *batch, size_t first, size_t count,
-                         dk_version_row *versions) {
+static dk_status resolve(replying *work, dk_key_batch *batch, dk_fact_slice *slice) {
   dk_call *call = work->replies->call;
-  return batch->facts == nullptr || dk_facts_resolve(batch->facts, call->keystore, batch->dimension,
-                                                     batch->keys, batch->ids, first, count,
-                                                     versions, &work->slice, call->error) == DK_OK
+  return dk_facts_resolve(batch->facts, call->keystore, batch->dimension, batch->keys, batch->ids,
+                          slice, call->error) == DK_OK
              ? DK_OK
              : dk_dimension_blame(batch->dimension->name, call->error);
 }
 
-/* `versions` has a slice's worth for each batch. */
-static dk_status add_row(replying *work, const dk_version_row *versions, size_t index) {
-  dk_column_builder *builders = work->attributes.columns;
-  for (size_t i = 0; i < work->request->batch_count; i++) {
-    const dk_key_batch *batch = &work->request->batches[i];
-    const dk_version_row *version = &versions[i * SLICE_ROWS + index];
-    if (wanted_count(batch) > 0) {
-      DK_TRY(dk_columns_add_version(batch->dimension, batch->facts->sources, wanted_count(batch),
-                                    version->id == DK_NO_ID ? nullptr : version, builders,
-                                    work->replies->call->error));
-      builders += wanted_count(batch);
-    }
-  }
+/* For a batch that wants no attributes. */
+static dk_status resolve_all(replying *work, dk_key_batch *batch, dk_fact_slice *slice) {
+  slice->count = work->request->rows;
+  DK_TRY(resolve(work, batch, slice));
+  dk_arena_free(&slice->arena);
   return DK_OK;
 }
 
-static dk_status add_slice(replying *work, size_t first, size_t count) {
-  dk_key_request *request = work->request;
-  dk_arena_reset(&work->slice);
-  dk_version_row *versions =
-      dk_arena_take(&work->slice, request->batch_count * SLICE_ROWS * sizeof *versions);
-  for (size_t i = 0; i < request->batch_count; i++) {
-    if (wanted_count(&request->batches[i]) > 0) {
-      DK_TRY(resolve(work, &request->batches[i], first, count, versions + i * SLICE_ROWS));
-    }
+/* After wide members, slices grow back step by step, since one that proves too large is wasted. */
+static dk_status resolve_next(replying *work, dk_key_batch *batch, dk_fact_slice *slice) {
+  slice->first += slice->count;
+  if (slice->count == 0) {
+    slice->count = SLICE_ROWS;
+  } else if (2 * slice->arena.used_bytes < slice->most_bytes) {
+    slice->count = DK_MIN(2 * slice->count, SLICE_ROWS);
   }
-  for (size_t i = 0; i < count; i++) {
-    DK_TRY(make_room(work, first + i));
-    DK_TRY(add_row(work, versions, i));
+  slice->count = DK_MIN(slice->count, work->request->rows - slice->first);
+  return resolve(work, batch, slice);
+}
+
+static dk_status add_row(replying *work, size_t row) {
+  dk_column_builder *builders = work->attributes.columns;
+  for (size_t i = 0; i < work->request->batch_count; i++) {
+    dk_key_batch *batch = &work->request->batches[i];
+    dk_fact_slice *slice = &work->slices[i];
+    if (wanted_count(batch) == 0) {
+      continue;
+    }
+    if (row == slice->first + slice->count) {
+      DK_TRY(resolve_next(work, batch, slice));
+    }
+    const dk_version_row *version = &slice->versions[row - slice->first];
+    DK_TRY(dk_columns_add_version(batch->dimension, batch->facts->sources, wanted_count(batch),
+                                  version->id == DK_NO_ID ? nullptr : version, builders,
+                                  work->replies->call->error));
+    builders += wanted_count(batch);
   }
   return DK_OK;
 }
 
 static dk_status reply_with_attributes(replying *work) {
   const size_t rows = work->request->rows;
-  for (size_t first = 0; first < rows; first += SLICE_ROWS) {
-    DK_TRY(add_slice(work, first, DK_MIN(rows - first, SLICE_ROWS)));
+  for (size_t row = 0; row < rows; row++) {
+    DK_TRY(make_room(work, row));
+    DK_TRY(add_row(work, row));
   }
   if (work->replies->is_stream) {
     return send_rows_up_to(work, rows);
@@ -201,7 +228,9 @@ static dk_status reply_with_attributes(replying *work) {
   return DK_OK;
 }
 
-static void add_builders(replying *work, const dk_key_batch *batch) {
+static void prepare_attributes(replying *work, const dk_key_batch *batch, dk_fact_slice *slice) {
+  slice->versions = dk_reallocate(nullptr, SLICE_ROWS * sizeof *slice->versions);
+  slice->most_bytes = SLICE_BYTES / work->request->batch_count;
   for (size_t i = 0; i < wanted_count(batch); i++) {
     const dk_field field = dk_column_field(
         batch->dimension->name, &dk_batch_definition(batch)->attributes, batch->facts->sources[i]);
@@ -216,10 +245,14 @@ dk_status dk_key_replies_add(dk_key_replies *replies, const Dimkey__V1__KeyReque
   }
   replies->store = replies->store != nullptr ? replies->store : dk_identity_to_wire(replies->call);
   DK_CLEANUP(free_replying) replying work = {replies, message, request};
+  work.slices = dk_allocate(request->batch_count, sizeof *work.slices);
   for (size_t i = 0; i < request->batch_count; i++) {
     dk_key_batch *batch = &request->batches[i];
-    add_builders(&work, batch);
-    DK_TRY(wanted_count(batch) > 0 ? DK_OK : resolve(&work, batch, 0, request->rows, nullptr));
+    if (wanted_count(batch) > 0) {
+      prepare_attributes(&work, batch, &work.slices[i]);
+    } else if (batch->facts != nullptr) {
+      DK_TRY(resolve_all(&work, batch, &work.slices[i]));
+    }
   }
   if (work.attributes.count > 0) {
     return reply_with_attributes(&work);

@@ -104,8 +104,11 @@ dk_status dk_test_key_facts(const dk_test_history *store, int64_t ids[DK_TEST_FA
   dk_key_batch batch = {store->dimension, nullptr, &key_column, 1, &facts};
   dk_key_request request = {&batch, 1, DK_TEST_FACTS};
   DK_TRY(dk_keying_look_up(store->keystore, &request, &arena, &dk_test_error));
-  DK_TRY(dk_facts_resolve(&facts, store->keystore, store->dimension, batch.keys, batch.ids, 0,
-                          DK_TEST_FACTS, nullptr, &arena, &dk_test_error));
+  dk_fact_slice slice = {.count = DK_TEST_FACTS};
+  const dk_status status = dk_facts_resolve(&facts, store->keystore, store->dimension, batch.keys,
+                                            batch.ids, &slice, &dk_test_error);
+  dk_arena_free(&slice.arena);
+  DK_TRY(status);
   memcpy(ids, batch.ids, DK_TEST_FACTS * sizeof *ids);
   return DK_OK;
 }

@@ -4,23 +4,23 @@
 #include "ops/command/file_options.h"
 #include "ops/files/digits.h"
 
-typedef struct {
-  dk_csv_block block;
-  dk_result *result;
-} slot;
+constexpr int QUEUED_PARTS = 4;
 
 struct dk_fact_writer {
   const dk_plan *plan;
   const dk_layout *layout;
-  slot ring[DK_FACT_RING_BLOCKS];
-  uint64_t taken;
+  dk_csv_block ring[DK_FACT_RING_BLOCKS];
+  dk_result_part queue[QUEUED_PARTS];
+  uint64_t blocks_taken;
+  uint64_t blocks_handed_over;
   pthread_t thread;
   bool is_running;
 
-  pthread_mutex_t mutex; /* guards the next five */
+  pthread_mutex_t mutex; /* guards the rest, up to the thread's own */
   pthread_cond_t changed;
-  uint64_t handed_over;
-  uint64_t written;
+  uint64_t parts_handed_over;
+  uint64_t parts_written;
+  uint64_t blocks_written;
   bool is_ending;
   dk_error failure;
 
@@ -60,18 +60,20 @@ static uint8_t *put_attributes(dk_fact_writer *writer, const uint8_t *out, size_
   return dk_buffer_reserve(&writer->text, room);
 }
 
-/* The rows from `first` to before `end`. */
-static void put_rows(dk_fact_writer *writer, const slot *work, size_t first, size_t end) {
-  const dk_csv_block block = work->block;
-  const dk_ids *items = work->result->items;
-  const size_t count = work->result->count;
+/* The part's rows from `first` to before `end`. */
+static void put_rows(dk_fact_writer *writer, const dk_csv_block *whole, const dk_result_part *part,
+                     size_t first, size_t end) {
+  const dk_csv_block block = *whole;
+  const size_t first_row = part->first_row;
+  const dk_ids *items = part->result->items;
+  const size_t count = part->result->count;
   const uint8_t delimiter = writer->layout->dialect.delimiter;
   const bool uses_crlf = writer->layout->uses_crlf;
   const size_t added_bytes = (end - first) * (count * (1 + DK_DIGITS_MAX_BYTES) + 2);
   const size_t room = block.text.size + added_bytes + DK_SCAN_PADDING;
   uint8_t *out = dk_buffer_reserve(&writer->text, room);
   for (size_t row = first; row < end; row++) {
-    const dk_bytes text = dk_csv_row_text(&block, row);
+    const dk_bytes text = dk_csv_row_text(&block, first_row + row);
     dk_copy_padded(out, text);
     out += text.size;
     for (const dk_ids *item = items; item < items + count; item++) {
@@ -90,47 +92,57 @@ static void put_rows(dk_fact_writer *writer, const slot *work, size_t first, siz
   writer->text.size = (size_t)(out - writer->text.data);
 }
 
-static dk_status write_block(dk_fact_writer *writer, const slot *work, dk_error *error) {
-  if (writer->written == 0 && writer->layout->header.data != nullptr) {
+static void put_part(dk_fact_writer *writer, dk_csv_block *block, const dk_result_part *part) {
+  size_t first = 0;
+  for (size_t i = 0; i < part->result->reject_count; i++) {
+    const dk_rejected_row *rejected = &part->result->rejects[i];
+    put_rows(writer, block, part, first, rejected->row - 1);
+    dk_rejects_add(&writer->rejects, block, part->first_row + rejected->row - 1,
+                   dk_arena_copy_string(&block->arena, rejected->message));
+    first = rejected->row;
+  }
+  put_rows(writer, block, part, first, part->result->rows);
+}
+
+static dk_status write_part(dk_fact_writer *writer, const dk_result_part *part, dk_error *error) {
+  dk_csv_block *block = &writer->ring[writer->blocks_written % DK_FACT_RING_BLOCKS];
+  if (writer->parts_written == 0 && writer->layout->header.data != nullptr) {
     put_header(writer);
   }
-  if (work->result != nullptr) {
-    size_t first = 0;
-    for (size_t i = 0; i < work->result->reject_count; i++) {
-      const dk_rejected_row *rejected = &work->result->rejects[i];
-      put_rows(writer, work, first, rejected->row - 1);
-      dk_rejects_add(&writer->rejects, &work->block, rejected->row - 1, rejected->message);
-      first = rejected->row;
-    }
-    put_rows(writer, work, first, work->block.row_count);
+  if (part->result != nullptr) {
+    put_part(writer, block, part);
   }
-  DK_TRY(dk_rejects_write(&writer->rejects, &work->block, error));
+  if (part->is_last) {
+    DK_TRY(dk_rejects_write(&writer->rejects, block, error));
+  }
   const dk_bytes text = dk_buffer_bytes(&writer->text);
   writer->text.size = 0;
   return dk_output_write(writer->output, text, error);
 }
 
-static slot *await_work(dk_fact_writer *writer) {
+static dk_result_part *await_part(dk_fact_writer *writer) {
   DK_LOCK(&writer->mutex);
-  while (writer->written == writer->handed_over && !writer->is_ending) {
+  while (writer->parts_written == writer->parts_handed_over && !writer->is_ending) {
     pthread_cond_wait(&writer->changed, &writer->mutex);
   }
-  const bool has_work = writer->written < writer->handed_over && writer->failure.status == DK_OK;
-  return has_work ? &writer->ring[writer->written % DK_FACT_RING_BLOCKS] : nullptr;
+  const bool has_part =
+      writer->parts_written < writer->parts_handed_over && writer->failure.status == DK_OK;
+  return has_part ? &writer->queue[writer->parts_written % QUEUED_PARTS] : nullptr;
 }
 
-static void *write_blocks(void *argument) {
+static void *write_parts(void *argument) {
   dk_fact_writer *writer = argument;
-  for (slot *work = await_work(writer); work != nullptr; work = await_work(writer)) {
+  for (dk_result_part *part = await_part(writer); part != nullptr; part = await_part(writer)) {
     dk_error error;
-    const dk_status status = write_block(writer, work, &error);
-    dk_release(work->result);
-    work->result = nullptr;
+    const dk_status status = write_part(writer, part, &error);
+    dk_release(part->result);
+    part->result = nullptr;
     DK_LOCK(&writer->mutex);
     if (status != DK_OK) {
       writer->failure = error;
     }
-    writer->written++;
+    writer->parts_written++;
+    writer->blocks_written += part->is_last;
     pthread_cond_signal(&writer->changed);
   }
   return nullptr;
@@ -144,7 +156,7 @@ dk_status dk_fact_writer_open(const dk_plan *plan, dk_fact_writer **writer, dk_e
   pthread_cond_init(&self->changed, nullptr);
   DK_TRY(dk_output_open(dk_output_path, 0666, &self->output, error));
   DK_TRY(dk_rejects_open(&self->rejects, dk_command_rejects_path(), error));
-  self->thread = dk_thread_start("fact-writer", write_blocks, self);
+  self->thread = dk_thread_start("fact-writer", write_parts, self);
   self->is_running = true;
   return DK_OK;
 }
@@ -158,23 +170,41 @@ static dk_status check_failure(const dk_fact_writer *writer, dk_error *error) {
 
 dk_status dk_fact_writer_take(dk_fact_writer *writer, dk_csv_block **block, dk_error *error) {
   DK_LOCK(&writer->mutex);
-  while (writer->taken == writer->written + DK_FACT_RING_BLOCKS &&
+  while (writer->blocks_taken == writer->blocks_written + DK_FACT_RING_BLOCKS &&
          writer->failure.status == DK_OK) {
     pthread_cond_wait(&writer->changed, &writer->mutex);
   }
   DK_TRY(check_failure(writer, error));
-  *block = &writer->ring[writer->taken++ % DK_FACT_RING_BLOCKS].block;
+  *block = &writer->ring[writer->blocks_taken++ % DK_FACT_RING_BLOCKS];
   return DK_OK;
 }
 
 const dk_csv_block *dk_fact_writer_oldest(const dk_fact_writer *writer) {
-  return &writer->ring[writer->handed_over % DK_FACT_RING_BLOCKS].block;
+  return &writer->ring[writer->blocks_handed_over % DK_FACT_RING_BLOCKS];
 }
 
-void dk_fact_writer_hand_over(dk_fact_writer *writer, dk_result *result) {
+/* With the mutex. False if the writer has failed, and so has stopped. */
+static bool await_queue(dk_fact_writer *writer, uint64_t most_parts) {
+  while (writer->parts_handed_over - writer->parts_written > most_parts &&
+         writer->failure.status == DK_OK) {
+    pthread_cond_wait(&writer->changed, &writer->mutex);
+  }
+  return writer->failure.status == DK_OK;
+}
+
+void dk_fact_writer_hand_over(dk_fact_writer *writer, dk_result_part part) {
+  dk_csv_block *block = &writer->ring[writer->blocks_handed_over % DK_FACT_RING_BLOCKS];
+  writer->blocks_handed_over += part.is_last;
   DK_LOCK(&writer->mutex);
-  writer->ring[writer->handed_over++ % DK_FACT_RING_BLOCKS].result = result;
+  if (!await_queue(writer, QUEUED_PARTS - 1)) {
+    dk_release(part.result);
+    return;
+  }
+  writer->queue[writer->parts_handed_over++ % QUEUED_PARTS] = part;
   pthread_cond_signal(&writer->changed);
+  if (part.is_last && dk_csv_block_is_large(block) && await_queue(writer, 0)) {
+    dk_csv_block_free(block);
+  }
 }
 
 static void finish_writing(dk_fact_writer *writer) {
@@ -203,8 +233,10 @@ void dk_fact_writer_close(dk_fact_writer **writer) {
   }
   finish_writing(self);
   for (size_t i = 0; i < DK_FACT_RING_BLOCKS; i++) {
-    dk_csv_block_free(&self->ring[i].block);
-    dk_release(self->ring[i].result);
+    dk_csv_block_free(&self->ring[i]);
+  }
+  for (size_t i = 0; i < QUEUED_PARTS; i++) {
+    dk_release(self->queue[i].result);
   }
   dk_output_close(&self->output);
   dk_rejects_close(&self->rejects);

@@ -3,6 +3,7 @@
  * written it can be taken again. */
 #pragma once
 
+#include "clients/c/pipeline.h"
 #include "ops/command/keys/plan.h"
 
 constexpr int DK_FACT_RING_BLOCKS = 12;
@@ -17,8 +18,10 @@ dk_status dk_fact_writer_open(const dk_plan *plan, dk_fact_writer **writer, dk_e
 dk_status dk_fact_writer_take(dk_fact_writer *writer, dk_csv_block **block, dk_error *error);
 /* The oldest block that was taken and not handed over. */
 const dk_csv_block *dk_fact_writer_oldest(const dk_fact_writer *writer);
-/* Hands that block over with its result, which the writer releases; NULL if it has no rows. */
-void dk_fact_writer_hand_over(dk_fact_writer *writer, dk_result *result);
+/* Hands over the next rows of that block, and with the last of them the block. The writer releases
+ * the result, which is NULL if the block has no rows. It waits while the writer is behind, and
+ * after a block that `dk_csv_block_is_large` until that is written and freed. */
+void dk_fact_writer_hand_over(dk_fact_writer *writer, dk_result_part part);
 /* Waits for the writes, and puts the files in their places. */
 dk_status dk_fact_writer_commit(dk_fact_writer *writer, uint64_t *rejected_rows, dk_error *error);
 void dk_fact_writer_close(dk_fact_writer **writer);

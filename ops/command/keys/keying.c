@@ -18,6 +18,7 @@ typedef struct {
   dk_pipeline *pipeline;
   dk_fact_writer *writer;
   size_t in_flight;
+  bool has_large_block; /* in flight */
   bool has_read_all;
   uint64_t rows; /* that have their ids */
   uint64_t rejected_rows;
@@ -33,6 +34,7 @@ static dk_status submit_block(keying *job, dk_error *error) {
     return dk_csv_blame_block(block, error);
   }
   job->has_read_all = block->is_last;
+  job->has_large_block = dk_csv_block_is_large(block);
   job->in_flight++;
   return DK_OK;
 }
@@ -52,19 +54,21 @@ static void add_counts(keying *job, const dk_result *result) {
 
 static dk_status receive_block(keying *job, dk_error *error) {
   const dk_csv_block *block = dk_fact_writer_oldest(job->writer);
-  dk_result *result = nullptr;
-  const dk_status status =
-      block->row_count > 0 ? dk_pipeline_receive(job->pipeline, &result, error) : DK_OK;
-  if (result != nullptr) {
-    add_counts(job, result);
-  }
-  if (status != DK_OK) {
-    dk_release(result);
-    return dk_csv_blame_block(block, error);
-  }
+  dk_result_part part = {.is_last = true};
+  do {
+    const dk_status status =
+        block->row_count > 0 ? dk_pipeline_receive_part(job->pipeline, &part, error) : DK_OK;
+    if (part.result != nullptr) {
+      add_counts(job, part.result);
+    }
+    if (status != DK_OK) {
+      dk_release(part.result);
+      return dk_csv_blame_block(block, error);
+    }
+    dk_fact_writer_hand_over(job->writer, part);
+    dk_command_show_reading("keying", job->plan->file, job->rows);
+  } while (!part.is_last);
   job->in_flight--;
-  dk_fact_writer_hand_over(job->writer, result);
-  dk_command_show_reading("keying", job->plan->file, job->rows);
   return DK_OK;
 }
 
@@ -72,7 +76,7 @@ static dk_status key_blocks(keying *job, dk_error *error) {
   dk_status reading = DK_OK;
   while (!job->has_read_all && reading == DK_OK) {
     reading = submit_block(job, error);
-    if (job->in_flight == BLOCKS_IN_FLIGHT) {
+    while (job->in_flight == BLOCKS_IN_FLIGHT || (job->has_large_block && job->in_flight > 0)) {
       DK_TRY(receive_block(job, error));
     }
   }

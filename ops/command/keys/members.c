@@ -1,6 +1,7 @@
 #include "ops/command/keys/members.h"
 
-dk_status dk_members_write(const dk_members *members, dk_rows_writer *writer, dk_error *error) {
+dk_status dk_members_add(const dk_members *members, bool is_first, dk_rows_writer *writer,
+                         dk_error *error) {
   const size_t part_count = members->spec->n_key;
   const size_t count = 1 + part_count + members->other_count;
   DK_AUTO_FREE const char **names = dk_allocate(count, sizeof *names);
@@ -16,7 +17,13 @@ dk_status dk_members_write(const dk_members *members, dk_rows_writer *writer, dk
     names[1 + part_count + i] = members->other_names[i];
     columns[1 + part_count + i] = members->others[i];
   }
-  DK_TRY(dk_rows_writer_begin(writer, names, count, error));
-  DK_TRY(dk_rows_writer_write(writer, columns, count, error));
+  if (is_first) {
+    DK_TRY(dk_rows_writer_begin(writer, names, count, error));
+  }
+  return dk_rows_writer_write(writer, columns, count, error);
+}
+
+dk_status dk_members_write(const dk_members *members, dk_rows_writer *writer, dk_error *error) {
+  DK_TRY(dk_members_add(members, true, writer, error));
   return dk_rows_writer_commit(writer, error);
 }

@@ -13,5 +13,8 @@ typedef struct {
   const dk_column *others;
 } dk_members;
 
+/* `is_first` begins `writer`. */
+dk_status dk_members_add(const dk_members *members, bool is_first, dk_rows_writer *writer,
+                         dk_error *error);
 /* Begins, fills and commits `writer`. */
 dk_status dk_members_write(const dk_members *members, dk_rows_writer *writer, dk_error *error);

@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+/* Even the longest keys of so many take only a few megabytes. */
+constexpr size_t STEP_IDS = 256;
+
 static const struct poptOption options[] = {DK_OPTIONS_FOR_ROWS, POPT_TABLEEND};
 
 static const char *state_name(uint8_t state) {
@@ -15,18 +18,29 @@ static const char *state_name(uint8_t state) {
   return state < DK_LENGTH(names) ? names[state] : "other";
 }
 
-static dk_status write_keys(dk_invocation *invocation, const Dimkey__V1__DimensionSpec *spec,
-                            const int64_t *ids, const dk_reverse_result *result) {
+typedef struct {
+  dk_client *client;
+  const Dimkey__V1__DimensionSpec *spec;
+  dk_rows_writer *writer;
+  const int64_t *absent_id; /* the first, or NULL */
+} reversing;
+
+static dk_status write_keys(reversing *job, const int64_t *ids, size_t count, bool is_first,
+                            dk_error *error) {
+  DK_AUTO_RELEASE dk_reverse_result *result = nullptr;
+  DK_TRY(dk_client_reverse(job->client, job->spec->name, ids, count, &result, error));
+  const uint8_t *absent = memchr(result->states, DK_REVERSE_ABSENT, result->rows);
+  if (absent != nullptr && job->absent_id == nullptr) {
+    job->absent_id = &ids[absent - result->states];
+  }
   DK_AUTO_COLUMN_BUILDER builder = {};
   for (size_t row = 0; row < result->rows; row++) {
     dk_column_add_bytes(&builder, dk_bytes_of_string(state_name(result->states[row])));
   }
   const dk_column states = dk_column_builder_view(&builder);
-  const dk_members members = {spec, {DK_INT64, result->rows, ids}, result->parts,
-                              1,    (const char *[]){"id_state"},  &states};
-  DK_AUTO_ROWS_WRITER *writer = nullptr;
-  DK_TRY(dk_command_open_rows(invocation, &writer));
-  return dk_members_write(&members, writer, invocation->error);
+  const dk_members members = {job->spec, {DK_INT64, result->rows, ids}, result->parts,
+                              1,         (const char *[]){"id_state"},  &states};
+  return dk_members_add(&members, is_first, job->writer, error);
 }
 
 static dk_status run(dk_invocation *invocation) {
@@ -38,16 +52,19 @@ static dk_status run(dk_invocation *invocation) {
   }
   dk_client *client = nullptr;
   Dimkey__V1__Dimension *dimension = nullptr;
-  DK_AUTO_RELEASE dk_reverse_result *result = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &client));
   DK_TRY(dk_command_describe(invocation, invocation->arguments[0], &dimension));
-  const char *name = dimension->spec->name;
-  DK_TRY(dk_client_reverse(client, name, ids, count, &result, invocation->error));
-  DK_TRY(write_keys(invocation, dimension->spec, ids, result));
-  const uint8_t *absent = memchr(result->states, DK_REVERSE_ABSENT, result->rows);
-  if (absent != nullptr) {
-    return dk_fail(invocation->error, DK_NOT_FOUND, "dimension %s never issued id %" PRId64, name,
-                   ids[absent - result->states]);
+  DK_AUTO_ROWS_WRITER *writer = nullptr;
+  DK_TRY(dk_command_open_rows(invocation, &writer));
+  reversing job = {.client = client, .spec = dimension->spec, .writer = writer};
+  for (size_t first = 0; first < count; first += STEP_IDS) {
+    DK_TRY(write_keys(&job, ids + first, DK_MIN(count - first, STEP_IDS), first == 0,
+                      invocation->error));
+  }
+  DK_TRY(dk_rows_writer_commit(writer, invocation->error));
+  if (job.absent_id != nullptr) {
+    return dk_fail(invocation->error, DK_NOT_FOUND, "dimension %s never issued id %" PRId64,
+                   job.spec->name, *job.absent_id);
   }
   return DK_OK;
 }

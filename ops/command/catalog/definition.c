@@ -4,7 +4,9 @@
 #include "ops/command/report.h"
 
 #include <ctype.h>
+#include <search.h>
 #include <stdio.h>
+#include <strings.h>
 
 static struct {
   char *start;
@@ -65,16 +67,37 @@ static void name_after_column(char name[DK_NAME_MAX + 1], const char *column, si
   }
 }
 
+static int compare_names(const void *a, const void *b) {
+  return strcasecmp(a, b);
+}
+
+static void leave_name(void *name) {
+  (void)name; /* it is the arena's */
+}
+
+char **dk_names_after_columns(const char *const *columns, size_t count, dk_arena *arena) {
+  char **names = DK_ARENA_NEW(arena, char *, count);
+  void *taken = nullptr;
+  for (size_t i = 0; i < count; i++) {
+    char name[DK_NAME_MAX + 1];
+    name_after_column(name, columns[i], i);
+    if (tfind(name, &taken, compare_names) != nullptr) {
+      snprintf(name, sizeof name, "part_%zu", i + 1);
+    }
+    names[i] = dk_arena_copy_string(arena, name);
+    const void *node = tsearch(names[i], &taken, compare_names);
+    DK_ASSERT(node != nullptr);
+  }
+  tdestroy(taken, leave_name);
+  return names;
+}
+
 void dk_definition_key_by_columns(Dimkey__V1__DimensionSpec *spec, const char *const *columns,
                                   size_t count, dk_arena *arena) {
+  char **names = dk_names_after_columns(columns, count, arena);
   dk_field *fields = DK_ARENA_NEW(arena, dk_field, count);
   for (size_t i = 0; i < count; i++) {
-    name_after_column(fields[i].name, columns[i], i);
-    for (size_t earlier = 0; earlier < i; earlier++) {
-      if (dk_name_equal(fields[earlier].name, fields[i].name)) {
-        snprintf(fields[i].name, sizeof fields[i].name, "part_%zu", i + 1);
-      }
-    }
+    snprintf(fields[i].name, sizeof fields[i].name, "%s", names[i]);
   }
   spec->key = dk_fields_to_wire(fields, count, arena);
   spec->n_key = count;

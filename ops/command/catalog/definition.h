@@ -11,6 +11,8 @@ extern const struct poptOption dk_id_options[];
 /* A definition with those options and --null, and no key yet. */
 dk_status dk_definition_from_options(dk_invocation *invocation, const char *name,
                                      Dimkey__V1__DimensionSpec **spec);
+/* The name that each of a file's columns gives a field: `Postal code` gives Postal_code. */
+char **dk_names_after_columns(const char *const *columns, size_t count, dk_arena *arena);
 /* Gives it a text part named after each of a file's columns. */
 void dk_definition_key_by_columns(Dimkey__V1__DimensionSpec *spec, const char *const *columns,
                                   size_t count, dk_arena *arena);

@@ -1,6 +1,9 @@
+#include "base/random.h"
+#include "dimkey/v1/history.pb-c.h"
+#include "ops/command/file_options.h"
 #include "ops/command/history/named_keys.h"
-#include "ops/command/keys/plan.h"
 #include "ops/command/report.h"
+#include "ops/command/upload.h"
 
 static struct {
   char *at;
@@ -18,7 +21,7 @@ static const struct poptOption options[] = {
     DK_OPTION_GROUP(dk_named_key_options, nullptr),
     POPT_TABLEEND};
 
-static void report(const dk_load_result *result) {
+static void report(const Dimkey__V1__LoadReply *result) {
   const uint64_t unchanged = result->rows - result->changed - result->unknown;
   if (dk_wants_json) {
     dk_report_json(json_pack("{sI sI sI sI}", "rows", (json_int_t)result->rows, "deleted",
@@ -32,29 +35,70 @@ static void report(const dk_load_result *result) {
                     result->created > 0 ? " and kept as deleted, for a load that comes late" : "");
 }
 
+typedef struct {
+  dk_named_keys *named;
+  Dimkey__V1__LoadOptions options;
+} deletion;
+
+/* `columns` are the key's, and then that of --at-column. */
+static const void *request_of(deletion *job, const dk_column *columns, bool is_first, bool is_last,
+                              dk_arena *arena) {
+  Dimkey__V1__LoadRequest *request = DK_MESSAGE_NEW(arena, load_request);
+  request->options = is_first ? &job->options : nullptr;
+  request->n_parts = job->named->keys.part_count;
+  request->parts = dk_columns_to_wire(columns, request->n_parts, false, arena);
+  request->observations = DK_MESSAGE_NEW(arena, observations);
+  if (flags.at_column != nullptr) {
+    request->observations->times = dk_column_to_wire(&columns[request->n_parts], false, arena);
+  }
+  request->last = is_last;
+  return request;
+}
+
+static const void *make_request(void *context, const dk_csv_block *block, bool is_first,
+                                dk_arena *arena) {
+  deletion *job = context;
+  const dk_column *columns = dk_csv_wanted_columns(block, &job->named->builders, arena);
+  return request_of(job, columns, is_first, block->is_last, arena);
+}
+
+static dk_status send_deletes(dk_invocation *invocation, deletion *job,
+                              Dimkey__V1__LoadReply **reply) {
+  dk_named_keys *named = job->named;
+  const dk_rpc rpc = DK_PATIENT_RPC(history, Load);
+  if (named->file != nullptr) {
+    dk_upload upload = {named->file, rpc, "deleting", make_request, job};
+    return dk_upload_file(invocation, &upload, reply);
+  }
+  const void *request = request_of(job, named->keys.parts, true, true, invocation->arena);
+  if (dk_client_call(named->client, rpc, request, invocation->arena, reply, invocation->error) !=
+      DK_OK) {
+    return dk_named_keys_blame(named, invocation->error);
+  }
+  return DK_OK;
+}
+
 static dk_status run(dk_invocation *invocation) {
   if (flags.at != nullptr && flags.at_column != nullptr) {
     return dk_fail_usage(invocation, "give --at or --at-column, not both");
   }
   const char *const time_column[] = {flags.at_column, nullptr};
   DK_AUTO_NAMED_KEYS named = {};
-  DK_TRY(dk_named_keys_read(&named, invocation, 1,
+  DK_TRY(dk_named_keys_open(&named, invocation, 1,
                             flags.at_column != nullptr ? time_column : nullptr));
-  const dk_observations deletes = {.dimension = named.keys.dimension,
-                                   .part_count = named.keys.part_count,
-                                   .parts = named.keys.parts,
-                                   .times = flags.at_column != nullptr ? named.others : nullptr,
-                                   .at = flags.at,
-                                   .delete_all = true,
-                                   .correct = flags.correct,
-                                   .dry_run = flags.dry_run};
-  const dk_key_options key_options = dk_command_key_options();
-  dk_load_result *result = nullptr;
-  if (dk_client_load(named.client, &deletes, &key_options, &result, invocation->error) != DK_OK) {
-    return dk_named_keys_blame(&named, invocation->error);
-  }
-  report(result);
-  dk_release(result);
+  const dk_text_options text = dk_command_text_options();
+  const dk_request_id id = dk_request_id_new();
+  deletion job = {.named = &named, .options = DIMKEY__V1__LOAD_OPTIONS__INIT};
+  job.options.dimension = (char *)named.keys.dimension;
+  job.options.at = flags.at != nullptr ? flags.at : job.options.at;
+  job.options.delete_all = true;
+  job.options.correct = flags.correct;
+  job.options.dry_run = flags.dry_run;
+  job.options.text_options = dk_text_options_to_wire(&text, invocation->arena);
+  job.options.request_id = dk_bytes_to_wire(dk_bytes_of(&id, sizeof id));
+  Dimkey__V1__LoadReply *reply = nullptr;
+  DK_TRY(send_deletes(invocation, &job, &reply));
+  report(reply);
   return DK_OK;
 }
 

@@ -62,7 +62,7 @@ static dk_status match_dimension(dk_invocation *invocation, load *job) {
     return dk_mapping_match(job->mapping, invocation, spec);
   }
   const bool is_timed = flags.at != nullptr || job->mapping->roles[DK_ROLE_TIME] != nullptr;
-  dk_mapping_define(job->mapping, spec, is_timed, invocation->arena);
+  DK_TRY(dk_mapping_define(job->mapping, invocation, spec, is_timed));
   job->options.create = spec;
   return DK_OK;
 }

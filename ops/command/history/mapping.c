@@ -1,5 +1,6 @@
 #include "ops/command/history/mapping.h"
 
+#include "keystore/history/attribute_set.h"
 #include "ops/command/catalog/definition.h"
 #include "ops/command/file_options.h"
 
@@ -60,7 +61,7 @@ static void add_attribute(dk_mapping *mapping, char *name, size_t column) {
 
 static void place_wanted(dk_mapping *mapping, dk_arena *arena) {
   const dk_layout *layout = dk_csv_layout(mapping->file);
-  const size_t room = layout->column_count + dk_list_count(flags.attr);
+  const size_t room = DK_MIN(layout->column_count, DK_MAX_ATTRIBUTES) + dk_list_count(flags.attr);
   mapping->attributes = DK_ARENA_NEW(arena, char *, room);
   mapping->attribute_columns = DK_ARENA_NEW(arena, size_t, room);
   mapping->is_used = DK_ARENA_NEW(arena, bool, layout->column_count);
@@ -175,14 +176,6 @@ dk_status dk_mapping_find_dimension(const dk_mapping *mapping, dk_invocation *in
   return dk_definition_check_parts(*spec, mapping->part_count, "column", invocation->error);
 }
 
-/* For each column of the file, the name that it gives a field: `Postal code` gives Postal_code. */
-static Dimkey__V1__Field **fields_of_columns(const dk_mapping *mapping, dk_arena *arena) {
-  const dk_layout *layout = dk_csv_layout(mapping->file);
-  Dimkey__V1__DimensionSpec named = DIMKEY__V1__DIMENSION_SPEC__INIT;
-  dk_definition_key_by_columns(&named, layout->names, layout->column_count, arena);
-  return named.key;
-}
-
 static bool is_mapped(const dk_mapping *mapping, const char *attribute) {
   for (size_t i = 0; i < mapping->attribute_count; i++) {
     if (dk_name_equal(mapping->attributes[i], attribute)) {
@@ -213,11 +206,11 @@ static dk_status refuse_column(const Dimkey__V1__DimensionSpec *spec, const char
 dk_status dk_mapping_match(dk_mapping *mapping, dk_invocation *invocation,
                            const Dimkey__V1__DimensionSpec *spec) {
   const dk_layout *layout = dk_csv_layout(mapping->file);
-  Dimkey__V1__Field **fields = fields_of_columns(mapping, invocation->arena);
+  char **names = dk_names_after_columns(layout->names, layout->column_count, invocation->arena);
   for (size_t column = 0; column < layout->column_count; column++) {
     for (size_t i = 0; i < spec->n_attributes && !mapping->is_ignored[column]; i++) {
       char *name = spec->attributes[i]->field->name;
-      if (dk_name_equal(fields[column]->name, name) && !is_mapped(mapping, name)) {
+      if (dk_name_equal(names[column], name) && !is_mapped(mapping, name)) {
         add_attribute(mapping, name, column);
       }
     }
@@ -228,12 +221,24 @@ dk_status dk_mapping_match(dk_mapping *mapping, dk_invocation *invocation,
   return DK_OK;
 }
 
-void dk_mapping_define(dk_mapping *mapping, Dimkey__V1__DimensionSpec *spec, bool history,
-                       dk_arena *arena) {
-  Dimkey__V1__Field **fields = fields_of_columns(mapping, arena);
-  for (size_t column = 0; column < dk_csv_layout(mapping->file)->column_count; column++) {
+dk_status dk_mapping_define(dk_mapping *mapping, dk_invocation *invocation,
+                            Dimkey__V1__DimensionSpec *spec, bool history) {
+  const dk_layout *layout = dk_csv_layout(mapping->file);
+  size_t count = mapping->attribute_count;
+  for (size_t column = 0; column < layout->column_count; column++) {
+    count += is_left_over(mapping, column);
+  }
+  if (count > DK_MAX_ATTRIBUTES) {
+    return dk_fail(invocation->error, DK_TOO_LARGE,
+                   "the file has columns for %zu attributes, and a dimension has at most %d: name "
+                   "those to keep with --attr, and give --ignore-others",
+                   count, DK_MAX_ATTRIBUTES);
+  }
+  dk_arena *arena = invocation->arena;
+  char **names = dk_names_after_columns(layout->names, layout->column_count, arena);
+  for (size_t column = 0; column < layout->column_count; column++) {
     if (is_left_over(mapping, column)) {
-      add_attribute(mapping, fields[column]->name, column);
+      add_attribute(mapping, names[column], column);
     }
   }
   spec->n_attributes = mapping->attribute_count;
@@ -244,6 +249,7 @@ void dk_mapping_define(dk_mapping *mapping, Dimkey__V1__DimensionSpec *spec, boo
     spec->attributes[i]->field->name = mapping->attributes[i];
     spec->attributes[i]->history = history;
   }
+  return DK_OK;
 }
 
 static Dimkey__V1__Column *read_column(dk_mapping *mapping, const dk_csv_block *block,

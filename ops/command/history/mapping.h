@@ -57,8 +57,8 @@ dk_status dk_mapping_find_dimension(const dk_mapping *mapping, dk_invocation *in
 dk_status dk_mapping_match(dk_mapping *mapping, dk_invocation *invocation,
                            const Dimkey__V1__DimensionSpec *spec);
 /* Or adds a text attribute to `spec` for each. */
-void dk_mapping_define(dk_mapping *mapping, Dimkey__V1__DimensionSpec *spec, bool history,
-                       dk_arena *arena);
+dk_status dk_mapping_define(dk_mapping *mapping, dk_invocation *invocation,
+                            Dimkey__V1__DimensionSpec *spec, bool history);
 
 /* The columns of a block. They hold until the next block's. */
 Dimkey__V1__Column **dk_mapping_parts(dk_mapping *mapping, const dk_csv_block *block,

@@ -1,7 +1,10 @@
 #include "ops/command/history/named_keys.h"
 
+#include "keystore/history/identity.h"
 #include "ops/command/catalog/definition.h"
 #include "ops/command/file_options.h"
+#include "ops/command/report.h"
+#include "proto/limits.h"
 
 static struct {
   char *file;
@@ -35,19 +38,24 @@ static dk_status read_blocks(dk_named_keys *named, dk_invocation *invocation) {
   DK_AUTO_ROWS_BUILDER builders = {};
   while (!block.is_last) {
     DK_TRY(dk_csv_read(named->file, &block, invocation->error));
+    if (block.rows_before + block.row_count > DK_IDENTITY_MAX_ROWS) {
+      return dk_fail(invocation->error, DK_TOO_LARGE, "the file has more than %s: split it",
+                     dk_counted(DK_IDENTITY_MAX_ROWS, "row").text);
+    }
     const dk_column *columns = dk_csv_wanted_columns(&block, &builders, invocation->arena);
     for (size_t i = 0; i < named->builders.count; i++) {
       append_column(&named->builders.columns[i], &columns[i]);
     }
-    if (dk_rows_builder_bytes(&named->builders) > 1024 * DK_MIB) {
+    if (dk_rows_builder_bytes(&named->builders) > DK_MESSAGE_MAX_BYTES) {
       return dk_fail(invocation->error, DK_TOO_LARGE,
-                     "the keys take more than 1 GiB: split the file");
+                     "the keys take more than %zu MiB: split the file",
+                     DK_MESSAGE_MAX_BYTES / DK_MIB);
     }
   }
   return DK_OK;
 }
 
-static dk_status read_file(dk_named_keys *named, dk_invocation *invocation,
+static dk_status open_file(dk_named_keys *named, dk_invocation *invocation,
                            const char *const *others) {
   const char **wanted = dk_option_columns(invocation->arena, flags.key, dk_list_count(others));
   named->keys.part_count = dk_list_count(wanted);
@@ -60,7 +68,7 @@ static dk_status read_file(dk_named_keys *named, dk_invocation *invocation,
   while (named->builders.count < reading.layout.wanted_count) {
     dk_rows_builder_add_column(&named->builders, DK_TEXT);
   }
-  return read_blocks(named, invocation);
+  return DK_OK;
 }
 
 static dk_status check_usage(dk_invocation *invocation, size_t key_count,
@@ -81,20 +89,36 @@ static dk_status check_usage(dk_invocation *invocation, size_t key_count,
              : dk_fail_usage(invocation, "--rejects does not apply: a bad row stops this command");
 }
 
-dk_status dk_named_keys_read(dk_named_keys *named, dk_invocation *invocation, size_t key_count,
+static void view_keys(dk_named_keys *named, dk_arena *arena) {
+  named->keys.parts = dk_rows_builder_view(&named->builders, arena);
+  named->others = named->keys.parts + named->keys.part_count;
+  named->rows = named->keys.parts->rows;
+}
+
+dk_status dk_named_keys_open(dk_named_keys *named, dk_invocation *invocation, size_t key_count,
                              const char *const *others) {
   DK_TRY(check_usage(invocation, key_count, others));
   named->keys = (dk_keys){invocation->arguments[0], (invocation->argument_count - 1) / key_count};
   read_arguments(named, invocation);
-  DK_TRY(flags.file != nullptr ? read_file(named, invocation, others) : DK_OK);
-  named->keys.parts = dk_rows_builder_view(&named->builders, invocation->arena);
-  named->others = named->keys.parts + named->keys.part_count;
-  named->rows = named->keys.parts->rows;
+  if (flags.file != nullptr) {
+    DK_TRY(open_file(named, invocation, others));
+  }
+  view_keys(named, invocation->arena);
   Dimkey__V1__Dimension *dimension = nullptr;
   DK_TRY(dk_command_connect(invocation, DK_STORE_MUST_EXIST, &named->client));
   DK_TRY(dk_command_describe(invocation, named->keys.dimension, &dimension));
   return dk_definition_check_parts(dimension->spec, named->keys.part_count,
                                    flags.file != nullptr ? "column" : "value", invocation->error);
+}
+
+dk_status dk_named_keys_read(dk_named_keys *named, dk_invocation *invocation, size_t key_count,
+                             const char *const *others) {
+  DK_TRY(dk_named_keys_open(named, invocation, key_count, others));
+  if (named->file != nullptr) {
+    DK_TRY(read_blocks(named, invocation));
+    view_keys(named, invocation->arena);
+  }
+  return DK_OK;
 }
 
 dk_status dk_named_keys_blame(dk_named_keys *named, dk_error *error) {

@@ -18,8 +18,11 @@ typedef struct {
 
 #define DK_AUTO_NAMED_KEYS DK_CLEANUP(dk_named_keys_free) dk_named_keys
 
-/* Connects, and reads all the keys. The arguments after the dimension are `key_count` keys. A file
- * has the columns of --key, and then those in the list `others`, which may be NULL. */
+/* Connects, and opens the file or takes the arguments after the dimension, which are `key_count`
+ * keys. A file has the columns of --key, and then those in the list `others`, which may be NULL. */
+dk_status dk_named_keys_open(dk_named_keys *named, dk_invocation *invocation, size_t key_count,
+                             const char *const *others);
+/* The same, but it also reads a file whole. It refuses one that is too large for one call. */
 dk_status dk_named_keys_read(dk_named_keys *named, dk_invocation *invocation, size_t key_count,
                              const char *const *others);
 /* Passes a failure on, with its row as a line of the file. */

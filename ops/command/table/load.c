@@ -69,6 +69,10 @@ static dk_status match_columns(dk_invocation *invocation, load *job) {
                      "table %s has no column %s: leave it out with --ignore %s", job->table.name,
                      quoted.text, quoted.text);
     }
+    if (is_among(name, job->names, job->builder.count)) {
+      return dk_fail(invocation->error, DK_INVALID, "the file has column %s more than once",
+                     dk_quote(dk_bytes_of_string(name)).text);
+    }
     job->positions[job->builder.count] = position;
     job->names[job->builder.count] = info->fields[field].name;
     dk_rows_builder_add_column(&job->builder, DK_TEXT);

@@ -69,8 +69,7 @@ static dk_status match_dimension(dk_invocation *invocation, import *job) {
   if (!is_new) {
     return dk_mapping_match(mapping, invocation, spec);
   }
-  dk_mapping_define(mapping, spec, mapping->roles[DK_ROLE_TIME] != nullptr, invocation->arena);
-  return DK_OK;
+  return dk_mapping_define(mapping, invocation, spec, mapping->roles[DK_ROLE_TIME] != nullptr);
 }
 
 static const void *make_request(void *context, const dk_csv_block *block, bool is_first,

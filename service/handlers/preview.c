@@ -36,7 +36,7 @@ static dk_status keep_assumed(previewing *work, const Dimkey__V1__PreviewRequest
 }
 
 static dk_preview *preview_for(dk_call *call, previewing *work, const dk_key_batch *batch,
-                               bool near_matches) {
+                               bool near_matches, size_t peers) {
   for (size_t i = 0; i < DK_BUFFER_COUNT(&work->previews, dk_preview *); i++) {
     dk_preview *preview = DK_BUFFER_ITEMS(&work->previews, dk_preview *)[i];
     if (dk_name_equal(preview->name, dk_batch_name(batch))) {
@@ -44,7 +44,7 @@ static dk_preview *preview_for(dk_call *call, previewing *work, const dk_key_bat
     }
   }
   return *DK_BUFFER_PUSH(&work->previews, dk_preview *) =
-             dk_preview_new(call->keystore, batch, near_matches);
+             dk_preview_new(call->keystore, batch, near_matches, peers);
 }
 
 static dk_status add_request(dk_call *call, previewing *work, const Dimkey__V1__KeyRequest *message,
@@ -56,8 +56,8 @@ static dk_status add_request(dk_call *call, previewing *work, const Dimkey__V1__
   }
   for (size_t i = 0; i < request.batch_count; i++) {
     dk_key_batch *batch = &request.batches[i];
-    DK_TRY(dk_preview_add(preview_for(call, work, batch, near_matches), batch, request.rows,
-                          call->error));
+    dk_preview *preview = preview_for(call, work, batch, near_matches, request.batch_count);
+    DK_TRY(dk_preview_add(preview, batch, request.rows, call->error));
   }
   work->rows += request.rows;
   work->rejected_rows += request.reject_count;

@@ -12,50 +12,91 @@ void dk_budget_init(dk_budget *budget, size_t total_bytes) {
   dk_condition_init(&budget->released);
 }
 
-/* A call has a thread to itself, and claims for its message and for its input apart. */
-static thread_local size_t held;
+constexpr int CALL_SHARES = 4;
 
-dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size, dk_error *error) {
-  dk_budget *budget = &keystore->budget;
-  const size_t share = budget->total_bytes / 4;
-  if (held + size > share) {
-    return dk_fail(
-        error, DK_TOO_LARGE,
-        "the call needs %zu MiB, and calls may hold %zu MiB: send less, or raise --memory",
-        (held + size) / DK_MIB + 1, share / DK_MIB);
-  }
+/* A call has a thread to itself, and claims for its message and for its input apart. */
+static thread_local size_t held_for_message;
+static thread_local size_t held_for_input;
+
+static size_t share_of(const dk_budget *budget) {
+  return budget->total_bytes / CALL_SHARES;
+}
+
+static dk_status refuse(const dk_budget *budget, size_t needed_bytes, dk_error *error) {
+  const size_t needed_mib = needed_bytes / DK_MIB + 1;
+  return dk_fail(error, DK_TOO_LARGE,
+                 "the call needs %zu MiB, and calls may hold %zu MiB: send less, or raise --memory "
+                 "to %zuM",
+                 needed_mib, share_of(budget) / DK_MIB, CALL_SHARES * needed_mib);
+}
+
+/* `excused_bytes` of what is claimed are not counted against the share. */
+static dk_status take(dk_budget *budget, size_t size, size_t excused_bytes, dk_error *error) {
   DK_LOCK(&budget->mutex);
   int64_t deadline = 0;
-  while (budget->claimed_bytes + size > share) {
+  while (budget->claimed_bytes - excused_bytes + size > share_of(budget)) {
     deadline = deadline == 0 ? dk_steady_micros() + DK_SECOND : deadline;
     if (!dk_condition_wait_until(&budget->released, &budget->mutex, deadline)) {
       return dk_fail(error, DK_UNAVAILABLE, "other calls hold all %zu MiB that --memory gives them",
-                     share / DK_MIB);
+                     share_of(budget) / DK_MIB);
     }
   }
   budget->claimed_bytes += size;
-  held += size;
   return DK_OK;
 }
 
-dk_status dk_claim_raise(dk_claim *claim, size_t bytes, dk_error *error) {
-  if (bytes > claim->bytes) {
-    DK_TRY(dk_keystore_claim_memory(claim->keystore, bytes - claim->bytes, error));
-    claim->bytes = bytes;
+static void give_back(dk_budget *budget, size_t size) {
+  DK_LOCK(&budget->mutex);
+  budget->claimed_bytes -= size;
+  pthread_cond_broadcast(&budget->released);
+}
+
+/* A call's input does not keep its next message out: it is the input that is then refused. */
+dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size, dk_error *error) {
+  dk_budget *budget = &keystore->budget;
+  if (held_for_message + size > share_of(budget)) {
+    return refuse(budget, held_for_message + size, error);
+  }
+  DK_TRY(take(budget, size, held_for_input, error));
+  held_for_message += size;
+  return DK_OK;
+}
+
+void dk_keystore_release_memory(dk_keystore *keystore, size_t size) {
+  give_back(&keystore->budget, size);
+  held_for_message -= size;
+}
+
+dk_status dk_claim_raise_or_count(dk_claim *claim, size_t bytes, dk_error *error) {
+  dk_budget *budget = &claim->keystore->budget;
+  const size_t more = bytes - DK_MIN(bytes, claim->bytes);
+  const size_t needed = held_for_message + held_for_input + more;
+  if (dk_claim_is_refused(claim) || (more > 0 && needed > share_of(budget))) {
+    /* Under a larger budget, the dispatcher may count the same message twice as high. */
+    claim->refused_bytes = DK_MAX(claim->refused_bytes, needed + held_for_message);
+    dk_claim_release(claim);
+  } else if (more > 0) {
+    DK_TRY(take(budget, more, 0, error));
+    claim->bytes += more;
+    held_for_input += more;
   }
   return DK_OK;
 }
 
-void dk_claim_release(dk_claim *claim) {
-  dk_keystore_release_memory(claim->keystore, claim->bytes);
-  claim->bytes = 0;
+dk_status dk_claim_check(const dk_claim *claim, dk_error *error) {
+  return dk_claim_is_refused(claim) ? refuse(&claim->keystore->budget, claim->refused_bytes, error)
+                                    : DK_OK;
 }
 
-void dk_keystore_release_memory(dk_keystore *keystore, size_t size) {
-  DK_LOCK(&keystore->budget.mutex);
-  keystore->budget.claimed_bytes -= size;
-  held -= size;
-  pthread_cond_broadcast(&keystore->budget.released);
+dk_status dk_claim_raise(dk_claim *claim, size_t bytes, dk_error *error) {
+  DK_TRY(dk_claim_raise_or_count(claim, bytes, error));
+  return dk_claim_check(claim, error);
+}
+
+void dk_claim_release(dk_claim *claim) {
+  give_back(&claim->keystore->budget, claim->bytes);
+  held_for_input -= claim->bytes;
+  claim->bytes = 0;
 }
 
 /* SIZE_MAX where the file is missing, or says "max". */

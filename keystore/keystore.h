@@ -50,10 +50,9 @@ dk_keystore_health dk_keystore_read_health(dk_keystore *keystore);
 /* Refuses a store whose id is not `pinned`, unless that is NULL. */
 dk_status dk_store_check_id(const dk_store_identity *identity, const char *pinned, dk_error *error);
 
-/* Claims memory for a request in flight, or for the input that a call collects. Together these
- * may hold a quarter of the budget. Fails with DK_TOO_LARGE if this thread's claims alone pass
- * that, and with DK_UNAVAILABLE if others do not make room within a second. The same thread
- * releases it. */
+/* Claims memory for a request in flight. These and the input that calls collect may together hold
+ * a quarter of the budget. Fails with DK_TOO_LARGE if this thread's request alone passes that, and
+ * with DK_UNAVAILABLE if others do not make room within a second. The same thread releases it. */
 dk_status dk_keystore_claim_memory(dk_keystore *keystore, size_t size, dk_error *error);
 void dk_keystore_release_memory(dk_keystore *keystore, size_t size);
 

@@ -25,6 +25,7 @@ typedef struct {
   dk_buffer pairs;     /* dk_sort_item: the id, and where in `heap` the rest lies */
   dk_buffer special_pairs;
   dk_buffer heap;
+  size_t dropped_bytes; /* of those and `positions`, once the claim is refused */
   dk_buffer member_ids; /* int64_t: for each row of a type 2 table, that stated or DK_NO_ID */
 } dk_import;
 

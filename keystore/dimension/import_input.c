@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+/* The most that an index takes beside a key's own bytes, just after it has grown. */
+constexpr size_t INDEX_BYTES_PER_KEY = 32;
+
 /* One message's rows. */
 typedef struct {
   dk_arena arena;
@@ -189,6 +192,36 @@ static dk_status take_observations(dk_import *import, incoming *batch,
   return dk_load_input_take(&import->input, columns, batch->rows, error);
 }
 
+static size_t pair_bytes(const dk_import *import) {
+  return import->pairs.size + import->heap.size + 2 * import->special_pairs.size;
+}
+
+/* For an input that is too large, which from then on is only measured. */
+static void drop_rows(dk_import *import) {
+  const size_t count = DK_BUFFER_COUNT(&import->pairs, dk_sort_item);
+  import->dropped_bytes += pair_bytes(import) + import->heap.size + count * INDEX_BYTES_PER_KEY;
+  dk_load_input_drop(&import->input);
+  dk_buffer_free(&import->pairs);
+  dk_buffer_free(&import->special_pairs);
+  dk_buffer_free(&import->heap);
+  dk_buffer_free(&import->member_ids);
+  dk_index_free(import->positions);
+  import->positions = dk_index_new(0, nullptr);
+}
+
+static dk_status claim_input(dk_import *import, dk_error *error) {
+  size_t bytes = dk_index_bytes(import->positions) + pair_bytes(import) +
+                 2 * dk_load_input_bytes(&import->input);
+  if (dk_claim_is_refused(&import->claim)) {
+    bytes += import->dropped_bytes + DK_HUGE_PAGE; /* an index grows by such pages */
+  }
+  DK_TRY(dk_claim_raise_or_count(&import->claim, bytes, error));
+  if (dk_claim_is_refused(&import->claim)) {
+    drop_rows(import);
+  }
+  return DK_OK;
+}
+
 dk_status dk_import_add(dk_import *import, const dk_column *parts, size_t part_count,
                         const dk_column *ids, const dk_observation_columns *columns,
                         dk_error *error) {
@@ -206,11 +239,7 @@ dk_status dk_import_add(dk_import *import, const dk_column *parts, size_t part_c
   DK_TRY(read_ids(import, &batch, ids, error));
   DK_TRY(keep_members(import, &batch, error));
   import->rows += batch.rows;
-  return dk_claim_raise(&import->claim,
-                        dk_index_bytes(import->positions) + import->pairs.size + import->heap.size +
-                            2 * import->special_pairs.size +
-                            2 * dk_load_input_bytes(&import->input),
-                        error);
+  return claim_input(import, error);
 }
 
 static dk_status check_same(const dk_import *import, const dk_sort_item *a, const dk_sort_item *b,
@@ -231,6 +260,7 @@ static dk_status check_same(const dk_import *import, const dk_sort_item *a, cons
 }
 
 dk_status dk_import_sort(dk_import *import, dk_error *error) {
+  DK_TRY(dk_claim_check(&import->claim, error));
   dk_index_free(import->positions); /* which makes room for the sort */
   import->positions = nullptr;
   DK_TRY(import->member_ids.size > 0 ? dk_import_pair_versions(import, error) : DK_OK);

@@ -71,7 +71,11 @@ dk_status dk_load_add(dk_load *load, const dk_column *parts, size_t part_count,
       dk_load_input_add(input, &row);
     }
   }
-  return dk_claim_raise(&load->claim, dk_load_input_bytes(input), error);
+  DK_TRY(dk_claim_raise_or_count(&load->claim, dk_load_input_bytes(input), error));
+  if (dk_claim_is_refused(&load->claim)) {
+    dk_load_input_drop(input);
+  }
+  return DK_OK;
 }
 
 static bool is_timed_by_clock(const dk_load *load) {
@@ -136,12 +140,10 @@ static dk_status foresee_closed(finishing *work) {
   dk_load *load = work->load;
   const int64_t time = work->terms.time;
   const dk_groups *loaded = &work->parts.groups;
-  DK_AUTO_BUFFER omitted = {};
-  DK_TRY(load->correct
-             ? dk_omitted_find(work->keystore, load->dimension, time, loaded, &omitted, work->error)
-             : DK_OK);
-  DK_TRY(dk_omitted_rehearse(work->keystore, load->dimension, time, &omitted, &load->counts,
-                             work->error));
+  if (load->correct) {
+    DK_TRY(dk_omitted_rehearse(work->keystore, load->dimension, time, loaded, &load->counts,
+                               work->error));
+  }
   return dk_snapshot_rehearse(work->keystore, load->dimension, time, loaded, &load->counts,
                               work->error);
 }
@@ -188,11 +190,8 @@ static dk_status close_omitted(finishing *work) {
   dk_load_parts_free(&work->parts);
   DK_TRY(
       dk_load_parts_make(&work->parts, &load->input, work->keystore, load->dimension, work->error));
-  DK_AUTO_BUFFER ids = {};
-  DK_TRY(dk_omitted_find(work->keystore, load->dimension, work->terms.time, &work->parts.groups,
-                         &ids, work->error));
-  return dk_omitted_submit(work->keystore, load->dimension, work->terms.time, &ids, &load->counts,
-                           work->error);
+  return dk_omitted_submit(work->keystore, load->dimension, work->terms.time, &work->parts.groups,
+                           &load->counts, work->error);
 }
 
 static bool is_broad(const dk_load *load) {
@@ -220,6 +219,7 @@ static dk_status apply(finishing *work, size_t *applied) {
 }
 
 dk_status dk_load_finish(dk_load *load, dk_error *error) {
+  DK_TRY(dk_claim_check(&load->claim, error));
   DK_TRY(load->full ? check_fit(load, &load->input.columns, error) : DK_OK);
   DK_CLEANUP(free_finishing) finishing work = {load, load->claim.keystore, .error = error};
   work.terms =

@@ -1,5 +1,7 @@
 #include "keystore/history/load_input.h"
 
+#include "keystore/history/pages.h"
+
 /* Small enough to stay in the processor's cache, and to hold up other writers only briefly. */
 constexpr size_t PART_BYTES = 512 * DK_KIB;
 constexpr size_t ROWS_AHEAD = 8;
@@ -114,8 +116,13 @@ void dk_load_input_add(dk_load_input *input, const dk_load_row *row) {
   input->earliest = DK_MIN(input->earliest, row->time);
 }
 
+void dk_load_input_drop(dk_load_input *input) {
+  input->dropped_bytes += input->rows.size;
+  dk_buffer_free(&input->rows);
+}
+
 size_t dk_load_input_bytes(const dk_load_input *input) {
-  return input->rows.size + input->count * GROUPING_BYTES_PER_ROW;
+  return input->dropped_bytes + input->rows.size + input->count * GROUPING_BYTES_PER_ROW;
 }
 
 bool dk_load_input_is_small(const dk_load_input *input) {
@@ -124,7 +131,7 @@ bool dk_load_input_is_small(const dk_load_input *input) {
 
 dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
                              dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
-  *parts = (dk_load_parts){input};
+  *parts = (dk_load_parts){.input = input, .keystore = keystore, .dimension = dimension};
   parts->starts = dk_arena_take(&parts->arena, (input->count + 1) * sizeof *parts->starts);
   DK_AUTO_FREE dk_bytes *keys = dk_allocate(input->count, sizeof *keys);
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&input->rows));
@@ -162,16 +169,45 @@ static void prefetch_after(const dk_load_parts *parts, size_t place) {
   }
 }
 
-size_t dk_load_parts_read(const dk_load_parts *parts, size_t first, dk_buffer *rows) {
+/* Puts whole groups, up to `limit` or until the part is full, and returns where they end. */
+static size_t put_groups(const dk_load_parts *parts, size_t first, size_t limit, dk_buffer *rows) {
   rows->size = 0;
   size_t place = first;
-  while (place < parts->groups.row_count && rows->size < PART_BYTES) {
+  while (place < limit && rows->size < PART_BYTES) {
     for (const size_t end = dk_groups_end(&parts->groups, place); place < end; place++) {
       prefetch_after(parts, place);
       dk_buffer_put(rows, row_bytes(parts, place));
     }
   }
   return place;
+}
+
+/* Lowers `*end` if the stored members of those rows are too large for one step. */
+static dk_status fit_stored(const dk_load_parts *parts, size_t first, size_t *end,
+                            dk_error *error) {
+  const dk_groups *groups = &parts->groups;
+  DK_AUTO_BUFFER ids = {};
+  for (size_t place = first; place < DK_MIN(*end, groups->known_rows); place++) {
+    *DK_BUFFER_PUSH(&ids, int64_t) = dk_groups_id(groups, place);
+  }
+  size_t count = DK_BUFFER_COUNT(&ids, int64_t);
+  DK_TRY(dk_pages_fit_step(parts->keystore, parts->dimension, DK_BUFFER_ITEMS(&ids, int64_t),
+                           &count, error));
+  if (count < DK_BUFFER_COUNT(&ids, int64_t)) {
+    *end = first + count;
+  }
+  return DK_OK;
+}
+
+dk_status dk_load_parts_read(const dk_load_parts *parts, size_t *place, dk_buffer *rows,
+                             dk_error *error) {
+  const size_t first = *place;
+  size_t end = *place = put_groups(parts, first, parts->groups.row_count, rows);
+  DK_TRY(fit_stored(parts, first, &end, error));
+  if (end < *place) {
+    *place = put_groups(parts, first, end, rows);
+  }
+  return DK_OK;
 }
 
 void dk_load_parts_free(dk_load_parts *parts) {

@@ -32,6 +32,7 @@ typedef struct {
   dk_arena message_arena;
 
   dk_buffer rows; /* as load_row.h writes them */
+  size_t dropped_bytes;
   size_t count;
   int64_t earliest;
 } dk_load_input;
@@ -48,6 +49,8 @@ dk_status dk_load_input_take(dk_load_input *input, const dk_observation_columns 
 dk_status dk_load_input_read(dk_load_input *input, size_t index, dk_load_row *row, dk_error *error);
 void dk_load_input_add(dk_load_input *input, const dk_load_row *row);
 
+/* Frees the rows of an input that is too large, which from then on can only be measured. */
+void dk_load_input_drop(dk_load_input *input);
 /* What the input takes by the time that it has been cut into parts. */
 size_t dk_load_input_bytes(const dk_load_input *input);
 /* Whether one mutation can hold it. */
@@ -56,6 +59,8 @@ bool dk_load_input_is_small(const dk_load_input *input);
 /* The input by member, to be cut into mutations that each touch few pages. */
 typedef struct {
   const dk_load_input *input;
+  dk_keystore *keystore;
+  const dk_entry *dimension;
   dk_groups groups;
   size_t *starts; /* of each row in the input, and of the end */
   dk_arena arena;
@@ -68,6 +73,7 @@ dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
                              dk_keystore *keystore, dk_entry *dimension, dk_error *error);
 /* The row at a place in `groups.rows`. */
 dk_load_row dk_load_parts_row(const dk_load_parts *parts, size_t place);
-/* Replaces `rows` with the part that begins at that place, and returns where it ends. */
-size_t dk_load_parts_read(const dk_load_parts *parts, size_t first, dk_buffer *rows);
+/* Replaces `rows` with the part that begins at `*place`, and moves that to its end. */
+dk_status dk_load_parts_read(const dk_load_parts *parts, size_t *place, dk_buffer *rows,
+                             dk_error *error);
 void dk_load_parts_free(dk_load_parts *parts);

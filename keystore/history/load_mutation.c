@@ -171,7 +171,8 @@ dk_status dk_load_submit_parts(dk_keystore *keystore, const dk_entry *dimension,
                                dk_load_counts *counts, size_t *applied, dk_error *error) {
   DK_AUTO_BUFFER rows = {};
   for (*applied = 0; *applied < parts->groups.row_count;) {
-    const size_t end = dk_load_parts_read(parts, *applied, &rows);
+    size_t end = *applied;
+    DK_TRY(dk_load_parts_read(parts, &end, &rows, error));
     DK_TRY(dk_load_submit(keystore, dimension, terms, dk_buffer_bytes(&rows), DK_NO_REQUEST_ID,
                           counts, error));
     *applied = end;
@@ -199,7 +200,7 @@ dk_status dk_load_rehearse_parts(dk_keystore *keystore, dk_entry *dimension,
                                  dk_error *error) {
   DK_AUTO_BUFFER rows = {};
   for (size_t place = 0; place < parts->groups.row_count;) {
-    place = dk_load_parts_read(parts, place, &rows);
+    DK_TRY(dk_load_parts_read(parts, &place, &rows, error));
     if (rows.size > MAX_ROW_BYTES) {
       return dk_fail(error, DK_TOO_LARGE,
                      "the rows of one member are too many for one load: send them in several");

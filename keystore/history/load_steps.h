@@ -55,10 +55,8 @@ dk_status dk_snapshot_count_live(dk_keystore *keystore, const dk_entry *dimensio
                                  uint64_t *live, dk_error *error);
 
 /* A row outranks an absence at the same instant, so a full load closes such members only as a
- * correction. Appends the ids of those that were loaded at `time`, but are not among `loaded`. */
-dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
-                          const dk_groups *loaded, dk_buffer *ids, dk_error *error);
+ * correction: those that were loaded at `time`, but are not among `loaded`. */
 dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
-                            const dk_buffer *ids, dk_load_counts *counts, dk_error *error);
+                            const dk_groups *loaded, dk_load_counts *counts, dk_error *error);
 dk_status dk_omitted_rehearse(dk_keystore *keystore, dk_entry *dimension, int64_t time,
-                              const dk_buffer *ids, dk_load_counts *counts, dk_error *error);
+                              const dk_groups *loaded, dk_load_counts *counts, dk_error *error);

@@ -15,19 +15,40 @@ static bool was_present_at(dk_bytes entry, const dk_load_times *times, int64_t t
   return false;
 }
 
-dk_status dk_omitted_find(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
-                          const dk_groups *loaded, dk_buffer *ids, dk_error *error) {
-  DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
+/* Finds the omitted members a step at a time. Set the fields up to `next_id`. */
+typedef struct {
+  dk_keystore *keystore;
+  const dk_entry *dimension;
+  int64_t time;
+  const dk_groups *loaded;
+  int64_t next_id; /* DK_NO_ID after the last step */
+
+  size_t place; /* in `loaded` */
+  size_t count; /* of the step's ids, which may be none */
+  int64_t ids[STEP_MEMBERS];
+} search;
+
+static dk_status find_step(search *work, dk_error *error) {
+  DK_AUTO_CURSOR cursor = dk_cursor_open(work->keystore->db);
   DK_AUTO_LOAD_TIMES times = {};
-  DK_TRY(dk_load_times_read(&times, &cursor, dimension->number, error));
-  dk_page_walk walk = {&cursor, dimension->number, DK_SERIES_OBSERVATIONS};
-  DK_TRY(dk_page_walk_seek(&walk, DK_LOWEST_ID, error));
-  for (size_t place = 0; walk.valid;) {
-    if (!dk_groups_have(loaded, walk.entry.id, &place) &&
-        was_present_at(walk.entry.bytes, &times, time)) {
-      *DK_BUFFER_PUSH(ids, int64_t) = walk.entry.id;
+  DK_TRY(dk_load_times_read(&times, &cursor, work->dimension->number, error));
+  dk_page_walk walk = {&cursor, work->dimension->number, DK_SERIES_OBSERVATIONS};
+  DK_TRY(dk_page_walk_seek(&walk, work->next_id, error));
+  dk_groups_have(work->loaded, work->next_id, &work->place);
+  size_t found = 0;
+  for (size_t place = work->place; walk.valid && found < STEP_MEMBERS;) {
+    if (!dk_groups_have(work->loaded, walk.entry.id, &place) &&
+        was_present_at(walk.entry.bytes, &times, work->time)) {
+      work->ids[found++] = walk.entry.id;
     }
     DK_TRY(dk_page_walk_next(&walk, error));
+  }
+  work->count = found;
+  DK_TRY(dk_pages_fit_step(work->keystore, work->dimension, work->ids, &work->count, error));
+  if (work->count < found) {
+    work->next_id = work->ids[work->count];
+  } else {
+    work->next_id = walk.valid ? walk.entry.id : DK_NO_ID;
   }
   return DK_OK;
 }
@@ -72,37 +93,42 @@ static dk_status apply(dk_mutation *mutation) {
 
 const dk_mutation_type dk_omitted_mutation = {.name = "omitted", .apply = apply};
 
+static dk_status submit_step(const search *step, dk_load_counts *counts, dk_error *error) {
+  DK_AUTO_BUFFER payload = {};
+  dk_buffer_put_varint(&payload, step->dimension->number);
+  dk_buffer_put_signed(&payload, step->time);
+  dk_buffer_put_varint(&payload, step->count);
+  for (size_t i = 0; i < step->count; i++) {
+    dk_buffer_put_signed(&payload, step->ids[i]);
+  }
+  DK_AUTO_BUFFER answer = {};
+  DK_TRY(dk_mutation_submit(step->keystore, &dk_omitted_mutation, dk_buffer_bytes(&payload),
+                            DK_NO_REQUEST_ID, &answer, error));
+  dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
+  counts->closed += dk_read_varint(&reader);
+  counts->versions += dk_read_varint(&reader);
+  return DK_OK;
+}
+
 dk_status dk_omitted_submit(dk_keystore *keystore, const dk_entry *dimension, int64_t time,
-                            const dk_buffer *ids, dk_load_counts *counts, dk_error *error) {
-  const size_t total = DK_BUFFER_COUNT(ids, int64_t);
-  for (size_t first = 0; first < total; first += STEP_MEMBERS) {
-    const size_t count = DK_MIN(total - first, STEP_MEMBERS);
-    DK_AUTO_BUFFER payload = {};
-    dk_buffer_put_varint(&payload, dimension->number);
-    dk_buffer_put_signed(&payload, time);
-    dk_buffer_put_varint(&payload, count);
-    for (size_t i = first; i < first + count; i++) {
-      dk_buffer_put_signed(&payload, DK_BUFFER_ITEMS(ids, int64_t)[i]);
+                            const dk_groups *loaded, dk_load_counts *counts, dk_error *error) {
+  for (search work = {keystore, dimension, time, loaded, DK_LOWEST_ID}; work.next_id != DK_NO_ID;) {
+    DK_TRY(find_step(&work, error));
+    if (work.count > 0) {
+      DK_TRY(submit_step(&work, counts, error));
     }
-    DK_AUTO_BUFFER answer = {};
-    DK_TRY(dk_mutation_submit(keystore, &dk_omitted_mutation, dk_buffer_bytes(&payload),
-                              DK_NO_REQUEST_ID, &answer, error));
-    dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
-    counts->closed += dk_read_varint(&reader);
-    counts->versions += dk_read_varint(&reader);
   }
   return DK_OK;
 }
 
 dk_status dk_omitted_rehearse(dk_keystore *keystore, dk_entry *dimension, int64_t time,
-                              const dk_buffer *ids, dk_load_counts *counts, dk_error *error) {
-  const size_t total = DK_BUFFER_COUNT(ids, int64_t);
-  for (size_t first = 0; first < total; first += STEP_MEMBERS) {
+                              const dk_groups *loaded, dk_load_counts *counts, dk_error *error) {
+  for (search work = {keystore, dimension, time, loaded, DK_LOWEST_ID}; work.next_id != DK_NO_ID;) {
+    DK_TRY(find_step(&work, error));
     DK_AUTO_ARENA arena = {};
     DK_AUTO_REVISION revision = {};
     DK_TRY(dk_revision_rehearse(&revision, keystore, dimension, nullptr, &arena, error));
-    DK_TRY(delete_all(&revision, DK_BUFFER_ITEMS(ids, int64_t) + first,
-                      DK_MIN(total - first, STEP_MEMBERS), time, &counts->closed));
+    DK_TRY(delete_all(&revision, work.ids, work.count, time, &counts->closed));
     counts->versions += dk_revision_draws(&revision);
   }
   return DK_OK;

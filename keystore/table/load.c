@@ -50,9 +50,10 @@ dk_status dk_table_load_add(dk_table_load *load, const dk_table_input *input, dk
     DK_TRY(table->force_unique
                ? DK_OK
                : check_repeat(load, &encoder, dk_buffer_bytes(&encoded), key_end, error));
-    DK_TRY(load->dry_run ? DK_OK
-                         : dk_sorter_add(&load->sorter, dk_buffer_bytes(&encoder.row_key),
-                                         dk_buffer_bytes(&encoded), error));
+    DK_TRY(load->dry_run || dk_claim_is_refused(&load->repeats_claim)
+               ? DK_OK
+               : dk_sorter_add(&load->sorter, dk_buffer_bytes(&encoder.row_key),
+                               dk_buffer_bytes(&encoded), error));
   }
   load->has_times |= encoder.has_times;
   return DK_OK;
@@ -100,6 +101,7 @@ static dk_status write_all(writing *work, dk_error *error) {
 }
 
 dk_status dk_table_load_finish(dk_table_load *load, dk_bytes request_id, dk_error *error) {
+  DK_TRY(dk_claim_check(&load->repeats_claim, error));
   if (load->dry_run) {
     return DK_OK;
   }

@@ -18,18 +18,28 @@ static seen_row *probe(const dk_repeats *repeats, XXH128_hash_t key) {
   }
 }
 
-void dk_repeats_free(dk_repeats *repeats) {
+static void free_slots(dk_repeats *repeats) {
   if (repeats->seen != nullptr) {
     dk_unmap_pages(repeats->seen, repeats->capacity * sizeof(seen_row));
   }
+  repeats->seen = nullptr;
+}
+
+void dk_repeats_free(dk_repeats *repeats) {
+  free_slots(repeats);
   *repeats = (dk_repeats){};
 }
 
 static dk_status grow(dk_repeats *repeats, dk_claim *claim, dk_error *error) {
   dk_repeats old = *repeats;
   const size_t capacity = DK_MAX(2 * old.capacity, FIRST_CAPACITY);
-  if (dk_claim_raise(claim, (old.capacity + capacity) * sizeof(seen_row), error) != DK_OK) {
-    return dk_error_wrap(error, "checking more than %zu keys for repeats", old.count);
+  const size_t bytes = (old.capacity + capacity) * sizeof(seen_row);
+  DK_TRY(dk_claim_raise_or_count(claim, bytes, error));
+  if (dk_claim_is_refused(claim)) {
+    free_slots(repeats);
+    repeats->capacity = capacity;
+    /* The load's sorter will take an eighth of the larger share that is advised. */
+    return dk_claim_raise_or_count(claim, bytes + bytes / 7, error);
   }
   repeats->capacity = capacity;
   repeats->seen = dk_map_pages(capacity * sizeof(seen_row));
@@ -45,6 +55,11 @@ static dk_status grow(dk_repeats *repeats, dk_claim *claim, dk_error *error) {
 dk_status dk_repeats_note(dk_repeats *repeats, dk_bytes key, dk_bytes values, dk_claim *claim,
                           bool *differs, dk_error *error) {
   DK_TRY(repeats->count < repeats->capacity / 8 * 7 ? DK_OK : grow(repeats, claim, error));
+  if (dk_claim_is_refused(claim)) {
+    repeats->count++;
+    *differs = false;
+    return DK_OK;
+  }
   const seen_row row = {XXH3_128bits(key.data, key.size),
                         XXH3_64bits(values.data, values.size) | 1};
   seen_row *slot = probe(repeats, row.key);

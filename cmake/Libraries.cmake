@@ -5,7 +5,7 @@ find_library(LEVELDB leveldb REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 pkg_check_modules(confuse REQUIRED IMPORTED_TARGET libconfuse)
-pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc>=72 icu-i18n)
+pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc>=72)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET libcrypto)

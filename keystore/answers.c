@@ -67,7 +67,8 @@ static bool is_unwritten(dk_keystore *keystore, const answer_key *key) {
 dk_status dk_answers_recall(dk_mutation *mutation, dk_bytes request_id, bool *answered) {
   if (is_before(request_id, mutation->time_micros - DAY)) {
     return dk_fail(mutation->error, DK_OUTCOME_UNKNOWN,
-                   "outcome unknown: the request id is more than 24 hours old");
+                   "outcome unknown: the request id is more than 24 hours old by the store's "
+                   "clock; if the call is new, check both clocks");
   }
   const answer_key key = key_of(request_id);
   if (is_unwritten(mutation->keystore, &key)) {

@@ -64,15 +64,13 @@ void dk_counter_skip(dk_counter_value *value, uint64_t count) {
   value->max_id = DK_MAX(value->max_id, value->last_id);
 }
 
-dk_status dk_counter_check_issue(const dk_mutation *mutation, const dk_entry *entry,
-                                 uint64_t count) {
-  const dk_counter_value *value = &entry->counter.pending;
+static dk_status check_issue(dk_keystore *keystore, const dk_entry *entry,
+                             const dk_counter_value *value, uint64_t count, dk_error *error) {
   const char *kind = entry->kind->name;
-  dk_error *error = mutation->error;
   if (count == 0) {
     return DK_OK;
   }
-  const dk_store_state state = dk_state_get(mutation->keystore);
+  const dk_store_state state = dk_state_get(keystore);
   if (state.fenced) {
     return dk_fail(error, DK_FROZEN, "%s %s issues no ids: %s", kind, entry->name,
                    dk_state_explain_fence(&state));
@@ -95,6 +93,17 @@ dk_status dk_counter_check_issue(const dk_mutation *mutation, const dk_entry *en
                    entry->name);
   }
   return DK_OK;
+}
+
+dk_status dk_counter_check_issue(const dk_mutation *mutation, const dk_entry *entry,
+                                 uint64_t count) {
+  return check_issue(mutation->keystore, entry, &entry->counter.pending, count, mutation->error);
+}
+
+dk_status dk_counter_foresee_issue(dk_keystore *keystore, dk_entry *entry, uint64_t count,
+                                   dk_error *error) {
+  const dk_counter_value value = dk_counter_get(entry);
+  return check_issue(keystore, entry, &value, count, error);
 }
 
 typedef struct {

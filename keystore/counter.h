@@ -46,6 +46,9 @@ void dk_counter_skip(dk_counter_value *value, uint64_t count);
 /* Refuses unless `count` more ids may be issued now: names the fence or the limit. */
 dk_status dk_counter_check_issue(const dk_mutation *mutation, const struct dk_entry *entry,
                                  uint64_t count);
+/* The same as of the last commit, for those who do not have the turn. */
+dk_status dk_counter_foresee_issue(dk_keystore *keystore, struct dk_entry *entry, uint64_t count,
+                                   dk_error *error);
 /* Writes the pending value with the mutation. */
 void dk_counter_commit(dk_mutation *mutation, struct dk_entry *entry);
 

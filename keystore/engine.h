@@ -3,6 +3,7 @@
 
 #include "base/thread.h"
 #include "keystore/budget.h"
+#include "keystore/clock.h"
 #include "keystore/keystore.h"
 #include "keystore/state.h"
 #include "keystore/store/committer.h"
@@ -10,6 +11,7 @@
 struct dk_keystore {
   dk_folder folder;
   dk_budget budget;
+  dk_clock clock;
   bool build_when_idle;
   struct dk_upkeep *upkeep;
   _Atomic int64_t last_mutation_micros; /* on the steady clock */
@@ -23,6 +25,7 @@ struct dk_keystore {
 
   /* Shared by all who have entered. Its owner replaces all that follows, to reopen the store. */
   pthread_rwlock_t gate;
+  atomic_bool waits_to_reopen;
   dk_error reopen_error;
   dk_db *db; /* NULL if reopening failed */
   dk_committer *committer;
@@ -31,6 +34,6 @@ struct dk_keystore {
   dk_buffer unwritten_answers; /* belongs to whoever has the turn */
 };
 
-/* Closes the databases and reads everything again from disk, if the gate can be had within a
- * second. For the upkeep thread. */
+/* Closes the databases and reads everything again from disk, if the gate can be had within two
+ * seconds. For the upkeep thread. */
 dk_status dk_keystore_reopen(dk_keystore *keystore, dk_error *error);

@@ -4,6 +4,7 @@
 #include "keystore/catalog.h"
 #include "keystore/dimension/rows.h"
 #include "keystore/maintenance/drop.h"
+#include "keystore/steps.h"
 #include "keystore/store/head.h"
 #include "keystore/upkeep.h"
 
@@ -48,6 +49,7 @@ static dk_status open_databases(dk_keystore *keystore, dk_error *error) {
   set_committer(keystore, committer, &state);
   dk_rows_open(keystore);
   keystore->grants_revision++;
+  dk_clock_forget_loads(&keystore->clock);
   return dk_catalog_open(keystore, error);
 }
 
@@ -63,6 +65,13 @@ static dk_status open_folder(dk_keystore *keystore, const dk_keystore_options *o
              : dk_folder_settle(&keystore->folder, error);
 }
 
+static dk_status finish_steps(dk_keystore *keystore, dk_error *error) {
+  DK_TRY(dk_keystore_enter(keystore, error));
+  const dk_status status = dk_steps_finish(keystore, error);
+  dk_keystore_leave(keystore);
+  return status;
+}
+
 dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **keystore_out,
                            dk_error *error) {
   const size_t memory = options->memory_bytes ? options->memory_bytes : dk_default_memory_bytes();
@@ -73,6 +82,7 @@ dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **key
   dk_keystore *keystore = dk_allocate(1, sizeof *keystore);
   keystore->build_when_idle = options->build_when_idle;
   dk_budget_init(&keystore->budget, memory);
+  dk_clock_init(&keystore->clock);
   pthread_mutex_init(&keystore->mutex, nullptr);
   dk_rwlock_init(&keystore->gate);
   if (open_folder(keystore, options, error) != DK_OK || open_databases(keystore, error) != DK_OK) {
@@ -80,6 +90,10 @@ dk_status dk_keystore_open(const dk_keystore_options *options, dk_keystore **key
     return error->status;
   }
   dk_upkeep_start(keystore);
+  if (finish_steps(keystore, error) != DK_OK) {
+    dk_keystore_close(keystore);
+    return error->status;
+  }
   *keystore_out = keystore;
   return DK_OK;
 }
@@ -97,12 +111,18 @@ void dk_keystore_close(dk_keystore *keystore) {
 dk_status dk_keystore_reopen(dk_keystore *keystore, dk_error *error) {
   /* Lookups go on as long as the store stays open, so keep it so while it would not open again. */
   DK_TRY(dk_folder_try_writing(&keystore->folder, 2 * write_buffer_bytes(keystore), error));
-  const struct timespec deadline = dk_timespec(dk_wall_micros() + DK_SECOND);
-  if (pthread_rwlock_timedwrlock(&keystore->gate, &deadline) != 0) {
+  const struct timespec deadline = dk_timespec(dk_wall_micros() + 2 * DK_SECOND);
+  keystore->waits_to_reopen = true;
+  const bool has_gate = pthread_rwlock_timedwrlock(&keystore->gate, &deadline) == 0;
+  keystore->waits_to_reopen = false;
+  if (!has_gate) {
     return dk_fail(error, DK_UNAVAILABLE, "long calls keep the store from being reopened");
   }
   close_databases(keystore);
-  const dk_status status = open_databases(keystore, error);
+  dk_status status = open_databases(keystore, error);
+  if (status == DK_OK) {
+    status = dk_steps_finish(keystore, error);
+  }
   if (status == DK_OK) {
     dk_log(DK_LOG_INFO, "writes_resumed", "the store was reopened");
   } else {
@@ -127,6 +147,10 @@ dk_status dk_keystore_enter(dk_keystore *keystore, dk_error *error) {
 
 void dk_keystore_leave(dk_keystore *keystore) {
   pthread_rwlock_unlock(&keystore->gate);
+}
+
+bool dk_keystore_waits_to_reopen(dk_keystore *keystore) {
+  return keystore->waits_to_reopen;
 }
 
 dk_store_identity dk_keystore_identity(dk_keystore *keystore) {

@@ -43,6 +43,9 @@ void dk_keystore_close(dk_keystore *keystore);
 dk_status dk_keystore_enter(dk_keystore *keystore, dk_error *error);
 void dk_keystore_leave(dk_keystore *keystore);
 
+/* Whether those who have entered should give up waiting for their clients, and leave. */
+bool dk_keystore_waits_to_reopen(dk_keystore *keystore);
+
 /* The next four need no dk_keystore_enter. */
 dk_store_identity dk_keystore_identity(dk_keystore *keystore);
 dk_keystore_health dk_keystore_read_health(dk_keystore *keystore);

@@ -19,6 +19,12 @@ typedef struct {
   dk_arena *arena;
   dk_buffer *answer;
   dk_error *error;
+
+  /* See steps.h. */
+  size_t step_bytes; /* of records for one commit; SIZE_MAX where it must be the only one */
+  dk_bytes progress; /* empty, unless an earlier run was cut short */
+  dk_bytes encoded;
+  bool has_stored_steps;
 } dk_mutation;
 
 typedef struct {
@@ -36,6 +42,10 @@ typedef struct {
  * gets the first answer, and is not applied. */
 dk_status dk_mutation_submit(dk_keystore *keystore, const dk_mutation_type *type, dk_bytes payload,
                              dk_bytes request_id, dk_buffer *answer, dk_error *error);
+/* The same for a type whose `apply` can work in steps, which may then keep within the budget. */
+dk_status dk_mutation_submit_in_steps(dk_keystore *keystore, const dk_mutation_type *type,
+                                      dk_bytes payload, dk_bytes request_id, dk_buffer *answer,
+                                      dk_error *error);
 #define DK_NO_REQUEST_ID ((dk_bytes){})
 
 /* For `apply`, once it has read its whole payload. */
@@ -48,6 +58,10 @@ void dk_mutation_encode(const dk_mutation_type *type, dk_bytes payload, dk_bytes
                         dk_buffer *out);
 /* Refuses or delays a mutation of that size for what differs from machine to machine. */
 dk_status dk_mutation_admit(dk_keystore *keystore, size_t size, dk_error *error);
+
+/* Applies it in a single store, and waits until it is on disk. */
+dk_status dk_mutation_commit_alone(dk_keystore *keystore, dk_bytes encoded, dk_buffer *answer,
+                                   dk_error *error);
 
 /* Runs last in the turn, given the status so far, and returns the final one. */
 typedef struct {

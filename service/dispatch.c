@@ -17,7 +17,6 @@ typedef struct dk_call_state {
   dk_link *link;
   dk_tally *tally;
   dk_caller caller;
-  bool entered;
   size_t claimed_bytes;
 } call_state;
 
@@ -27,7 +26,7 @@ static dk_status check_caller(dk_call *call) {
     return DK_OK;
   }
   dk_guard *guard = &state->service->guard;
-  DK_TRY(dk_guard_refresh(guard, call->keystore, state->entered, call->error));
+  DK_TRY(dk_guard_refresh(guard, call->keystore, state->link->is_inside, call->error));
   return dk_guard_check(guard, state->link, &state->caller, call->error);
 }
 
@@ -167,9 +166,9 @@ static dk_status run_handler_caught_up(dk_call *call, const void *request) {
 /* A reply may borrow from the keystore, so it is packed before leaving. */
 static dk_status run_handler_inside(dk_call *call, const void *request) {
   DK_TRY(dk_keystore_enter(call->keystore, call->error));
-  call->state->entered = true;
+  call->state->link->is_inside = true;
   const dk_status status = run_handler_caught_up(call, request);
-  call->state->entered = false;
+  call->state->link->is_inside = false;
   dk_keystore_leave(call->keystore);
   return status;
 }

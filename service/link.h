@@ -27,5 +27,6 @@ struct dk_link {
   const char *peer;
   bool owner;      /* it could open the store's folder, and so has every right */
   bool uncounted;  /* the server's own call, which the metrics leave out */
+  bool is_inside;  /* the call has entered the keystore, which cannot be reopened until it leaves */
   bool sends_last; /* the dispatcher sets it before a reply that only the status follows */
 };

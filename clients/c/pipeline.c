@@ -383,6 +383,7 @@ void dk_pipeline_close(dk_pipeline *pipeline) {
 /* The keys stay the caller's throughout, so no more than a window of them is ever copied. */
 static dk_status run_batch(dk_pipeline *pipeline, const dk_keys *keys, size_t count,
                            dk_result **result, dk_error *error) {
+  DK_TRY(dk_keys_pin_now(pipeline->client, &keys, count, &pipeline->options_arena, error));
   dk_outgoing batch;
   DK_TRY(add_batch(pipeline, keys, count, &batch, error));
   pipeline->retry = dk_retry_start(pipeline->client);

@@ -35,6 +35,12 @@ typedef dk_status dk_reply_visitor(void *context, const void *reply, dk_error *e
 dk_status dk_client_read(dk_client *client, dk_rpc rpc, const void *request,
                          dk_reply_visitor *visit, void *context, dk_error *error);
 
+/* If `*at` says `now`, replaces it by the store's time, in `arena`. */
+dk_status dk_client_pin_now(dk_client *client, const char **at, dk_arena *arena, dk_error *error);
+/* The same for a copy of `*keys`, which all get one time. */
+dk_status dk_keys_pin_now(dk_client *client, const dk_keys **keys, size_t count, dk_arena *arena,
+                          dk_error *error);
+
 /* ---- Calls whose requests are a stream ---- */
 
 /* One attempt at a call. One thread at a time. */

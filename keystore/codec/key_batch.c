@@ -222,7 +222,7 @@ dk_status dk_keys_canonicalize(const dk_key_schema *schema, const dk_column *par
   if (part_count != schema->part_count || part_count == 0) {
     return refuse_part_count(schema, part_count, error);
   }
-  DK_AUTO_PARSER parser;
+  dk_parser parser;
   DK_TRY(dk_parser_open(&parser, options, arena, error));
   parser.for_keys = true;
   dk_key_add_stored_nulls(schema, &parser.options, arena);

@@ -27,10 +27,6 @@ dk_status dk_parser_open(dk_parser *parser, const dk_text_options *options, dk_a
   return zone == nullptr ? DK_OK : dk_zone_open(&parser->zone, zone, error);
 }
 
-void dk_parser_close(dk_parser *parser) {
-  dk_zone_close(&parser->zone);
-}
-
 static dk_number_style number_style(const dk_text_options *options) {
   if (options->decimal_comma) {
     return DK_NUMBER_COMMA;

@@ -16,12 +16,9 @@ typedef struct {
   bool for_keys;
 } dk_parser;
 
-#define DK_AUTO_PARSER DK_CLEANUP(dk_parser_close) dk_parser
-
 /* Borrows what `options`, which may be NULL, points to. Refuses a bad date format or time zone. */
 dk_status dk_parser_open(dk_parser *parser, const dk_text_options *options, dk_arena *arena,
                          dk_error *error);
-void dk_parser_close(dk_parser *parser);
 
 /* A spelling of NULL is NULL, and so is blank text for any type but text, nocase and bytes. */
 dk_status dk_parse_text(dk_parser *parser, const dk_field *field, dk_bytes text, dk_value *value,

@@ -2,12 +2,9 @@
 
 #include "keystore/codec/calendar.h"
 
-#include <unicode/ucal.h>
-#include <unicode/ustring.h>
+constexpr int64_t DAY_SECONDS = DK_DAY / DK_SECOND;
 
-constexpr int NAME_CAPACITY = 64;
-
-/* ICU also knows Java's old abbreviations, in which BST is Bangladesh and IST only India. */
+/* CET and EST have zone files, but people mean other things by them too. */
 static bool is_abbreviation(const char *name) {
   return strlen(name) <= 3;
 }
@@ -17,56 +14,50 @@ dk_status dk_zone_open(dk_zone *zone, const char *name, dk_error *error) {
   if (name[0] == '\0' || dk_offset_parse(dk_bytes_of_string(name), &zone->offset_micros)) {
     return DK_OK;
   }
-  UChar id[NAME_CAPACITY];
-  UChar canonical[NAME_CAPACITY];
-  int32_t size = 0;
-  UBool known = false;
-  UErrorCode code = U_ZERO_ERROR;
-  u_strFromUTF8(id, NAME_CAPACITY, &size, name, -1, &code);
-  ucal_getCanonicalTimeZoneID(id, size, canonical, NAME_CAPACITY, &known, &code);
-  if (U_FAILURE(code) || !known || is_abbreviation(name)) {
+  zone->rules = is_abbreviation(name) ? nullptr : dk_tzdata_find(name);
+  if (zone->rules == nullptr) {
     return dk_fail(error, DK_INVALID,
-                   "%s is not a time zone: use a name such as Europe/Paris, or an offset such as "
-                   "+09:00",
-                   dk_quote(dk_bytes_of_string(name)).text);
+                   "%s is not a time zone in the system's tzdata (version %s): use a name such as "
+                   "Europe/Paris, or an offset such as +09:00",
+                   dk_quote(dk_bytes_of_string(name)).text, dk_tzdata_read_version().text);
   }
-  zone->calendar = ucal_open(id, size, "", UCAL_GREGORIAN, &code);
-  DK_ASSERT(U_SUCCESS(code));
   return DK_OK;
 }
 
-void dk_zone_close(dk_zone *zone) {
-  ucal_close(zone->calendar);
-  zone->calendar = nullptr;
-}
+/* In seconds. They differ where the clocks skip or repeat a local time. */
+typedef struct {
+  int64_t before;
+  int64_t after;
+} local_offsets;
 
-/* Where the clocks change, `side` chooses the offset from before or after. */
-static int64_t offset_at(UCalendar *calendar, int64_t local_micros, UTimeZoneLocalOption side) {
-  const int64_t millis = local_micros / DK_MILLISECOND - (local_micros % DK_MILLISECOND < 0);
-  int32_t standard = 0;
-  int32_t summer = 0;
-  UErrorCode code = U_ZERO_ERROR;
-  ucal_setMillis(calendar, (UDate)millis, &code);
-  ucal_getTimeZoneOffsetFromLocal(calendar, side, side, &standard, &summer, &code);
-  DK_ASSERT(U_SUCCESS(code));
-  return (standard + summer) * DK_MILLISECOND;
+/* No offset reaches a day, and no zone changes its clocks twice in two days. */
+static local_offsets offsets_of(const dk_tzif *rules, int64_t local_seconds) {
+  const int64_t before = dk_tzif_offset_at(rules, local_seconds - DAY_SECONDS);
+  const int64_t after = dk_tzif_offset_at(rules, local_seconds + DAY_SECONDS);
+  if (before == after) {
+    return (local_offsets){.before = before, .after = after};
+  }
+  const bool comes_before = dk_tzif_offset_at(rules, local_seconds - before) == before;
+  const bool comes_after = dk_tzif_offset_at(rules, local_seconds - after) == after;
+  return (local_offsets){.before = comes_after && !comes_before ? after : before,
+                         .after = comes_before && !comes_after ? before : after};
 }
 
 dk_status dk_zone_resolve(dk_zone *zone, const dk_moment *moment, int64_t *micros,
                           dk_error *error) {
   const int64_t local = moment->days * DK_DAY + moment->time_micros;
-  if (moment->has_offset || zone->calendar == nullptr) {
+  if (moment->has_offset || zone->rules == nullptr) {
     *micros = local - (moment->has_offset ? moment->offset_micros : zone->offset_micros);
     return DK_OK;
   }
-  const int64_t before = offset_at(zone->calendar, local, UCAL_TZ_LOCAL_FORMER);
-  const int64_t after = offset_at(zone->calendar, local, UCAL_TZ_LOCAL_LATTER);
-  if (before != after && moment->has_time) {
+  const local_offsets offsets =
+      offsets_of(zone->rules, moment->days * DAY_SECONDS + moment->time_micros / DK_SECOND);
+  if (offsets.before != offsets.after && moment->has_time) {
     return dk_fail(error, DK_INVALID,
                    "the clocks of that time zone %s this time: write it with its offset, or give "
                    "an offset as --timezone",
-                   before < after ? "skip" : "repeat");
+                   offsets.before < offsets.after ? "skip" : "repeat");
   }
-  *micros = local - before;
+  *micros = local - offsets.before * DK_SECOND;
   return DK_OK;
 }

@@ -1,17 +1,17 @@
-/* Time zones, from ICU's rules. The process's own zone plays no part. */
+/* Time zones, by name or as an offset. The process's own zone plays no part. */
 #pragma once
 
 #include "keystore/codec/moment.h"
+#include "keystore/codec/tzdata.h"
 
-/* Zeroed, it is UTC. One thread at a time. */
+/* Zeroed, it is UTC. */
 typedef struct {
   int64_t offset_micros;
-  void *calendar; /* for a zone with a name */
+  const dk_tzif *rules; /* for a zone with a name */
 } dk_zone;
 
 /* `name` is an IANA name, an offset, or empty for UTC. */
 dk_status dk_zone_open(dk_zone *zone, const char *name, dk_error *error);
-void dk_zone_close(dk_zone *zone);
 
 /* The instant of a moment, in microseconds since 1970; its own offset comes first. Refuses a time
  * that the zone's clocks skip or repeat. A date alone is the first instant of its day. */

@@ -3,8 +3,6 @@
  * then sized bytes. Kind 0 there is a gap, followed by how many ids it leaves out. */
 #include "keystore/dimension/blocks.h"
 
-/* Small enough to decode for one reverse lookup; large enough to make LevelDB's work vanish. */
-constexpr size_t BLOCK_BYTES = 16 * DK_KIB;
 constexpr int GAP_HEADER = 1;
 
 static void end_block(dk_block_writer *writer) {
@@ -18,7 +16,7 @@ static void end_block(dk_block_writer *writer) {
 void dk_block_writer_add(dk_block_writer *writer, const dk_slot *slot) {
   dk_buffer *block = &writer->block;
   const bool alias = slot->kind == DK_SLOT_ALIAS;
-  if (block->size >= BLOCK_BYTES && !alias) {
+  if (block->size >= DK_BLOCK_BYTES && !alias) {
     end_block(writer);
   }
   DK_ASSERT(alias ? block->size > 0 && slot->id == writer->last_id

@@ -5,6 +5,9 @@
 #include "keystore/store/db.h"
 #include "keystore/store/record.h"
 
+/* Small enough to decode for one reverse lookup; large enough to make LevelDB's work vanish. */
+constexpr size_t DK_BLOCK_BYTES = 16 * DK_KIB;
+
 /* The numbers are stored. */
 typedef enum {
   DK_SLOT_MEMBER = 0,  /* `bytes` is its key */

@@ -125,7 +125,7 @@ static dk_status observe_row(dk_import *import, incoming *batch, size_t index, d
 
 static dk_status read_ids(dk_import *import, incoming *batch, const dk_column *ids,
                           dk_error *error) {
-  DK_AUTO_PARSER parser = {};
+  dk_parser parser = {};
   DK_TRY(dk_parser_open(&parser, &import->text_options, &batch->arena, error));
   parser.for_keys = true;
   DK_TRY(dk_parser_check_column(&parser, &(dk_field){"id", DK_INT64}, ids, error));

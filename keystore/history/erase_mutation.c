@@ -2,7 +2,7 @@
 #include "keystore/dimension/members.h"
 #include "keystore/history/groups.h"
 #include "keystore/history/identity.h"
-#include "keystore/history/revision.h"
+#include "keystore/history/member_steps.h"
 #include "keystore/history/slots.h"
 
 static void retire(dk_revision *revision, int64_t id, int64_t member_id) {
@@ -16,11 +16,17 @@ static int by_id(const void *a, const void *b) {
   return (first > second) - (first < second);
 }
 
-static dk_status remove_members(dk_revision *revision, const int64_t *ids, size_t count) {
-  DK_TRY(dk_revision_read(revision, ids, count));
-  for (size_t i = 0; i < count; i++) {
+typedef struct {
+  dk_mutation *mutation;
+  const int64_t *ids;
+  dk_erasure erased;
+} erasing;
+
+static dk_status remove_members(dk_revision *revision, size_t first, size_t end, void *context) {
+  erasing *work = context;
+  for (size_t i = first; i < end; i++) {
     dk_member member;
-    DK_TRY(dk_revision_member(revision, i, ids[i], &member));
+    DK_TRY(dk_revision_member(revision, i - first, work->ids[i], &member));
     retire(revision, member.id, member.id);
     for (size_t version = 0; version < member.count; version++) {
       if (member.versions[version].id != member.id) {
@@ -29,9 +35,11 @@ static dk_status remove_members(dk_revision *revision, const int64_t *ids, size_
     }
     dk_revision_remove(revision, member.id);
   }
-  if (count > 0) {
-    qsort(revision->slots.data, DK_BUFFER_COUNT(&revision->slots, dk_slot), sizeof(dk_slot), by_id);
-  }
+  const size_t retired = DK_BUFFER_COUNT(&revision->slots, dk_slot);
+  qsort(revision->slots.data, retired, sizeof(dk_slot), by_id);
+  work->erased.members += end - first;
+  work->erased.ids += retired;
+  dk_members_of(revision->dimension)->last_erasure = work->mutation->transaction.number;
   return DK_OK;
 }
 
@@ -40,19 +48,21 @@ static dk_status apply(dk_mutation *mutation) {
   size_t count = 0;
   const dk_bytes *keys = dk_keys_read(mutation, &count);
   DK_TRY(dk_mutation_check_payload(mutation));
-  DK_AUTO_REVISION revision = {};
-  DK_TRY(dk_revision_open(&revision, mutation, number, 0));
+  erasing work = {.mutation = mutation};
+  dk_member_steps steps = {.rewrites_versions = true,
+                           .revise = remove_members,
+                           .context = &work,
+                           .totals = &work.erased,
+                           .totals_bytes = sizeof work.erased};
+  DK_TRY(dk_member_steps_open(&steps, mutation, number));
   dk_groups groups;
-  DK_TRY(dk_groups_make(mutation->keystore, revision.dimension, DK_VIEW_PENDING, keys, count,
+  DK_TRY(dk_groups_make(mutation->keystore, steps.dimension, DK_VIEW_PENDING, keys, count,
                         mutation->arena, &groups, mutation->error));
-  size_t members = 0;
-  const int64_t *ids = dk_groups_known_ids(&groups, mutation->arena, &members);
-  DK_TRY(remove_members(&revision, ids, members));
-  const dk_erasure erased = {members, DK_BUFFER_COUNT(&revision.slots, dk_slot),
-                             count - groups.known_rows};
-  dk_buffer_put(mutation->answer, dk_bytes_of(&erased, sizeof erased));
-  dk_members_of(revision.dimension)->last_erasure = mutation->transaction.number;
-  return dk_revision_write(&revision, mutation);
+  steps.ids = work.ids = dk_groups_known_ids(&groups, mutation->arena, &steps.count);
+  work.erased.unknown = count - groups.known_rows;
+  DK_TRY(dk_member_steps_apply(&steps, mutation));
+  dk_buffer_put(mutation->answer, dk_bytes_of(&work.erased, sizeof work.erased));
+  return DK_OK;
 }
 
 const dk_mutation_type dk_erase_mutation = {.name = "erase", .apply = apply};
@@ -63,8 +73,8 @@ dk_status dk_erase(dk_keystore *keystore, const dk_entry *dimension, const dk_by
   dk_buffer_put_varint(&payload, dimension->number);
   dk_keys_put(&payload, keys, count);
   DK_AUTO_BUFFER answer = {};
-  DK_TRY(dk_mutation_submit(keystore, &dk_erase_mutation, dk_buffer_bytes(&payload), request_id,
-                            &answer, error));
+  DK_TRY(dk_member_steps_submit(keystore, &dk_erase_mutation, dk_buffer_bytes(&payload), count,
+                                request_id, &answer, error));
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
   dk_read_into(&reader, erased, sizeof *erased);
   return DK_OK;

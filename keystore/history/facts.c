@@ -17,7 +17,6 @@ typedef struct {
 } reading;
 
 static void free_reading(reading *work) {
-  dk_parser_close(&work->parser);
   dk_value_packer_close(&work->packer);
   dk_buffer_free(&work->entry);
 }
@@ -54,7 +53,7 @@ static dk_status prepare_times(reading *work, size_t rows, dk_error *error) {
   if (!has_at) {
     return dk_check_beside_keys(&work->parser, &dk_time_field, facts->time_column, rows, error);
   }
-  int64_t time = dk_wall_micros();
+  int64_t time = facts->now;
   DK_TRY(dk_means_now(facts->at) ? DK_OK
                                  : dk_parse_instant(&work->parser, facts->at, &time, error));
   for (size_t row = 0; row < rows; row++) {

@@ -9,6 +9,7 @@
 typedef struct {
   const dk_column *time_column; /* or NULL */
   const char *at;               /* empty for none */
+  int64_t now;                  /* the store's, if `at` says so */
   bool member;
   const char *const *wanted;
   size_t wanted_count;

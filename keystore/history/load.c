@@ -178,10 +178,7 @@ static dk_status begin(finishing *work) {
     return dk_load_begin(work->keystore, load->dimension, work->draws, load->request_id,
                          &work->terms.time, work->error);
   }
-  int64_t now = 0;
-  return work->draws == 0 ? DK_OK
-                          : dk_load_begin(work->keystore, load->dimension, work->draws,
-                                          DK_NO_REQUEST_ID, &now, work->error);
+  return dk_counter_foresee_issue(work->keystore, load->dimension, work->draws, work->error);
 }
 
 static dk_status close_omitted(finishing *work) {
@@ -224,9 +221,12 @@ dk_status dk_load_finish(dk_load *load, dk_error *error) {
   DK_CLEANUP(free_finishing) finishing work = {load, load->claim.keystore, .error = error};
   work.terms =
       (dk_load_terms){.names = load->input.packer.names,
-                      .time = is_timed_by_clock(load) ? dk_wall_micros() : load->time,
+                      .time = load->time,
                       .correct = load->correct,
                       .skip_unknown_deletes = is_timed_by_clock(load) && load->at[0] == '\0'};
+  if (is_timed_by_clock(load)) {
+    DK_TRY(dk_load_foresee_time(work.keystore, load->dimension, &work.terms.time, error));
+  }
   if (load->dry_run || load->full || load->dimension == nullptr ||
       !dk_load_input_is_small(&load->input)) {
     DK_TRY(check_whole(&work));

@@ -24,7 +24,6 @@ dk_status dk_load_input_open(dk_load_input *input, const dk_dimension *definitio
 }
 
 void dk_load_input_free(dk_load_input *input) {
-  dk_parser_close(&input->parser);
   dk_value_packer_close(&input->packer);
   dk_arena_free(&input->arena);
   dk_arena_free(&input->message_arena);

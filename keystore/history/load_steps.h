@@ -39,6 +39,10 @@ dk_status dk_load_rehearse_parts(dk_keystore *keystore, dk_entry *dimension,
                                  const dk_load_parts *parts, dk_load_counts *counts,
                                  dk_error *error);
 
+/* About the time that dk_load_begin will give. Refuses a clock that cannot be trusted; see
+ * keystore/clock.h. `dimension` is NULL for one that is still to be made. */
+dk_status dk_load_foresee_time(dk_keystore *keystore, const dk_entry *dimension, int64_t *now,
+                               dk_error *error);
 /* Refuses unless `draws` ids can be issued. Gives a time that is now, and later than any that it
  * gave for this dimension before. */
 dk_status dk_load_begin(dk_keystore *keystore, const dk_entry *dimension, uint64_t draws,

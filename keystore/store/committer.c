@@ -155,6 +155,12 @@ static void enqueue(dk_transaction *transaction) {
   committer->queued = transaction->number;
 }
 
+dk_status dk_transaction_commit_step(dk_transaction *transaction, dk_error *error) {
+  enqueue(transaction);
+  transaction->hooks.size = 0;
+  return dk_committer_wait(transaction->committer, transaction->number++, error);
+}
+
 uint64_t dk_transaction_end(dk_transaction *transaction, dk_transaction_ending ending) {
   const bool writes = ending != DK_END_DISCARD && transaction->batch.bytes > 0;
   const uint64_t commit = writes ? transaction->number : transaction->number - 1;

@@ -37,6 +37,10 @@ typedef void dk_commit_hook(const void *argument);
 void dk_transaction_on_commit(dk_transaction *transaction, dk_commit_hook *hook,
                               const void *argument, size_t size);
 
+/* Writes the batch, which is not empty, and runs the hooks. The transaction keeps the turn, and
+ * goes on under the next number. */
+dk_status dk_transaction_commit_step(dk_transaction *transaction, dk_error *error);
+
 typedef enum {
   DK_END_DISCARD,
   DK_END_QUEUE,

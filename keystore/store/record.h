@@ -23,6 +23,7 @@ typedef enum {
   DK_SPACE_HEAD = 'h',         /* + commit number: exactly one, unless a commit was lost */
   DK_SPACE_ANSWER = 'r',       /* + request id */
   DK_SPACE_STATE = 's',
+  DK_SPACE_UNFINISHED = 'u', /* a mutation of which some steps are written */
 } dk_space;
 
 constexpr int DK_RECORD_PREFIX_BYTES = 5;

@@ -1,5 +1,6 @@
 #include "keystore/table/editor.h"
 
+#include "keystore/codec/calendar.h"
 #include "keystore/table/tidy.h"
 
 typedef struct {
@@ -195,6 +196,21 @@ static void add_version(dk_editor *editor, column_state *state, dk_cell cell) {
   }
 }
 
+/* A put that is timed by the clock comes after the newest version, so it would share its mistake.
+ */
+static dk_status check_not_ahead(const dk_editor *editor, int64_t newest_micros) {
+  if (newest_micros - DK_CLOCK_TOLERANCE <= editor->mutation->time_micros) {
+    return DK_OK;
+  }
+  DK_AUTO_BUFFER text = {};
+  dk_timestamp_format(newest_micros, &text);
+  return dk_fail(editor->mutation->error, DK_CONFLICT,
+                 "a cell has a version of %s, which is ahead of the store's clock: set the clock "
+                 "right, or give a timestamp, "
+                 "or delete that version by its timestamp",
+                 dk_buffer_string(&text));
+}
+
 dk_status dk_editor_put(dk_editor *editor, dk_cell cell) {
   const bool newest = cell.time_micros == DK_CELL_NEWEST;
   cell.time_micros = newest ? editor->mutation->time_micros : cell.time_micros;
@@ -207,10 +223,20 @@ dk_status dk_editor_put(dk_editor *editor, dk_cell cell) {
   if (newest && !cell.versioned) {
     state->count = 0; /* as a blind put would have it */
   } else if (newest && state->count > 0) {
+    DK_TRY(check_not_ahead(editor, state->times[state->count - 1]));
     cell.time_micros = DK_MAX(cell.time_micros, state->times[state->count - 1] + 1);
   }
   add_version(editor, state, cell);
   return dk_editor_check_size(editor);
+}
+
+dk_status dk_editor_check_clock(dk_keystore *keystore, const dk_table *table, dk_error *error) {
+  for (size_t i = 0; i < table->family_count; i++) {
+    if (table->families[i].versions > 1) {
+      return dk_clock_check_steady(&keystore->clock, error);
+    }
+  }
+  return DK_OK;
 }
 
 void dk_editor_start_payload(dk_buffer *payload, const dk_entry *entry, size_t rows) {

@@ -50,6 +50,9 @@ dk_status dk_editor_newest(dk_editor *editor, const dk_cell *cell, dk_value *val
  * it the newest. The value must hold to the end of the mutation. */
 dk_status dk_editor_put(dk_editor *editor, dk_cell cell);
 
+/* Before a put is submitted: refuses a clock that has jumped, if the table keeps versions. */
+dk_status dk_editor_check_clock(dk_keystore *keystore, const dk_table *table, dk_error *error);
+
 /* For submitters: starts such a payload. */
 void dk_editor_start_payload(dk_buffer *payload, const dk_entry *entry, size_t rows);
 

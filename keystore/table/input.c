@@ -81,10 +81,6 @@ dk_status dk_input_reader_read(dk_input_reader *reader, size_t row, dk_error *er
   return DK_OK;
 }
 
-void dk_input_reader_close(dk_input_reader *reader) {
-  dk_parser_close(&reader->parser);
-}
-
 static dk_status check_size(const char *what, size_t size, size_t limit, dk_error *error) {
   return size <= limit ? DK_OK
                        : dk_fail(error, DK_TOO_LARGE, "%s %zu bytes, and the limit is %zu", what,
@@ -147,7 +143,7 @@ dk_status dk_targets_read(const dk_table *table, const dk_table_input *keys, dk_
       dk_table_is_mapped(table)
           ? (dk_input_shape){key.count, table->row_key.fields, key.count, &key}
           : (dk_input_shape){depth + 1, dk_cell_fields, 1};
-  DK_AUTO_INPUT_READER reader;
+  dk_input_reader reader;
   DK_TRY(dk_input_reader_open(&reader, keys, shape, arena, error));
   *targets = DK_ARENA_NEW(arena, dk_target, dk_table_input_rows(keys));
   for (size_t row = 0; row < dk_table_input_rows(keys); row++) {

@@ -26,8 +26,6 @@ typedef struct {
   dk_value *values; /* of the last row read, borrowed from the input or the arena */
 } dk_input_reader;
 
-#define DK_AUTO_INPUT_READER DK_CLEANUP(dk_input_reader_close) dk_input_reader
-
 /* Which fields an input may have, and which it must. */
 typedef struct {
   size_t field_count;
@@ -39,7 +37,6 @@ typedef struct {
 dk_status dk_input_reader_open(dk_input_reader *reader, const dk_table_input *input,
                                dk_input_shape shape, dk_arena *arena, dk_error *error);
 dk_status dk_input_reader_read(dk_input_reader *reader, size_t row, dk_error *error);
-void dk_input_reader_close(dk_input_reader *reader);
 
 /* Passes `status` on, and blames a failure on `row`, which counts from 0. */
 static inline dk_status dk_blame_row(dk_status status, size_t row, dk_error *error) {

@@ -89,7 +89,6 @@ void dk_put_encoder_describe(const dk_put_encoder *encoder, dk_buffer *out) {
 }
 
 void dk_put_encoder_close(dk_put_encoder *encoder) {
-  dk_input_reader_close(&encoder->reader);
   dk_buffer_free(&encoder->scratch);
   dk_buffer_free(&encoder->row_key);
   dk_buffer_free(&encoder->suffix);

@@ -74,7 +74,7 @@ dk_status dk_query_open(dk_query *query, dk_keystore *keystore, dk_entry *entry,
   query->relation = dk_relation_of(entry, spec->read.cells, &query->arena);
   bool *needed = DK_ARENA_NEW(&query->arena, bool, query->relation.field_count);
   query->reader = (dk_relation_reader){.relation = &query->relation, .needed = needed};
-  DK_AUTO_PARSER parser;
+  dk_parser parser;
   DK_TRY(dk_parser_open(&parser, &spec->read.text, &query->arena, error));
   DK_TRY(choose_fields(query, needed, error));
   DK_TRY(choose_versions(query, &parser, error));

@@ -94,6 +94,7 @@ const dk_mutation_type dk_table_put_mutation = {.name = "table_put", .apply = ap
 dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
                                const dk_encoded_rows *rows, dk_bytes request_id,
                                dk_put_counts counts, dk_error *error) {
+  DK_TRY(dk_editor_check_clock(keystore, dk_table_of(entry), error));
   DK_AUTO_BUFFER payload = {};
   dk_editor_start_payload(&payload, entry, rows->count);
   dk_buffer_put_byte(&payload, (uint8_t)rows->mode);

@@ -124,8 +124,9 @@ static dk_status submit(dk_keystore *keystore, const dk_entry *entry, operation 
     return dk_fail(error, DK_INVALID,
                    "increment and check-and-put need a table of plain cells, not one with columns");
   }
+  DK_TRY(dk_editor_check_clock(keystore, table, error));
   DK_AUTO_ARENA arena = {};
-  DK_AUTO_INPUT_READER reader;
+  dk_input_reader reader;
   DK_TRY(dk_input_reader_open(&reader, input, shape, &arena, error));
   DK_AUTO_BUFFER payload = {};
   const size_t rows = dk_table_input_rows(input);

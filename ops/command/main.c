@@ -1,6 +1,7 @@
 /* Finds the command, parses its line, runs it, and turns its status into an exit code. */
 #include "base/buffer.h"
 #include "base/field.h"
+#include "keystore/codec/tzdata.h"
 #include "ops/command/command.h"
 #include "ops/command/connection.h"
 #include "ops/command/file_options.h"
@@ -148,7 +149,7 @@ static dk_status check_argument_count(dk_invocation *invocation, command_line *l
 static dk_status obey(dk_invocation *invocation, command_line *line, poptContext context) {
   DK_TRY(parse_words(invocation, line, context));
   if (line->version) {
-    puts("dimkey " DK_VERSION);
+    printf("dimkey " DK_VERSION "\ntzdata %s\n", dk_tzdata_read_version().text);
     return DK_OK;
   }
   if (line->help) {

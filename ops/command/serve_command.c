@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "keystore/codec/tzdata.h"
 #include "ops/command/cluster/group.h"
 #include "ops/command/mapped_files.h"
 #include "ops/command/serve_settings.h"
@@ -95,8 +96,9 @@ static void announce(const dk_serve_settings *settings, const server_parts *part
   const char *transport = parts->tls == nullptr                      ? "without TLS"
                           : settings->tls_paths.authority == nullptr ? "with TLS"
                                                                      : "with mutual TLS";
-  dk_log(DK_LOG_INFO, "started", "dimkey " DK_VERSION " serves store %s on %s, %s",
-         dk_keystore_identity(parts->service.keystore).id.text, address.text, transport);
+  dk_log(DK_LOG_INFO, "started", "dimkey " DK_VERSION " serves store %s on %s, %s, with tzdata %s",
+         dk_keystore_identity(parts->service.keystore).id.text, address.text, transport,
+         dk_tzdata_read_version().text);
   if (settings->insecure) {
     dk_log(DK_LOG_WARNING, "insecure", "--insecure is given: TLS and grants are optional");
   }

@@ -6,7 +6,7 @@
 #include <grpc/grpc_security.h>
 #include <grpc/support/alloc.h>
 
-/* How soon a waiting call notices that the server is stopping. */
+/* How soon a waiting call notices that the server is stopping, or must reopen its store. */
 constexpr int64_t TICK_MICROS = 200 * DK_MILLISECOND;
 /* Asking for a message makes gRPC write a window update. On a stream of messages below this size,
  * that write is a fifth of the cost, so the asking leaves together with the last reply. Larger
@@ -80,25 +80,45 @@ static bool poll_for(dk_server_call *call, const batch *awaited, int64_t micros)
   return true;
 }
 
-/* The same, but fails once the server is stopping. */
+#define REOPENING "the store is being reopened after a write error: send the call again"
+
+/* No writes are taken until the store is reopened, so a slow client may not put that off. */
+static bool is_in_the_way(const dk_server_call *call) {
+  return call->link.is_inside && dk_keystore_waits_to_reopen(call->commons->service->keystore);
+}
+
+static dk_status check_may_wait(const dk_server_call *call, dk_error *error) {
+  if (call->commons->service->stopping) {
+    return dk_fail(error, DK_UNAVAILABLE, "the server is stopping");
+  }
+  return is_in_the_way(call) ? dk_fail(error, DK_UNAVAILABLE, REOPENING) : DK_OK;
+}
+
+/* As poll_for, but fails once the call may wait no longer. */
 static dk_status poll_while_serving(dk_server_call *call, const batch *awaited, int64_t micros,
                                     dk_error *error) {
-  for (; micros > 0 && !call->commons->service->stopping; micros -= TICK_MICROS) {
+  for (; micros > 0; micros -= TICK_MICROS) {
+    DK_TRY(check_may_wait(call, error));
     if (poll_for(call, awaited, DK_MIN(micros, TICK_MICROS))) {
       return DK_OK;
     }
   }
-  return call->commons->service->stopping ? dk_fail(error, DK_UNAVAILABLE, "the server is stopping")
-                                          : DK_OK;
+  return check_may_wait(call, error);
 }
 
 /* Cancels the call if `awaited` takes longer than a reader may stall. */
 static bool complete(dk_server_call *call, const batch *awaited) {
-  if (poll_for(call, awaited, call->commons->limits.stall_micros)) {
-    return !awaited->failed;
+  const char *cause = "the caller left a reply unread for too long";
+  for (int64_t left = call->commons->limits.stall_micros; left > 0; left -= TICK_MICROS) {
+    if (poll_for(call, awaited, DK_MIN(left, TICK_MICROS))) {
+      return !awaited->failed;
+    }
+    if (is_in_the_way(call)) {
+      cause = REOPENING;
+      break;
+    }
   }
-  grpc_call_cancel_with_status(call->parts.handle, GRPC_STATUS_UNAVAILABLE,
-                               "the caller left a reply unread for too long", nullptr);
+  grpc_call_cancel_with_status(call->parts.handle, GRPC_STATUS_UNAVAILABLE, cause, nullptr);
   while (!poll_for(call, awaited, DK_SECOND)) {
   }
   return false;
@@ -255,6 +275,9 @@ static bool is_worth_holding(const dk_server_call *call) {
 static dk_status send_message(dk_link *link, const void *message, dk_error *error) {
   dk_server_call *call = (dk_server_call *)link;
   call_parts *parts = &call->parts;
+  if (parts->route->shape == DK_CALL_SERVER_STREAM && is_in_the_way(call)) {
+    return dk_fail(error, DK_UNAVAILABLE, REOPENING);
+  }
   if (holds_reply(parts)) {
     start_send(call);
   }

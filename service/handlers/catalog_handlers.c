@@ -70,7 +70,7 @@ static dk_status get_store(dk_call *call, const void *request, void *reply) {
 static dk_status now(dk_call *call, const void *request, void *reply_message) {
   (void)request;
   Dimkey__V1__NowReply *reply = reply_message;
-  reply->micros = dk_wall_micros();
+  DK_TRY(dk_clock_now(call->keystore, &reply->micros, call->error));
   DK_AUTO_BUFFER text = {};
   dk_timestamp_format(reply->micros, &text);
   reply->text = dk_bytes_to_wire(dk_arena_copy(call->arena, dk_buffer_bytes(&text)));

@@ -1,5 +1,6 @@
 #include "service/handlers/key_requests.h"
 
+#include "keystore/history/parsing.h"
 #include "service/handlers/inputs.h"
 
 static dk_status find_dimension(dk_call *call, const Dimkey__V1__KeyBatch *message,
@@ -22,12 +23,18 @@ static bool asks_more_than_ids(const Dimkey__V1__KeyBatch *message, const dk_key
 }
 
 static dk_status read_facts(dk_call *call, const Dimkey__V1__KeyBatch *message,
-                            dk_key_batch *batch) {
+                            dk_key_reading *reading, dk_key_batch *batch) {
+  if (dk_means_now(message->at) && reading->now == 0) {
+    /* In a group, another node may have taken a load since. */
+    DK_TRY(dk_keystore_catch_up(call->keystore, DK_FRESH, call->error));
+    DK_TRY(dk_clock_now(call->keystore, &reading->now, call->error));
+  }
   dk_column *new_columns = nullptr;
   DK_TRY(dk_columns_from_wire(message->new_attributes, message->n_new_attributes, call->arena,
                               &new_columns, call->error));
   batch->facts = DK_ARENA_NEW(call->arena, dk_facts, 1);
   *batch->facts = (dk_facts){.at = message->at,
+                             .now = reading->now,
                              .member = message->member,
                              .wanted = (const char *const *)message->attributes,
                              .wanted_count = message->n_attributes,
@@ -39,12 +46,12 @@ static dk_status read_facts(dk_call *call, const Dimkey__V1__KeyBatch *message,
 }
 
 static dk_status read_batch(dk_call *call, const Dimkey__V1__KeyBatch *message,
-                            const dk_key_reading *reading, dk_key_batch *batch) {
+                            dk_key_reading *reading, dk_key_batch *batch) {
   DK_TRY(find_dimension(call, message, reading, batch));
   dk_column *parts = nullptr;
   if (dk_columns_from_wire(message->parts, message->n_parts, call->arena, &parts, call->error) !=
           DK_OK ||
-      (asks_more_than_ids(message, batch) && read_facts(call, message, batch) != DK_OK)) {
+      (asks_more_than_ids(message, batch) && read_facts(call, message, reading, batch) != DK_OK)) {
     return dk_dimension_blame(dk_batch_name(batch), call->error);
   }
   batch->parts = parts;

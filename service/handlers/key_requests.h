@@ -13,6 +13,7 @@ typedef struct {
   const dk_dimension_spec *assumed; /* dimensions to take as empty if they do not exist */
   size_t assumed_count;
   size_t keys_read; /* so far */
+  int64_t now;      /* read once, by the first batch that asks for it; 0 until then */
 } dk_key_reading;
 
 /* Reads a request, and looks its keys up. */

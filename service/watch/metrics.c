@@ -1,6 +1,7 @@
 #include "service/watch/metrics.h"
 
 #include "base/clock.h"
+#include "keystore/codec/tzdata.h"
 #include "service/watch/exposition.h"
 
 #include <inttypes.h>
@@ -113,8 +114,9 @@ static void put_store(dk_buffer *out, dk_keystore *keystore) {
   const dk_store_identity identity = dk_keystore_identity(keystore);
   const dk_keystore_health health = dk_keystore_read_health(keystore);
   dk_metric_put_heading(out, "dimkey_info", "gauge", "Which release and which store this is.");
-  dk_buffer_printf(out, "dimkey_info{version=\"" DK_VERSION "\",store=\"%s\",epoch=\"%s\"} 1\n",
-                   identity.id.text, identity.epoch.text);
+  dk_buffer_printf(
+      out, "dimkey_info{version=\"" DK_VERSION "\",store=\"%s\",epoch=\"%s\",tzdata=\"%s\"} 1\n",
+      identity.id.text, identity.epoch.text, dk_tzdata_read_version().text);
   dk_metric_put(out, "dimkey_writable", "gauge", "0 after a write error, or on a full disk.",
                 health.writable);
   dk_metric_put(out, "dimkey_fenced", "gauge",

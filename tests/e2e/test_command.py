@@ -14,7 +14,7 @@ def test_every_command_has_help(bare):
         text = bare(name, "--help").out
         assert text.startswith(f"Usage: dimkey {name} ")
         assert bare("help", name).out == text
-    assert re.fullmatch(r"dimkey \d+\.\d+\.\d+\n", bare("--version").out)
+    assert re.fullmatch(r"dimkey \d+\.\d+\.\d+\ntzdata \d{4}[a-z]\n", bare("--version").out)
 
 
 @pytest.mark.parametrize(

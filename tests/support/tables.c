@@ -33,7 +33,7 @@ void dk_test_add_line(const dk_field *fields, const dk_value *values, size_t cou
 
 dk_status dk_test_collect_lines(void *context, const dk_table_batch *batch, dk_error *error) {
   DK_AUTO_ARENA arena = {};
-  DK_AUTO_PARSER parser;
+  dk_parser parser;
   DK_TRY(dk_parser_open(&parser, nullptr, &arena, error));
   const size_t width = batch->field_count;
   dk_field *fields = DK_ARENA_NEW(&arena, dk_field, width);

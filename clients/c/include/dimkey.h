@@ -46,6 +46,15 @@ void dk_client_close(dk_client *client);
 /* The UUID of the pinned store. */
 const char *dk_client_store_id(const dk_client *client);
 
+typedef struct {
+  int64_t micros; /* since 1970-01-01T00:00:00Z */
+  char text[40];  /* fit for dk_keys.at */
+} dk_time;
+
+/* The store's time. dk_client_assign and dk_client_lookup read it once for a call at "now". A job
+ * of many calls, or a pipeline, reads it here and gives all its batches the text. */
+DK_MUST_CHECK dk_status dk_client_now(dk_client *client, dk_time *now, dk_error *error);
+
 /* ---- Dimensions and counters ---- */
 
 typedef struct {
@@ -310,8 +319,8 @@ DK_MUST_CHECK dk_status dk_client_load(dk_client *client, const dk_observations 
 DK_MUST_CHECK dk_status dk_client_rename(dk_client *client, const dk_keys *old_keys,
                                          const dk_column *new_parts, const dk_key_options *options,
                                          uint64_t *renamed, dk_error *error);
-/* Removes members' keys and attributes for good, and retires their ids. A call that is too large for
- * the server is split. If it then fails, `*erased` counts the members that are gone. */
+/* Removes members' keys and attributes for good, and retires their ids. A call that is too large
+ * for the server is split. If it then fails, `*erased` counts the members that are gone. */
 DK_MUST_CHECK dk_status dk_client_erase(dk_client *client, const dk_keys *keys,
                                         const dk_key_options *options, uint64_t *erased,
                                         dk_error *error);

@@ -139,16 +139,6 @@ static dk_status find_definition(dk_plan *plan, dk_invocation *invocation,
   return DK_OK;
 }
 
-/* --at, with `now` read once for all rows. */
-static const char *fixed_time(dk_arena *arena) {
-  if (flags.at == nullptr || !dk_name_equal(flags.at, "now")) {
-    return flags.at;
-  }
-  DK_AUTO_BUFFER text = {};
-  dk_timestamp_format(dk_wall_micros(), &text);
-  return dk_arena_copy_string(arena, dk_buffer_string(&text));
-}
-
 static dk_status choose_time(dk_planned_key *key, const char *at, dk_error *error) {
   key->is_timed = at != nullptr || flags.at_column != nullptr;
   key->request.at = at;
@@ -165,12 +155,13 @@ static dk_status choose_time(dk_planned_key *key, const char *at, dk_error *erro
 dk_status dk_plan_connect(dk_plan *plan, dk_invocation *invocation, dk_missing_store if_missing) {
   DK_TRY(dk_command_connect(invocation, if_missing, &plan->client));
   plan->missing = DK_ARENA_NEW(invocation->arena, Dimkey__V1__DimensionSpec *, plan->key_count);
-  const char *at = fixed_time(invocation->arena);
+  const char *at = flags.at;
   for (dk_planned_key *key = plan->keys; key < plan->keys + plan->key_count; key++) {
     Dimkey__V1__DimensionSpec *spec = nullptr;
     DK_TRY(find_definition(plan, invocation, key, if_missing != DK_STORE_MUST_EXIST, &spec));
     DK_TRY(dk_definition_check_parts(spec, key->request.part_count, "column", invocation->error));
     if (dk_definition_has_history(spec)) {
+      DK_TRY(dk_client_pin_now(plan->client, &at, invocation->arena, invocation->error));
       DK_TRY(choose_time(key, at, invocation->error));
     }
   }

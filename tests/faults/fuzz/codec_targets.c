@@ -55,7 +55,7 @@ void dk_fuzz_columns(dk_bytes input) {
 static void check_text(const dk_field *field, const dk_value *value, dk_arena *arena) {
   DK_AUTO_BUFFER text = {};
   dk_value_format(field, value, &text);
-  DK_AUTO_PARSER parser = {};
+  dk_parser parser = {};
   DK_ASSERT(dk_parser_open(&parser, nullptr, arena, &error) == DK_OK);
   dk_value again;
   DK_ASSERT(dk_parse_text(&parser, field, dk_buffer_bytes(&text), &again, &error) == DK_OK);
@@ -76,7 +76,7 @@ void dk_fuzz_text(dk_bytes input) {
   dk_text_options options = {.decimal_comma = input.size % 2};
   options.date_format = take_line(&input, &arena);
   options.timezone = take_line(&input, &arena);
-  DK_AUTO_PARSER parser = {};
+  dk_parser parser = {};
   if (dk_parser_open(&parser, &options, &arena, &error) != DK_OK) {
     return;
   }

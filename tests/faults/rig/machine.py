@@ -34,9 +34,9 @@ def start(server: Server) -> None:
 
 @contextmanager
 def serving(
-    data: Path, env: dict[str, str] | None = None
+    data: Path, env: dict[str, str] | None = None, memory: str = SMALLEST_MEMORY[1]
 ) -> Iterator[tuple[Server, dimkey.Client]]:
-    server = Server(data, *SMALLEST_MEMORY, env=env)
+    server = Server(data, "--memory", memory, env=env)
     server.log = data.parent.with_suffix(".log")
     start(server)
     try:

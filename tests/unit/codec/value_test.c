@@ -34,7 +34,7 @@ static void expect_spellings(const spelling *cases, size_t count) {
   for (const spelling *item = cases; item < cases + count; item++) {
     const dk_field field = dk_test_field("f", item->type);
     DK_AUTO_ARENA arena = {};
-    DK_AUTO_PARSER parser;
+    dk_parser parser;
     dk_value value = {};
     dk_status status = dk_parser_open(&parser, &item->options, &arena, &dk_test_error);
     if (status == DK_OK) {
@@ -183,7 +183,7 @@ static void expect_converted(dk_type from, dk_value given, const char *to, const
   dk_value_add_to_column(&(dk_field){.type = from, .scale = 3}, &given, &builder);
   const dk_column column = dk_column_builder_view(&builder);
   const dk_field field = dk_test_field("f", to);
-  DK_AUTO_PARSER parser;
+  dk_parser parser;
   EXPECT_OK(
       dk_parser_open(&parser, &(dk_text_options){.decimal_comma = true}, nullptr, &dk_test_error));
   dk_value value;
@@ -231,7 +231,7 @@ static void expect_same(dk_type type, const dk_value *a, const dk_value *b) {
 static void values_read_back_from_text_and_columns(void) {
   uint64_t seed = 1;
   DK_AUTO_ARENA arena = {};
-  DK_AUTO_PARSER parser;
+  dk_parser parser;
   EXPECT_OK(dk_parser_open(&parser, nullptr, &arena, &dk_test_error));
   for (size_t round = 0; round < 50000; round++) {
     const dk_field field = dk_test_field("f", types[round % DK_LENGTH(types)]);

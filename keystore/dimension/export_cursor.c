@@ -57,8 +57,10 @@ dk_status dk_export_cursor_open(dk_export_cursor *cursor, dk_keystore *keystore,
   DK_TRY(dk_ledger_read(view, dimension->number, &ledger, error));
   *cursor = (dk_export_cursor){.is_whole = true};
   if (!state.fenced) {
+    /* An import that has not ended has moved the counter past ids that are still to come. */
+    const int64_t last_id = counter.importer != 0 ? DK_LOWEST_ID - 1 : counter.last_id;
     snprintf(cursor->next, sizeof cursor->next, "%s:%s:%s:%" PRId64 ":%" PRIu64,
-             state.identity.epoch.text, dimension->id.text, forms[request->form], counter.last_id,
+             state.identity.epoch.text, dimension->id.text, forms[request->form], last_id,
              ledger.revision);
   }
   if (request->since[0] == '\0') {

@@ -4,6 +4,19 @@
 #include "keystore/dimension/blocks.h"
 #include "keystore/dimension/rejects.h"
 #include "keystore/history/load_input.h"
+#include "keystore/maintenance/id_set.h"
+
+/* See import_catch_up.h. */
+typedef struct {
+  bool is_on;
+  uint64_t renamed; /* members */
+  uint64_t erased;
+  uint64_t changed_rows; /* that tell of those, and whose ids are not new */
+  dk_id_set erased_ids;  /* before the import */
+  dk_buffer erasures;
+  dk_buffer renames;
+  dk_buffer later_renames;
+} dk_catch_up;
 
 /* The caller sets the fields up to `input`, and keeps alive what they point to. */
 typedef struct {
@@ -19,7 +32,10 @@ typedef struct {
   uint64_t special;
   uint64_t imported;
   int64_t last_id;
+  dk_catch_up catch_up;
 
+  int64_t last_rejected_id; /* the highest, or DK_NO_ID: the warehouse uses it all the same */
+  bool has_unknown_row;     /* the unknown member's, as `export` writes it */
   dk_arena arena;
   dk_index *positions; /* from a key to its place in `pairs`, counted from 1 */
   dk_buffer pairs;     /* dk_sort_item: the id, and where in `heap` the rest lies */
@@ -35,6 +51,7 @@ dk_status dk_import_add(dk_import *import, const dk_column *parts, size_t part_c
                         const dk_column *ids, const dk_observation_columns *columns,
                         dk_error *error);
 /* Checks the input against itself and the dimension, which may be NULL, and unless `dry_run`
- * writes it. A large input takes several commits, and keeps other writers out until the last. */
+ * writes it. A large input takes several commits, and keeps other writers out until the last.
+ * The first moves the counter past all its ids. */
 dk_status dk_import_finish(dk_import *import, dk_entry *dimension, bool dry_run, dk_error *error);
 void dk_import_free(dk_import *import);

@@ -75,6 +75,12 @@ static dk_status merge_blocks(rewriting *work, const dk_entry *dimension) {
 
 dk_status dk_members_rewrite(dk_mutation *mutation, dk_entry *dimension, const dk_slot *slots,
                              size_t count) {
+  return dk_members_rewrite_above(mutation, dimension, slots, count,
+                                  dimension->counter.pending.last_id);
+}
+
+dk_status dk_members_rewrite_above(dk_mutation *mutation, dk_entry *dimension, const dk_slot *slots,
+                                   size_t count, int64_t filled_id) {
   if (count == 0) {
     return DK_OK;
   }
@@ -83,7 +89,7 @@ dk_status dk_members_rewrite(dk_mutation *mutation, dk_entry *dimension, const d
   DK_CLEANUP(free_rewriting)
   rewriting work = {
       mutation, slots, slots + count, {&mutation->transaction.batch, dimension->number}, *pending};
-  DK_TRY(slots[0].id <= pending->last_id ? merge_blocks(&work, dimension) : DK_OK);
+  DK_TRY(slots[0].id <= filled_id ? merge_blocks(&work, dimension) : DK_OK);
   write_new_up_to(&work, INT64_MAX);
   dk_block_writer_finish(&work.writer);
 
@@ -93,7 +99,7 @@ dk_status dk_members_rewrite(dk_mutation *mutation, dk_entry *dimension, const d
       dk_bindings_add(&work.bindings, slots[i].bytes, slots[i].id);
     }
   }
-  dk_amendment_put(&mutation->transaction, dimension->number, &work.bindings, pending->last_id);
+  dk_amendment_put(&mutation->transaction, dimension->number, &work.bindings, filled_id);
   dk_bindings_move_to(&work.bindings, dk_members_of(dimension)->index);
   *pending = work.counter;
   dk_members_commit(mutation, dimension);

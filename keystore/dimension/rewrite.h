@@ -11,3 +11,7 @@
  * At most once for a dimension in a mutation, and after all else that can fail. */
 dk_status dk_members_rewrite(dk_mutation *mutation, dk_entry *dimension, const dk_slot *slots,
                              size_t count);
+/* The same, where the caller knows that no slot lies above `filled_id`, though the counter does.
+ * Slots above it need no amendment. */
+dk_status dk_members_rewrite_above(dk_mutation *mutation, dk_entry *dimension, const dk_slot *slots,
+                                   size_t count, int64_t filled_id);

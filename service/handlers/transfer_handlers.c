@@ -1,6 +1,6 @@
 #include "dimkey/v1/transfer.pb-c.h"
 #include "keystore/dimension/export.h"
-#include "keystore/dimension/import.h"
+#include "keystore/dimension/import_catch_up.h"
 #include "service/handlers/inputs.h"
 
 #include <inttypes.h>
@@ -30,8 +30,10 @@ static dk_status send_summary(dk_call *call, const dk_import *import) {
   Dimkey__V1__ImportReply reply = DIMKEY__V1__IMPORT_REPLY__INIT;
   reply.rejects = dk_reject_list_to_wire(&import->rejects, &reply.n_rejects, call->arena);
   reply.rows = import->rows;
-  reply.imported = import->imported;
-  reply.unchanged = import->rows - import->imported - reply.n_rejects;
+  reply.imported = import->imported + import->catch_up.changed_rows;
+  reply.unchanged = import->rows - reply.imported - reply.n_rejects;
+  reply.renamed = import->catch_up.renamed;
+  reply.erased = import->catch_up.erased;
   reply.special = import->special;
   reply.last_id = import->last_id;
   return dk_call_send(call, &reply);
@@ -57,13 +59,19 @@ static dk_status import_pairs(dk_call *call, const void *message, void *reply) {
   import.input.names = (const char *const *)options->attributes;
   import.input.name_count = options->n_attributes;
   import.input.ends_are_last_days = options->ends_are_last_days;
+  const bool may_erase = dk_call_may(call, DK_RIGHT_ADMIN, import.spec.name);
   if (dk_import_open(&import, call->error) != DK_OK ||
+      (may_erase && dk_catch_up_open(&import, dimension, call->error) != DK_OK) ||
       dk_call_read_input(call, message, add_rows, &import) != DK_OK ||
       dk_import_finish(&import, dimension, options->dry_run, call->error) != DK_OK) {
     return dk_dimension_blame(import.spec.name, call->error);
   }
   if (!options->dry_run) {
     dk_call_audit(call, "imported %" PRIu64 " ids into %s", import.imported, import.spec.name);
+  }
+  if (!options->dry_run && import.catch_up.erased > 0) {
+    dk_call_audit(call, "erased %" PRIu64 " members of %s by an import", import.catch_up.erased,
+                  import.spec.name);
   }
   return send_summary(call, &import);
 }

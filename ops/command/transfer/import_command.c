@@ -89,19 +89,30 @@ static const void *make_request(void *context, const dk_csv_block *block, bool i
 
 static void report(const import *job, const Dimkey__V1__ImportReply *reply, uint64_t rejected) {
   const uint64_t rows = reply->imported + reply->unchanged;
+  const bool caught_up = reply->renamed + reply->erased > 0;
   if (dk_wants_json) {
-    dk_report_json(json_pack("{sI sI sI sI sI sI}", "rows", (json_int_t)rows, "imported",
-                             (json_int_t)reply->imported, "unchanged", (json_int_t)reply->unchanged,
-                             "special", (json_int_t)reply->special, "rejected_rows",
-                             (json_int_t)rejected, "last_id", (json_int_t)reply->last_id));
+    json_t *summary = json_pack(
+        "{sI sI sI sI sI sI}", "rows", (json_int_t)rows, "imported", (json_int_t)reply->imported,
+        "unchanged", (json_int_t)reply->unchanged, "special", (json_int_t)reply->special,
+        "rejected_rows", (json_int_t)rejected, "last_id", (json_int_t)reply->last_id);
+    if (caught_up) {
+      json_object_set_new(summary, "renamed", json_integer((json_int_t)reply->renamed));
+      json_object_set_new(summary, "erased", json_integer((json_int_t)reply->erased));
+    }
+    dk_report_json(summary);
   }
-  DK_AUTO_BUFFER skipped = {};
-  dk_command_note_skipped(job->mapping->file, rejected, &skipped);
+  DK_AUTO_BUFFER notes = {};
+  if (caught_up) {
+    dk_buffer_printf(&notes, "; since the backup, %s renamed and %s erased",
+                     dk_counted(reply->renamed, "member").text,
+                     dk_grouped((int64_t)reply->erased).text);
+  }
+  dk_command_note_skipped(job->mapping->file, rejected, &notes);
   dk_report_summary(
       "%s%s: %s imported, %s unchanged, %s of them special; the last id is %" PRId64 "%s",
       flags.dry_run ? "dry run, nothing written: " : "", dk_counted(rows, "row").text,
       dk_grouped((int64_t)reply->imported).text, dk_grouped((int64_t)reply->unchanged).text,
-      dk_grouped((int64_t)reply->special).text, reply->last_id, dk_buffer_string(&skipped));
+      dk_grouped((int64_t)reply->special).text, reply->last_id, dk_buffer_string(&notes));
 }
 
 static dk_status run(dk_invocation *invocation) {

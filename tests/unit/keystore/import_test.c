@@ -105,6 +105,21 @@ static void an_import_that_was_cut_short_keeps_writers_out(void) {
   dk_test_close(keystore);
 }
 
+static void a_hold_reserves_nothing_if_keys_came_since_the_check(void) {
+  dk_keystore *keystore = dk_test_open(dk_test_folder(), 0);
+  dk_entry *colour = dk_test_dimension(keystore, "colour");
+  dk_import_reservation reservation = {.last_id = 100,
+                                       .checked_revision = dk_counter_get(colour).revision};
+  EXPECT_TEXT(dk_test_assign(keystore, colour, "red"), "1");
+  dk_import_step hold = {.take_over = true, .next_importer = 5, .reservation = &reservation};
+  EXPECT_OK(dk_import_submit(keystore, colour, &hold, &dk_test_error));
+  EXPECT_EQUAL(dk_counter_get(colour).last_id, 1);
+  reservation.checked_revision = dk_counter_get(colour).revision;
+  EXPECT_OK(dk_import_submit(keystore, colour, &hold, &dk_test_error));
+  EXPECT_EQUAL(dk_counter_get(colour).last_id, 100);
+  dk_test_close(keystore);
+}
+
 constexpr int MODEL_IDS = 3000;
 
 static void add_model_key(dk_column_builder *keys, size_t id) {
@@ -168,4 +183,5 @@ static void interleaved_imports_agree_with_a_model(void) {
 DK_TEST_MAIN(DK_TEST(the_counter_moves_past_an_import_and_clashes_are_named),
              DK_TEST(special_rows_are_exported_and_match_no_key),
              DK_TEST(an_import_that_was_cut_short_keeps_writers_out),
+             DK_TEST(a_hold_reserves_nothing_if_keys_came_since_the_check),
              DK_TEST(interleaved_imports_agree_with_a_model))

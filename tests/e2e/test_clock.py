@@ -100,7 +100,9 @@ def test_a_dimension_without_history_goes_on_after_a_load_from_next_year(dimkey)
 
 
 def test_a_load_with_a_time_of_its_own_does_not_read_the_clock(dimkey):
-    load(dimkey, "Oslo", "--create", "--at", "2020-01-01", env=clock("+365d"))
+    rows = "code,city,since\nS1,Kiel,2019-01-01\nS1,Oslo,2020-01-01\n"
+    words = ("load", "shop", "-", *KEY, "--create", "--at-column", "since")
+    dimkey(*words, input=rows, env=clock("+365d"))
     load(dimkey, "Lund", *NOW)
     assert city_at(dimkey, "2021-01-01") == "Oslo"
     assert dimkey("export", "shop", "--history").column("valid_from")[-1] < next_month()

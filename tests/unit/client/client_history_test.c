@@ -118,7 +118,37 @@ static void a_member_is_renamed_and_erased_once(void) {
   EXPECT_TEXT(dk_test_call(dk_client_assign, client(), "person", "new other"), "3 2");
 }
 
-DK_TEST_MAIN(DK_TEST(attributes_are_added_and_described),
+static int64_t id_of_tent_at(const char *at) {
+  DK_AUTO_ARENA arena = {};
+  const dk_column key = DK_TEXTS(&arena, "tent");
+  const dk_keys keys = {.dimension = "price", .part_count = 1, .parts = &key, .at = at};
+  dk_result *result = nullptr;
+  EXPECT_OK(dk_client_lookup(client(), &keys, 1, nullptr, &result, &dk_test_error));
+  const int64_t id = dk_column_integer(&result->items[0].ids, 0);
+  dk_release(result);
+  return id;
+}
+
+static void load_tent_now(const char *price) {
+  DK_AUTO_ARENA arena = {};
+  const dk_column key = DK_TEXTS(&arena, "tent");
+  const dk_column value = DK_TEXTS(&arena, price);
+  const dk_observations rows = {.dimension = "price", .part_count = 1, .parts = &key, .attribute_count = 1,
+      .attribute_names = (const char *[]){"amount"}, .attributes = &value, .at = "now"};
+  EXPECT_OK(dk_client_load(client(), &rows, nullptr, nullptr, &dk_test_error));
+}
+
+static void a_job_keeps_the_time_that_it_began_at(void) {
+  create("price", (dk_attribute_definition){.name = "amount", .history = true});
+  load_tent_now("200");
+  dk_time began;
+  EXPECT_OK(dk_client_now(client(), &began, &dk_test_error));
+  load_tent_now("240");
+  EXPECT_EQUAL(id_of_tent_at(began.text), 1);
+  EXPECT_EQUAL(id_of_tent_at("now"), 2);
+}
+
+DK_TEST_MAIN(DK_TEST(a_job_keeps_the_time_that_it_began_at), DK_TEST(attributes_are_added_and_described),
              DK_TEST(a_fact_gets_the_version_of_its_time),
              DK_TEST(long_replies_are_joined_in_order_through_losses),
              DK_TEST(a_member_is_renamed_and_erased_once))

@@ -33,7 +33,9 @@ def test_the_hit_rate_agrees_with_what_jobs_report(server):
     words = ("assign", "-", "--key", "d=k", "--create")
     command("create", "d")
     command(*words, "--dry-run", input=facts)
-    assert "26997 found, 3 new" in command(*words, "--max-new", 3, input=facts).err.replace("6,9", "69")
+    assert "26997 found, 3 new" in command(*words, "--max-new", 3, input=facts).err.replace(
+        "6,9", "69"
+    )
     command("lookup", "-", "--key", "d=k", input="k\na\nz\n")
     counter = command.counter("d")
     assert (counter["lookups"], counter["hits"]) == (27_002, 26_998)
@@ -58,7 +60,9 @@ def test_scattered_keys_are_renamed_and_erased_within_the_budget(dimkey, tmp_pat
     chosen = range(0, members, stride)
     file = write_rows(tmp_path / "chosen.csv", "k,new", (f"{key(n)},n{n}" for n in chosen))
 
-    renamed = measure(dimkey, *BUDGET, "rename", "d", "--file", file, "--key", "k", "--new-key", "new")
+    renamed = measure(
+        dimkey, *BUDGET, "rename", "d", "--file", file, "--key", "k", "--new-key", "new"
+    )
     assert "2000 members renamed" in renamed.err.replace(",0", "0")
     found = dimkey("lookup", file, "--key", "d=new").column("d_sk")
     assert found == [str(n + 1) for n in chosen]

@@ -81,7 +81,9 @@ def test_loads_after_one_from_next_year_are_refused_and_the_advice_works(dimkey)
     assert [city_at(dimkey, time) for time in ("2026-06-02", "now")] == ["Turku", "Turku"]
 
 
-def test_now_is_the_machines_again_once_the_misdated_dimension_is_dropped(start_server, store, dimkey):
+def test_now_is_the_machines_again_once_the_misdated_dimension_is_dropped(
+    start_server, store, dimkey
+):
     create(dimkey)
     load(dimkey, "Lund", *NOW, env=clock("+36500d"))
     command = start_server(data=store).command

@@ -46,7 +46,9 @@ def expected(local, zone):
 
 def sample_times(zone, chance):
     """Some of any year, and each half hour around the changes of some years."""
-    times = [datetime(2, 1, 1) + timedelta(seconds=chance.randrange(315 * 10**9)) for _ in range(50)]
+    times = [
+        datetime(2, 1, 1) + timedelta(seconds=chance.randrange(315 * 10**9)) for _ in range(50)
+    ]
     for year in (1945, 2011, 2023, 2024, 2026, 2037, 2038, 2100, 2799, 3001, 9998):
         for day in (datetime(year, 1, 1) + timedelta(days=n) for n in range(365)):
             if zone.utcoffset(day) != zone.utcoffset(day + timedelta(days=1)):
@@ -77,7 +79,15 @@ def test_mexico_city_has_no_summer_time(dimkey):
 
 
 @pytest.mark.parametrize(
-    "name", ["localtime", "right/Europe/Paris", "Europe", "Europe/../Asia/Tokyo", "/etc/localtime", "CET-1CEST"]
+    "name",
+    [
+        "localtime",
+        "right/Europe/Paris",
+        "Europe",
+        "Europe/../Asia/Tokyo",
+        "/etc/localtime",
+        "CET-1CEST",
+    ],
 )
 def test_only_a_zones_own_name_is_taken(dimkey, name):
     dimkey("create", "d", "--key", "time:timestamp")

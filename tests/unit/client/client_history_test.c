@@ -133,8 +133,13 @@ static void load_tent_now(const char *price) {
   DK_AUTO_ARENA arena = {};
   const dk_column key = DK_TEXTS(&arena, "tent");
   const dk_column value = DK_TEXTS(&arena, price);
-  const dk_observations rows = {.dimension = "price", .part_count = 1, .parts = &key, .attribute_count = 1,
-      .attribute_names = (const char *[]){"amount"}, .attributes = &value, .at = "now"};
+  const dk_observations rows = {.dimension = "price",
+                                .part_count = 1,
+                                .parts = &key,
+                                .attribute_count = 1,
+                                .attribute_names = (const char *[]){"amount"},
+                                .attributes = &value,
+                                .at = "now"};
   EXPECT_OK(dk_client_load(client(), &rows, nullptr, nullptr, &dk_test_error));
 }
 
@@ -148,7 +153,8 @@ static void a_job_keeps_the_time_that_it_began_at(void) {
   EXPECT_EQUAL(id_of_tent_at("now"), 2);
 }
 
-DK_TEST_MAIN(DK_TEST(a_job_keeps_the_time_that_it_began_at), DK_TEST(attributes_are_added_and_described),
+DK_TEST_MAIN(DK_TEST(a_job_keeps_the_time_that_it_began_at),
+             DK_TEST(attributes_are_added_and_described),
              DK_TEST(a_fact_gets_the_version_of_its_time),
              DK_TEST(long_replies_are_joined_in_order_through_losses),
              DK_TEST(a_member_is_renamed_and_erased_once))

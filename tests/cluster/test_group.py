@@ -198,7 +198,7 @@ def test_the_node_whose_checksum_differs_stops_and_the_others_go_on(group, tmp_p
     assert assign(group.store(0), "oak") == "1"
     shutil.copytree(group.folder / "node0", group.folder / "node2")
     assert assign(group.store(0), "elm") == "2"
-    (group.folder / "node2/mark").unlink()  # as in a disk's snapshot, nothing shows that it is a copy
+    (group.folder / "node2/mark").unlink()  # so that, as in a disk's snapshot, no copy shows
     assert assign(group.store(2), "yew ash") == "2 3"
     group.store(0)("backup", tmp_path / "seed")
     first, second = (group.start(n, "--from-backup", tmp_path / "seed").command for n in range(2))

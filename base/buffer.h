@@ -22,7 +22,7 @@ typedef struct {
 
 /* A buffer as an array of `type`. */
 #define DK_BUFFER_PUSH(buffer, type) ((type *)dk_buffer_extend(buffer, sizeof(type)))
-#define DK_BUFFER_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
+#define DK_BUFFER_ITEMS(buffer, type) ((type *)(buffer)->data)
 #define DK_BUFFER_COUNT(buffer, type) ((buffer)->size / sizeof(type))
 
 void dk_buffer_free(dk_buffer *buffer);

@@ -75,7 +75,7 @@ static void lane_free(lane *way) {
 }
 
 static embedded_call *call_of_link(dk_link *link) {
-  return (embedded_call *)(void *)((char *)link - offsetof(embedded_call, link));
+  return (embedded_call *)((char *)link - offsetof(embedded_call, link));
 }
 
 static dk_status check_wanted(const embedded_call *call, dk_error *error) {

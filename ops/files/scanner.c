@@ -102,7 +102,7 @@ static inline uint64_t quoted_bits(quote_state *state, size_t base, uint64_t quo
 }
 
 static uint32_t *reserve_offsets(dk_buffer *buffer, size_t count) {
-  return (uint32_t *)(void *)dk_buffer_reserve(buffer, (count + WORD_BYTES) * sizeof(uint32_t));
+  return (uint32_t *)dk_buffer_reserve(buffer, (count + WORD_BYTES) * sizeof(uint32_t));
 }
 
 void dk_scan_records(dk_scan *scan, dk_dialect dialect, dk_bytes text, size_t start,

@@ -4,6 +4,7 @@
 #include "keystore/store/files.h"
 #include "keystore/store/inventory.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <leveldb/c.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 constexpr size_t TABLE_FILE_BYTES = 32 * DK_MIB;
+constexpr int MANY_FILES = 250;
 constexpr int BLOOM_BITS_PER_KEY = 10;
 /* Two changes to a folder that lie further apart never get the same time. */
 constexpr int64_t FILE_CLOCK_TICK = 20 * DK_MILLISECOND;
@@ -64,6 +66,19 @@ static int open_file_limit(void) {
   return (int)DK_MIN(DK_MAX(limit.rlim_cur / 4, 500), 20000);
 }
 
+/* A table's index is in memory while it is written, and with long keys it is as large as the data.
+ * So a small budget takes small tables, unless there are many: LevelDB maps only a thousand. */
+static size_t table_file_bytes(const dk_db *db, const dk_db_options *options) {
+  struct dirent **entries = nullptr;
+  const int count = scandir(db->path, &entries, nullptr, nullptr);
+  for (int i = 0; i < count; i++) {
+    free(entries[i]);
+  }
+  free(entries);
+  return count > MANY_FILES ? TABLE_FILE_BYTES
+                            : DK_MIN(8 * options->write_buffer_bytes, TABLE_FILE_BYTES);
+}
+
 static leveldb_options_t *settings_of(const dk_db *db, const dk_db_options *options) {
   leveldb_options_t *settings = leveldb_options_create();
   leveldb_options_set_create_if_missing(settings, options->create);
@@ -73,7 +88,7 @@ static leveldb_options_t *settings_of(const dk_db *db, const dk_db_options *opti
   leveldb_options_set_filter_policy(settings, db->bloom);
   leveldb_options_set_write_buffer_size(settings, options->write_buffer_bytes);
   leveldb_options_set_block_size(settings, options->block_bytes);
-  leveldb_options_set_max_file_size(settings, TABLE_FILE_BYTES);
+  leveldb_options_set_max_file_size(settings, table_file_bytes(db, options));
   leveldb_options_set_max_open_files(settings, open_file_limit());
   return settings;
 }

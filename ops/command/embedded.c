@@ -3,10 +3,12 @@
 #include "base/thread.h"
 #include "service/dispatch.h"
 
+#include <malloc.h>
 #include <sys/queue.h>
 
 /* A handler waits while its caller has this much left to read. */
 constexpr size_t UNREAD_MAX_BYTES = 2 * DK_MIB;
+constexpr size_t SMALL_BUDGET_BYTES = 128 * DK_MIB;
 
 typedef struct {
   dk_transport transport;
@@ -219,10 +221,19 @@ static void free_transport(dk_transport *transport) {
   free(embedded);
 }
 
+/* Left to itself, glibc keeps freed buffers in each thread's heap for reuse. That is faster, but
+ * comes to tens of megabytes. */
+static void spare_memory(void) {
+  mallopt(M_MMAP_THRESHOLD, 128 * DK_KIB);
+}
+
 dk_status dk_embedded_open(const dk_keystore_options *options, dk_transport **transport,
                            dk_error *error) {
   dk_keystore *keystore = nullptr;
   DK_TRY(dk_keystore_open(options, &keystore, error));
+  if (dk_keystore_read_health(keystore).memory_budget_bytes < SMALL_BUDGET_BYTES) {
+    spare_memory();
+  }
   embedded_transport *embedded = dk_allocate(1, sizeof *embedded);
   embedded->transport = (dk_transport){.open = open_call, .free = free_transport};
   dk_service_init(&embedded->service, keystore);

@@ -9,7 +9,8 @@ constexpr int QUEUED_PARTS = 4;
 struct dk_fact_writer {
   const dk_plan *plan;
   const dk_layout *layout;
-  dk_csv_block ring[DK_FACT_RING_BLOCKS];
+  dk_csv_block ring[DK_FACT_RING_MAX_BLOCKS];
+  size_t ring_blocks; /* that are used */
   dk_result_part queue[QUEUED_PARTS];
   uint64_t blocks_taken;
   uint64_t blocks_handed_over;
@@ -105,7 +106,7 @@ static void put_part(dk_fact_writer *writer, dk_csv_block *block, const dk_resul
 }
 
 static dk_status write_part(dk_fact_writer *writer, const dk_result_part *part, dk_error *error) {
-  dk_csv_block *block = &writer->ring[writer->blocks_written % DK_FACT_RING_BLOCKS];
+  dk_csv_block *block = &writer->ring[writer->blocks_written % writer->ring_blocks];
   if (writer->parts_written == 0 && writer->layout->header.data != nullptr) {
     put_header(writer);
   }
@@ -148,9 +149,11 @@ static void *write_parts(void *argument) {
   return nullptr;
 }
 
-dk_status dk_fact_writer_open(const dk_plan *plan, dk_fact_writer **writer, dk_error *error) {
+dk_status dk_fact_writer_open(const dk_plan *plan, size_t ring_blocks, dk_fact_writer **writer,
+                              dk_error *error) {
   dk_fact_writer *self = *writer = dk_allocate(1, sizeof *self);
   self->plan = plan;
+  self->ring_blocks = ring_blocks;
   self->layout = dk_csv_layout(plan->file);
   pthread_mutex_init(&self->mutex, nullptr);
   pthread_cond_init(&self->changed, nullptr);
@@ -170,17 +173,17 @@ static dk_status check_failure(const dk_fact_writer *writer, dk_error *error) {
 
 dk_status dk_fact_writer_take(dk_fact_writer *writer, dk_csv_block **block, dk_error *error) {
   DK_LOCK(&writer->mutex);
-  while (writer->blocks_taken == writer->blocks_written + DK_FACT_RING_BLOCKS &&
+  while (writer->blocks_taken == writer->blocks_written + writer->ring_blocks &&
          writer->failure.status == DK_OK) {
     pthread_cond_wait(&writer->changed, &writer->mutex);
   }
   DK_TRY(check_failure(writer, error));
-  *block = &writer->ring[writer->blocks_taken++ % DK_FACT_RING_BLOCKS];
+  *block = &writer->ring[writer->blocks_taken++ % writer->ring_blocks];
   return DK_OK;
 }
 
 const dk_csv_block *dk_fact_writer_oldest(const dk_fact_writer *writer) {
-  return &writer->ring[writer->blocks_handed_over % DK_FACT_RING_BLOCKS];
+  return &writer->ring[writer->blocks_handed_over % writer->ring_blocks];
 }
 
 /* With the mutex. False if the writer has failed, and so has stopped. */
@@ -193,7 +196,7 @@ static bool await_queue(dk_fact_writer *writer, uint64_t most_parts) {
 }
 
 void dk_fact_writer_hand_over(dk_fact_writer *writer, dk_result_part part) {
-  dk_csv_block *block = &writer->ring[writer->blocks_handed_over % DK_FACT_RING_BLOCKS];
+  dk_csv_block *block = &writer->ring[writer->blocks_handed_over % writer->ring_blocks];
   writer->blocks_handed_over += part.is_last;
   DK_LOCK(&writer->mutex);
   if (!await_queue(writer, QUEUED_PARTS - 1)) {
@@ -232,7 +235,7 @@ void dk_fact_writer_close(dk_fact_writer **writer) {
     return;
   }
   finish_writing(self);
-  for (size_t i = 0; i < DK_FACT_RING_BLOCKS; i++) {
+  for (size_t i = 0; i < self->ring_blocks; i++) {
     dk_csv_block_free(&self->ring[i]);
   }
   for (size_t i = 0; i < QUEUED_PARTS; i++) {

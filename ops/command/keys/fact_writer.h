@@ -6,14 +6,15 @@
 #include "clients/c/pipeline.h"
 #include "ops/command/keys/plan.h"
 
-constexpr int DK_FACT_RING_BLOCKS = 12;
+constexpr size_t DK_FACT_RING_MAX_BLOCKS = 12;
 
 typedef struct dk_fact_writer dk_fact_writer;
 
 #define DK_AUTO_FACT_WRITER DK_CLEANUP(dk_fact_writer_close) dk_fact_writer
 
 /* Opens -o and --rejects. `*writer` is to be closed even after a failure. */
-dk_status dk_fact_writer_open(const dk_plan *plan, dk_fact_writer **writer, dk_error *error);
+dk_status dk_fact_writer_open(const dk_plan *plan, size_t ring_blocks, dk_fact_writer **writer,
+                              dk_error *error);
 /* Waits for the next block of the ring. Fails if a write has failed. */
 dk_status dk_fact_writer_take(dk_fact_writer *writer, dk_csv_block **block, dk_error *error);
 /* The oldest block that was taken and not handed over. */

@@ -1,5 +1,6 @@
 #include "ops/command/keys/keying.h"
 
+#include "keystore/keystore.h"
 #include "ops/command/file_options.h"
 #include "ops/command/keys/fact_writer.h"
 #include "ops/command/progress.h"
@@ -7,16 +8,16 @@
 
 #include <stdio.h>
 
-/* Enough to keep the store busy while it syncs; the rest of the ring is the writer's. */
-enum {
-  BLOCKS_IN_FLIGHT = DK_FACT_RING_BLOCKS - 4
-};
+/* A block takes up to 2 MiB, with its request and its result. */
+constexpr size_t BUDGET_BYTES_PER_BLOCK = 10 * DK_MIB;
+constexpr size_t RING_MIN_BLOCKS = 3;
 
 typedef struct {
   dk_plan *plan;
   dk_pipeline_kind kind;
   dk_pipeline *pipeline;
   dk_fact_writer *writer;
+  size_t most_in_flight;
   size_t in_flight;
   bool has_large_block; /* in flight */
   bool has_read_all;
@@ -76,7 +77,7 @@ static dk_status key_blocks(keying *job, dk_error *error) {
   dk_status reading = DK_OK;
   while (!job->has_read_all && reading == DK_OK) {
     reading = submit_block(job, error);
-    while (job->in_flight == BLOCKS_IN_FLIGHT || (job->has_large_block && job->in_flight > 0)) {
+    while (job->in_flight == job->most_in_flight || (job->has_large_block && job->in_flight > 0)) {
       DK_TRY(receive_block(job, error));
     }
   }
@@ -143,16 +144,29 @@ static void report_summary(const keying *job) {
   dk_report_summary("%s", dk_buffer_string(&line));
 }
 
+static dk_status size_ring(dk_invocation *invocation, size_t *blocks) {
+  size_t budget = 0;
+  DK_TRY(dk_global_memory(invocation, &budget));
+  const size_t affordable =
+      (budget > 0 ? budget : dk_default_memory_bytes()) / BUDGET_BYTES_PER_BLOCK;
+  *blocks = DK_MAX(DK_MIN(affordable, DK_FACT_RING_MAX_BLOCKS), RING_MIN_BLOCKS);
+  return DK_OK;
+}
+
 dk_status dk_key_file(dk_plan *plan, dk_invocation *invocation, dk_pipeline_kind kind) {
   dk_error *error = invocation->error;
   DK_AUTO_FACT_WRITER *writer = nullptr;
-  DK_TRY(dk_fact_writer_open(plan, &writer, error));
+  size_t ring_blocks = 0;
+  DK_TRY(size_ring(invocation, &ring_blocks));
+  DK_TRY(dk_fact_writer_open(plan, ring_blocks, &writer, error));
   DK_TRY(dk_plan_create_missing(plan, invocation));
   dk_progress_yield_to(dk_output_path);
   keying job = {.plan = plan,
                 .kind = kind,
                 .pipeline = dk_pipeline_open(plan->client, kind, &plan->options),
                 .writer = writer,
+                /* They keep the store busy while it syncs; the rest are the writer's. */
+                .most_in_flight = ring_blocks * 2 / 3,
                 .totals = DK_ARENA_NEW(invocation->arena, dk_ids, plan->key_count)};
   dk_status status = key_blocks(&job, error);
   dk_pipeline_close(job.pipeline);

@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+/* Up to what so many steps hold, a load is written in one commit. */
+constexpr size_t COMMIT_STEPS = 2;
+
 dk_status dk_load_open(dk_load *load, dk_error *error) {
   const dk_dimension *definition = &load->spec.definition;
   DK_TRY(dk_load_input_open(&load->input, definition, &load->text_options, error));
@@ -196,6 +199,23 @@ static bool is_broad(const dk_load *load) {
          (load->full || 2 * load->input.count >= dk_counter_get(load->dimension).members);
 }
 
+/* Whether a small load's rows, with the members that they name, are too large for one commit. */
+static dk_status needs_steps(finishing *work, bool *needs) {
+  const dk_load_input *input = &work->load->input;
+  const size_t most_bytes = COMMIT_STEPS * dk_budget_step_bytes(&work->keystore->budget);
+  const size_t own_bytes = dk_load_input_bytes(input);
+  *needs = own_bytes > most_bytes;
+  if (*needs || input->count <= most_bytes / DK_ROW_MAX_VALUE_BYTES) {
+    return DK_OK;
+  }
+  DK_AUTO_LOAD_PARTS parts = {};
+  DK_TRY(dk_load_parts_make(&parts, input, work->keystore, work->load->dimension, work->error));
+  size_t end = input->count;
+  DK_TRY(dk_load_parts_fit(&parts, 0, most_bytes - own_bytes, &end, work->error));
+  *needs = end < input->count;
+  return DK_OK;
+}
+
 static dk_status apply(finishing *work, size_t *applied) {
   dk_load *load = work->load;
   work->terms.is_broad = is_broad(load);
@@ -204,6 +224,8 @@ static dk_status apply(finishing *work, size_t *applied) {
     DK_TRY(dk_load_submit_parts(work->keystore, load->dimension, &work->terms, &work->parts,
                                 &load->counts, applied, work->error));
   } else if (load->input.count > 0) {
+    dk_load_parts_free(&work->parts);
+    DK_TRY(needs_steps(work, &work->terms.in_steps));
     DK_TRY(dk_load_submit(
         work->keystore, load->dimension, &work->terms, dk_buffer_bytes(&load->input.rows),
         dk_answers_id_of_step(load->request_id, 1, &id), &load->counts, work->error));

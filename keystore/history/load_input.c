@@ -130,24 +130,33 @@ bool dk_load_input_is_small(const dk_load_input *input) {
 
 dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
                              dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
-  *parts = (dk_load_parts){.input = input, .keystore = keystore, .dimension = dimension};
-  parts->starts = dk_arena_take(&parts->arena, (input->count + 1) * sizeof *parts->starts);
-  DK_AUTO_FREE dk_bytes *keys = dk_allocate(input->count, sizeof *keys);
-  dk_reader reader = dk_reader_of(dk_buffer_bytes(&input->rows));
-  for (size_t i = 0; i < input->count; i++) {
-    parts->starts[i] = input->rows.size - reader.rest.size;
+  return dk_load_parts_of_rows(parts, dk_buffer_bytes(&input->rows), input->count, keystore,
+                               dimension, error);
+}
+
+dk_status dk_load_parts_of_rows(dk_load_parts *parts, dk_bytes rows, size_t count,
+                                dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
+  *parts = (dk_load_parts){.rows = rows,
+                           .step_bytes = dk_budget_step_bytes(&keystore->budget),
+                           .keystore = keystore,
+                           .dimension = dimension};
+  parts->starts = dk_arena_take(&parts->arena, (count + 1) * sizeof *parts->starts);
+  DK_AUTO_FREE dk_bytes *keys = dk_allocate(count, sizeof *keys);
+  dk_reader reader = dk_reader_of(rows);
+  for (size_t i = 0; i < count; i++) {
+    parts->starts[i] = rows.size - reader.rest.size;
     dk_load_row row;
     dk_load_row_read(&reader, &row);
     keys[i] = row.key;
   }
-  parts->starts[input->count] = input->rows.size;
-  return dk_groups_make(keystore, dimension, DK_VIEW_DURABLE, keys, input->count, &parts->arena,
+  parts->starts[count] = rows.size;
+  return dk_groups_make(keystore, dimension, DK_VIEW_DURABLE, keys, count, &parts->arena,
                         &parts->groups, error);
 }
 
 static dk_bytes row_bytes(const dk_load_parts *parts, size_t place) {
   const size_t *start = &parts->starts[parts->groups.rows[place].payload];
-  return dk_bytes_of(parts->input->rows.data + start[0], start[1] - start[0]);
+  return dk_bytes_of(parts->rows.data + start[0], start[1] - start[0]);
 }
 
 dk_load_row dk_load_parts_row(const dk_load_parts *parts, size_t place) {
@@ -181,17 +190,16 @@ static size_t put_groups(const dk_load_parts *parts, size_t first, size_t limit,
   return place;
 }
 
-/* Lowers `*end` if the stored members of those rows are too large for one step. */
-static dk_status fit_stored(const dk_load_parts *parts, size_t first, size_t *end,
-                            dk_error *error) {
+dk_status dk_load_parts_fit(const dk_load_parts *parts, size_t first, size_t most_bytes,
+                            size_t *end, dk_error *error) {
   const dk_groups *groups = &parts->groups;
   DK_AUTO_BUFFER ids = {};
   for (size_t place = first; place < DK_MIN(*end, groups->known_rows); place++) {
     *DK_BUFFER_PUSH(&ids, int64_t) = dk_groups_id(groups, place);
   }
   size_t count = DK_BUFFER_COUNT(&ids, int64_t);
-  DK_TRY(dk_pages_fit_step(parts->keystore, parts->dimension, DK_BUFFER_ITEMS(&ids, int64_t),
-                           &count, error));
+  DK_TRY(dk_pages_fit(parts->keystore, parts->dimension, DK_BUFFER_ITEMS(&ids, int64_t), most_bytes,
+                      &count, error));
   if (count < DK_BUFFER_COUNT(&ids, int64_t)) {
     *end = first + count;
   }
@@ -202,7 +210,7 @@ dk_status dk_load_parts_read(const dk_load_parts *parts, size_t *place, dk_buffe
                              dk_error *error) {
   const size_t first = *place;
   size_t end = *place = put_groups(parts, first, parts->groups.row_count, rows);
-  DK_TRY(fit_stored(parts, first, &end, error));
+  DK_TRY(dk_load_parts_fit(parts, first, parts->step_bytes, &end, error));
   if (end < *place) {
     *place = put_groups(parts, first, end, rows);
   }

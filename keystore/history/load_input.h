@@ -58,7 +58,8 @@ bool dk_load_input_is_small(const dk_load_input *input);
 
 /* The input by member, to be cut into mutations that each touch few pages. */
 typedef struct {
-  const dk_load_input *input;
+  dk_bytes rows;
+  size_t step_bytes; /* of the stored members of one part */
   dk_keystore *keystore;
   const dk_entry *dimension;
   dk_groups groups;
@@ -71,6 +72,12 @@ typedef struct {
 /* `dimension` may be NULL. */
 dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
                              dk_keystore *keystore, dk_entry *dimension, dk_error *error);
+/* The same for `count` rows as load_row.h writes them, which it borrows. */
+dk_status dk_load_parts_of_rows(dk_load_parts *parts, dk_bytes rows, size_t count,
+                                dk_keystore *keystore, dk_entry *dimension, dk_error *error);
+/* Lowers `*end` if the stored members of the rows from `first` up to it pass `most_bytes`. */
+dk_status dk_load_parts_fit(const dk_load_parts *parts, size_t first, size_t most_bytes,
+                            size_t *end, dk_error *error);
 /* The row at a place in `groups.rows`. */
 dk_load_row dk_load_parts_row(const dk_load_parts *parts, size_t place);
 /* Replaces `rows` with the part that begins at `*place`, and moves that to its end. */

@@ -2,7 +2,8 @@
  * load's terms and the rows; the answer is a dk_load_counts. */
 #include "keystore/history/groups.h"
 #include "keystore/history/load_steps.h"
-#include "keystore/history/revision.h"
+#include "keystore/history/member_steps.h"
+#include "keystore/steps.h"
 
 /* Leaves room for the terms. */
 constexpr size_t MAX_ROW_BYTES = DK_MUTATION_MAX_BYTES - DK_KIB;
@@ -22,15 +23,19 @@ static void free_loading(loading *work) {
   dk_buffer_free(&work->keys);
 }
 
+static void read_row(dk_reader *reader, const dk_load_terms *terms, dk_load_row *row) {
+  dk_load_row_read(reader, row);
+  row->time = row->time == DK_BEGINNING ? terms->time : row->time;
+  if (row->key.size > DK_KEY_MAX_BYTES * 4 || !dk_timestamp_in_range(row->time) ||
+      (row->end != DK_UNSTATED && row->end < row->time)) {
+    dk_reader_fail(reader);
+  }
+}
+
 static void read_rows(loading *work, dk_reader *reader) {
   while (reader->rest.size > 0) {
     dk_load_row *row = DK_BUFFER_PUSH(&work->rows, dk_load_row);
-    dk_load_row_read(reader, row);
-    row->time = row->time == DK_BEGINNING ? work->terms->time : row->time;
-    if (row->key.size > DK_KEY_MAX_BYTES * 4 || !dk_timestamp_in_range(row->time) ||
-        (row->end != DK_UNSTATED && row->end < row->time)) {
-      dk_reader_fail(reader);
-    }
+    read_row(reader, work->terms, row);
     *DK_BUFFER_PUSH(&work->keys, dk_bytes) = row->key;
   }
 }
@@ -110,6 +115,89 @@ static dk_status merge_all(loading *work, dk_keystore *keystore, dk_view view) {
   return DK_OK;
 }
 
+static void add_counts(dk_load_counts *sum, const dk_load_counts *counts) {
+  sum->created += counts->created;
+  sum->changed += counts->changed;
+  sum->filled += counts->filled;
+  sum->versions += counts->versions;
+  sum->unknown += counts->unknown;
+}
+
+static dk_status write_rows(dk_mutation *mutation, uint32_t number, const dk_load_terms *terms,
+                            dk_reader *rows, dk_load_counts *counts) {
+  DK_CLEANUP(free_loading) loading work = {.terms = terms};
+  read_rows(&work, rows);
+  DK_TRY(dk_mutation_check_payload(mutation));
+  DK_TRY(dk_revision_open(&work.revision, mutation, number, terms->importer));
+  if (terms->is_broad) {
+    dk_load_times_add_broad(&work.revision.times, mutation, number, terms->time);
+  }
+  DK_TRY(merge_all(&work, mutation->keystore, DK_VIEW_PENDING));
+  add_counts(counts, &work.counts);
+  return dk_revision_write(&work.revision, mutation);
+}
+
+/* What is stored with each step. The rows that are done come first among the parts even after a
+ * crash: a key that has become known meanwhile has an id above all others. */
+typedef struct {
+  uint64_t place;
+  dk_load_counts counts;
+} progress;
+
+static dk_status write_step(dk_mutation *mutation, const dk_load_terms *terms,
+                            const dk_load_parts *parts, progress *done) {
+  DK_AUTO_BUFFER rows = {};
+  DK_TRY(dk_load_parts_read(parts, &done->place, &rows, mutation->error));
+  dk_reader reader = dk_reader_of(dk_buffer_bytes(&rows));
+  DK_AUTO_ARENA arena = {};
+  dk_arena *lasting = mutation->arena;
+  mutation->arena = &arena;
+  const dk_status status =
+      write_rows(mutation, parts->dimension->number, terms, &reader, &done->counts);
+  mutation->arena = lasting;
+  return status;
+}
+
+/* Refuses the whole for whatever would refuse a step. */
+static dk_status check_steps(dk_mutation *mutation, dk_entry *dimension, const dk_load_terms *terms,
+                             const dk_load_parts *parts) {
+  dk_load_counts counts = {};
+  DK_TRY(dk_load_rehearse_parts(mutation->keystore, dimension, nullptr, terms, parts, &counts,
+                                mutation->error));
+  return dk_counter_check_issue(mutation, dimension, counts.created + counts.versions);
+}
+
+static dk_status write_in_steps(dk_mutation *mutation, uint32_t number, const dk_load_terms *terms,
+                                dk_load_counts *counts) {
+  const dk_bytes rows = mutation->payload.rest;
+  size_t count = 0;
+  for (dk_load_row row; mutation->payload.rest.size > 0; count++) {
+    read_row(&mutation->payload, terms, &row);
+  }
+  DK_TRY(dk_mutation_check_payload(mutation));
+  dk_member_steps opened = {};
+  DK_TRY(dk_member_steps_open(&opened, mutation, number));
+  DK_AUTO_LOAD_PARTS parts = {};
+  DK_TRY(dk_load_parts_of_rows(&parts, rows, count, mutation->keystore, opened.dimension,
+                               mutation->error));
+  parts.step_bytes = mutation->step_bytes;
+  progress done = {};
+  if (mutation->progress.size > 0) {
+    dk_reader reader = dk_reader_of(mutation->progress);
+    dk_read_into(&reader, &done, sizeof done);
+  } else {
+    DK_TRY(check_steps(mutation, opened.dimension, terms, &parts));
+  }
+  while (done.place < count) {
+    DK_TRY(write_step(mutation, terms, &parts, &done));
+    if (done.place < count) {
+      DK_TRY(dk_steps_commit(mutation, dk_bytes_of(&done, sizeof done)));
+    }
+  }
+  *counts = done.counts;
+  return DK_OK;
+}
+
 static dk_status apply(dk_mutation *mutation) {
   dk_reader *payload = &mutation->payload;
   const uint32_t number = (uint32_t)dk_read_varint(payload);
@@ -122,27 +210,14 @@ static dk_status apply(dk_mutation *mutation) {
   if (!dk_timestamp_in_range(terms.time) && terms.is_broad) {
     dk_reader_fail(payload);
   }
-  DK_CLEANUP(free_loading) loading work = {.terms = &terms};
-  read_rows(&work, payload);
-  DK_TRY(dk_mutation_check_payload(mutation));
-  DK_TRY(dk_revision_open(&work.revision, mutation, number, terms.importer));
-  if (terms.is_broad) {
-    dk_load_times_add_broad(&work.revision.times, mutation, number, terms.time);
-  }
-  DK_TRY(merge_all(&work, mutation->keystore, DK_VIEW_PENDING));
-  dk_buffer_put(mutation->answer, dk_bytes_of(&work.counts, sizeof work.counts));
-  return dk_revision_write(&work.revision, mutation);
+  dk_load_counts counts = {};
+  DK_TRY(mutation->step_bytes == SIZE_MAX ? write_rows(mutation, number, &terms, payload, &counts)
+                                          : write_in_steps(mutation, number, &terms, &counts));
+  dk_buffer_put(mutation->answer, dk_bytes_of(&counts, sizeof counts));
+  return DK_OK;
 }
 
 const dk_mutation_type dk_load_mutation = {.name = "load", .apply = apply};
-
-static void add_counts(dk_load_counts *sum, const dk_load_counts *counts) {
-  sum->created += counts->created;
-  sum->changed += counts->changed;
-  sum->filled += counts->filled;
-  sum->versions += counts->versions;
-  sum->unknown += counts->unknown;
-}
 
 dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,
                          const dk_load_terms *terms, dk_bytes rows, dk_bytes request_id,
@@ -157,8 +232,9 @@ dk_status dk_load_submit(dk_keystore *keystore, const dk_entry *dimension,
   dk_buffer_put_varint(&payload, terms->importer);
   dk_buffer_put(&payload, rows);
   DK_AUTO_BUFFER answer = {};
-  DK_TRY(dk_mutation_submit(keystore, &dk_load_mutation, dk_buffer_bytes(&payload), request_id,
-                            &answer, error));
+  auto const submit = terms->in_steps ? dk_mutation_submit_in_steps : dk_mutation_submit;
+  DK_TRY(
+      submit(keystore, &dk_load_mutation, dk_buffer_bytes(&payload), request_id, &answer, error));
   dk_load_counts more;
   dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
   dk_read_into(&reader, &more, sizeof more);

@@ -21,6 +21,7 @@ typedef struct {
   bool skip_unknown_deletes;
   bool is_broad;     /* as in load_times.h */
   uint64_t importer; /* who must hold the dimension; 0 for nobody */
+  bool in_steps;     /* as in steps.h, for rows or members that are too large for one commit */
 } dk_load_terms;
 
 /* Applies `rows`, as load_row.h writes them, all or nothing, and adds to `counts`. */

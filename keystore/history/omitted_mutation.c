@@ -44,7 +44,8 @@ static dk_status find_step(search *work, dk_error *error) {
     DK_TRY(dk_page_walk_next(&walk, error));
   }
   work->count = found;
-  DK_TRY(dk_pages_fit_step(work->keystore, work->dimension, work->ids, &work->count, error));
+  DK_TRY(dk_pages_fit(work->keystore, work->dimension, work->ids,
+                      dk_budget_step_bytes(&work->keystore->budget), &work->count, error));
   if (work->count < found) {
     work->next_id = work->ids[work->count];
   } else {

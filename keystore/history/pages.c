@@ -167,9 +167,8 @@ static dk_status weigh_page(scale *pages, int64_t id, size_t *bytes, dk_error *e
   return DK_OK;
 }
 
-dk_status dk_pages_weigh(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
-                         size_t *count, size_t most_bytes, size_t *bytes, dk_error *error) {
-  *bytes = 0;
+dk_status dk_pages_fit(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
+                       size_t most_bytes, size_t *count, dk_error *error) {
   if (*count == 0) {
     return DK_OK;
   }
@@ -179,19 +178,12 @@ dk_status dk_pages_weigh(dk_keystore *keystore, const dk_entry *dimension, const
   observations.walk =
       (dk_page_walk){&observations.cursor, dimension->number, DK_SERIES_OBSERVATIONS};
   size_t weighed = 0;
-  for (; weighed < *count && *bytes <= most_bytes; weighed++) {
-    DK_TRY(weigh_page(&members, ids[weighed], bytes, error));
-    DK_TRY(weigh_page(&observations, ids[weighed], bytes, error));
+  for (size_t bytes = 0; weighed < *count && bytes <= most_bytes; weighed++) {
+    DK_TRY(weigh_page(&members, ids[weighed], &bytes, error));
+    DK_TRY(weigh_page(&observations, ids[weighed], &bytes, error));
   }
   *count = weighed;
   return DK_OK;
-}
-
-dk_status dk_pages_fit_step(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
-                            size_t *count, dk_error *error) {
-  size_t bytes = 0;
-  return dk_pages_weigh(keystore, dimension, ids, count, dk_budget_step_bytes(&keystore->budget),
-                        &bytes, error);
 }
 
 typedef struct {

@@ -59,13 +59,10 @@ dk_status dk_page_walk_seek(dk_page_walk *walk, int64_t id, dk_error *error);
 dk_status dk_page_walk_skip_to(dk_page_walk *walk, int64_t id, dk_error *error);
 dk_status dk_page_walk_next(dk_page_walk *walk, dk_error *error);
 
-/* Adds up the pages of both series that hold those ids, which are in order and may repeat. It
- * stops once they pass `most_bytes`, and lowers `*count` to the ids that it has weighed. */
-dk_status dk_pages_weigh(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
-                         size_t *count, size_t most_bytes, size_t *bytes, dk_error *error);
-/* Lowers `*count` to the ids whose pages one step of a load may read: one at least. */
-dk_status dk_pages_fit_step(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
-                            size_t *count, dk_error *error);
+/* Lowers `*count` to the first of those ids, which are in order and may repeat, whose pages of both
+ * series come to about `most_bytes`. It leaves one at least. */
+dk_status dk_pages_fit(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
+                       size_t most_bytes, size_t *count, dk_error *error);
 
 /* Fails with DK_DAMAGED. */
 dk_status dk_history_damaged(const dk_db *db, dk_error *error);

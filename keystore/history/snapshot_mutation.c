@@ -78,7 +78,8 @@ static dk_status measure_step(dk_keystore *keystore, const dk_entry *dimension, 
   DK_TRY(dk_page_walk_seek(&walk, first_id, error));
   DK_TRY(find_absent(&walk, &times, time, STEP_ABSENT, &absent, error));
   size_t count = DK_BUFFER_COUNT(&absent, int64_t);
-  DK_TRY(dk_pages_fit_step(keystore, dimension, DK_BUFFER_ITEMS(&absent, int64_t), &count, error));
+  DK_TRY(dk_pages_fit(keystore, dimension, DK_BUFFER_ITEMS(&absent, int64_t),
+                      dk_budget_step_bytes(&keystore->budget), &count, error));
   *short_count = count < DK_BUFFER_COUNT(&absent, int64_t) ? count : 0;
   return DK_OK;
 }
@@ -129,7 +130,8 @@ dk_status dk_snapshot_rehearse(dk_keystore *keystore, dk_entry *dimension, int64
     next_id = walk.valid ? walk.entry.id : DK_NO_ID;
     const int64_t *ids = DK_BUFFER_ITEMS(&absent, int64_t);
     size_t count = DK_BUFFER_COUNT(&absent, int64_t);
-    DK_TRY(dk_pages_fit_step(keystore, dimension, ids, &count, error));
+    DK_TRY(dk_pages_fit(keystore, dimension, ids, dk_budget_step_bytes(&keystore->budget), &count,
+                        error));
     if (count < DK_BUFFER_COUNT(&absent, int64_t)) {
       next_id = ids[count];
       absent.size = count * sizeof *ids;

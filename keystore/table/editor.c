@@ -1,6 +1,7 @@
 #include "keystore/table/editor.h"
 
 #include "keystore/codec/calendar.h"
+#include "keystore/steps.h"
 #include "keystore/table/tidy.h"
 
 typedef struct {
@@ -46,12 +47,29 @@ void dk_editor_close(dk_editor *editor) {
   dk_buffer_free(&editor->times);
 }
 
-dk_status dk_editor_check_size(const dk_editor *editor) {
+size_t dk_editor_bytes(const dk_editor *editor) {
   const dk_mutation *mutation = editor->mutation;
   const size_t read_bytes = mutation->arena->used_bytes - editor->arena_start_bytes;
-  return read_bytes + mutation->transaction.batch.bytes <= DK_EDITOR_MAX_BYTES
+  return read_bytes + mutation->transaction.batch.bytes;
+}
+
+dk_status dk_editor_commit_step(dk_editor *editor, dk_bytes progress) {
+  dk_mutation *mutation = editor->mutation;
+  dk_tidy_note(editor->entry, mutation->transaction.batch.bytes);
+  DK_TRY(dk_steps_commit(mutation, progress));
+  dk_cursor_close(&editor->cursor);
+  editor->cursor = (dk_cursor){};
+  editor->sought.size = editor->arena_start_bytes = 0;
+  dk_arena_reset(mutation->arena);
+  mutation->progress = (dk_bytes){};
+  editor->columns = (dk_bytes_map){mutation->arena};
+  return DK_OK;
+}
+
+dk_status dk_editor_check_size(const dk_editor *editor) {
+  return dk_editor_bytes(editor) <= DK_EDITOR_MAX_BYTES
              ? DK_OK
-             : dk_fail(mutation->error, DK_TOO_LARGE,
+             : dk_fail(editor->mutation->error, DK_TOO_LARGE,
                        "the change reads and writes more than %zu MiB: send fewer rows, or delete "
                        "a wide row by its columns",
                        DK_EDITOR_MAX_BYTES / DK_MIB);
@@ -249,7 +267,12 @@ dk_status dk_editor_submit(dk_keystore *keystore, const dk_mutation_type *type,
                            size_t count, dk_error *error) {
   DK_AUTO_BUFFER answer = {};
   DK_TRY(dk_mutation_submit(keystore, type, dk_buffer_bytes(payload), request_id, &answer, error));
-  dk_reader reader = dk_reader_of(dk_buffer_bytes(&answer));
+  return dk_editor_read_answer(payload, &answer, answers, count, error);
+}
+
+dk_status dk_editor_read_answer(const dk_buffer *payload, const dk_buffer *answer, int64_t *answers,
+                                size_t count, dk_error *error) {
+  dk_reader reader = dk_reader_of(dk_buffer_bytes(answer));
   const bool ours = dk_bytes_equal(dk_read_sized(&reader), payload_start(dk_buffer_bytes(payload)));
   for (size_t i = 0; i < count; i++) {
     answers[i] = dk_read_signed(&reader);

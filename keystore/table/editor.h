@@ -37,6 +37,11 @@ typedef struct {
 dk_status dk_editor_open(dk_editor *editor, dk_mutation *mutation);
 void dk_editor_close(dk_editor *editor);
 
+/* What it has read and written since it was opened, or since the last step. */
+size_t dk_editor_bytes(const dk_editor *editor);
+/* As dk_steps_commit. It forgets what it has read, and resets the mutation's arena. */
+dk_status dk_editor_commit_step(dk_editor *editor, dk_bytes progress);
+
 /* Fails past DK_EDITOR_MAX_BYTES. Call it for each change that is not made by dk_editor_put. */
 dk_status dk_editor_check_size(const dk_editor *editor);
 
@@ -56,7 +61,10 @@ dk_status dk_editor_check_clock(dk_keystore *keystore, const dk_table *table, dk
 /* For submitters: starts such a payload. */
 void dk_editor_start_payload(dk_buffer *payload, const dk_entry *entry, size_t rows);
 
-/* Submits it, and reads the `count` signed varints of its answer. */
+/* Reads the `count` signed varints of the answer to such a payload. */
+dk_status dk_editor_read_answer(const dk_buffer *payload, const dk_buffer *answer, int64_t *answers,
+                                size_t count, dk_error *error);
+/* Submits it, and reads its answer likewise. */
 dk_status dk_editor_submit(dk_keystore *keystore, const dk_mutation_type *type,
                            const dk_buffer *payload, dk_bytes request_id, int64_t *answers,
                            size_t count, dk_error *error);

@@ -67,11 +67,22 @@ typedef struct {
   size_t written;
   size_t count; /* of the next step's rows */
   dk_buffer rows;
+  dk_buffer first_key; /* the record keys of its first and last rows */
+  dk_buffer last_key;
 } writing;
+
+/* A put reads the rows that it replaces, which may be far wider than its own. */
+static bool may_replace_much(const writing *work) {
+  dk_keystore *keystore = work->load->keystore;
+  return dk_db_size_between(keystore->db, dk_buffer_bytes(&work->first_key),
+                            dk_buffer_bytes(&work->last_key)) >
+         4 * dk_budget_step_bytes(&keystore->budget);
+}
 
 static dk_status write_step(writing *work, dk_error *error) {
   dk_table_load *load = work->load;
-  const dk_encoded_rows rows = {work->count, dk_buffer_bytes(&work->rows), DK_PUT_READING_IN_ORDER};
+  const dk_encoded_rows rows = {work->count, dk_buffer_bytes(&work->rows), DK_PUT_READING_IN_ORDER,
+                                .in_steps = may_replace_much(work)};
   dk_request_id id;
   uint64_t replaced = 0;
   uint64_t dropped = 0;
@@ -88,8 +99,12 @@ static dk_status write_step(writing *work, dk_error *error) {
 }
 
 static dk_status write_row(void *context, dk_bytes row_key, dk_bytes encoded, dk_error *error) {
-  (void)row_key;
   writing *work = context;
+  dk_cell_key(work->load->entry->number, &(dk_cell){.row = row_key}, DK_CELL_ROW, &work->last_key);
+  if (work->count == 0) {
+    work->first_key.size = 0;
+    dk_buffer_put(&work->first_key, dk_buffer_bytes(&work->last_key));
+  }
   dk_buffer_put(&work->rows, encoded);
   work->count++;
   return work->rows.size < STEP_BYTES ? DK_OK : write_step(work, error);
@@ -111,6 +126,8 @@ dk_status dk_table_load_finish(dk_table_load *load, dk_bytes request_id, dk_erro
   writing work = {load, request_id};
   const dk_status status = write_all(&work, error);
   dk_buffer_free(&work.rows);
+  dk_buffer_free(&work.first_key);
+  dk_buffer_free(&work.last_key);
   return status == DK_OK || work.written == 0
              ? status
              : dk_error_wrap(error, "stopped after %zu rows", work.written);

@@ -63,6 +63,37 @@ static dk_status put_plain_cell(putting *put, dk_reader *payload) {
   return put_cell(put, &cell, true);
 }
 
+/* What is stored with each step. */
+typedef struct {
+  uint64_t rows;
+  uint64_t payload_bytes_left;
+  int64_t replaced;
+  uint64_t dropped;
+} progress;
+
+static dk_status put_rows(putting *put) {
+  dk_editor *editor = put->editor;
+  dk_mutation *mutation = editor->mutation;
+  dk_reader *payload = &mutation->payload;
+  progress done = {};
+  if (mutation->progress.size > 0) {
+    dk_reader reader = dk_reader_of(mutation->progress);
+    dk_read_into(&reader, &done, sizeof done);
+    dk_read_bytes(payload, payload->rest.size - done.payload_bytes_left);
+    put->replaced = done.replaced;
+    editor->dropped = done.dropped;
+  }
+  for (size_t row = done.rows; row < editor->rows; row++) {
+    if (dk_editor_bytes(editor) > mutation->step_bytes) {
+      done = (progress){row, payload->rest.size, put->replaced, editor->dropped};
+      DK_TRY(dk_editor_commit_step(editor, dk_bytes_of(&done, sizeof done)));
+    }
+    DK_TRY(dk_table_is_mapped(editor->table) ? put_mapped_row(put, payload)
+                                             : put_plain_cell(put, payload));
+  }
+  return DK_OK;
+}
+
 dk_status dk_table_put_apply(dk_mutation *mutation, bool counts_dropped) {
   DK_AUTO_EDITOR editor;
   DK_TRY(dk_editor_open(&editor, mutation));
@@ -74,10 +105,7 @@ dk_status dk_table_put_apply(dk_mutation *mutation, bool counts_dropped) {
   const uint8_t mode = dk_read_byte(&mutation->payload);
   editor.reads = (mode != DK_PUT_BLIND || put.indexer != nullptr) && !table->force_unique;
   editor.in_order = mode == DK_PUT_READING_IN_ORDER;
-  for (size_t row = 0; row < editor.rows; row++) {
-    DK_TRY(dk_table_is_mapped(table) ? put_mapped_row(&put, &mutation->payload)
-                                     : put_plain_cell(&put, &mutation->payload));
-  }
+  DK_TRY(put_rows(&put));
   dk_buffer_put_signed(mutation->answer, put.replaced);
   if (counts_dropped) {
     dk_buffer_put_signed(mutation->answer, (int64_t)editor.dropped);
@@ -99,13 +127,15 @@ dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,
   dk_editor_start_payload(&payload, entry, rows->count);
   dk_buffer_put_byte(&payload, (uint8_t)rows->mode);
   dk_buffer_put(&payload, rows->bytes);
+  const bool counts_dropped = counts.dropped != nullptr;
+  const dk_mutation_type *type =
+      counts_dropped ? &dk_table_put_counted_mutation : &dk_table_put_mutation;
+  auto const submit = rows->in_steps ? dk_mutation_submit_in_steps : dk_mutation_submit;
+  DK_AUTO_BUFFER answer = {};
+  DK_TRY(submit(keystore, type, dk_buffer_bytes(&payload), request_id, &answer, error));
   int64_t answers[2] = {};
-  if (counts.dropped == nullptr) {
-    DK_TRY(dk_editor_submit(keystore, &dk_table_put_mutation, &payload, request_id, answers, 1,
-                            error));
-  } else {
-    DK_TRY(dk_editor_submit(keystore, &dk_table_put_counted_mutation, &payload, request_id, answers,
-                            2, error));
+  DK_TRY(dk_editor_read_answer(&payload, &answer, answers, counts_dropped ? 2 : 1, error));
+  if (counts_dropped) {
     *counts.dropped = (uint64_t)answers[1];
   }
   if (counts.replaced != nullptr) {

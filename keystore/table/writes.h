@@ -27,6 +27,7 @@ typedef struct {
   size_t count;
   dk_bytes bytes;
   dk_put_mode mode;
+  bool in_steps; /* as in steps.h, but a row that is refused leaves the steps before it written */
 } dk_encoded_rows;
 
 dk_status dk_table_put_encoded(dk_keystore *keystore, const dk_entry *entry,

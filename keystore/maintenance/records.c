@@ -32,8 +32,10 @@ void dk_owned_next(dk_cursor *cursor, uint32_t entry_number) {
 
 void dk_owned_reclaim(dk_db *db, uint32_t entry_number) {
   for (unsigned space = 'A'; space <= 'Z'; space++) {
-    const dk_record_key from = dk_record_of((dk_space)space, entry_number);
-    const dk_record_key to = dk_record_of((dk_space)space, entry_number + 1);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): unused spaces are empty */
+    const dk_space each = (dk_space)space;
+    const dk_record_key from = dk_record_of(each, entry_number);
+    const dk_record_key to = dk_record_of(each, entry_number + 1);
     /* Less is not worth rewriting its neighbours for. */
     if (dk_db_size_between(db, dk_record_bytes(&from), dk_record_bytes(&to)) > DK_MIB) {
       dk_db_reclaim(db, dk_record_bytes(&from), dk_record_bytes(&to));

@@ -27,7 +27,7 @@ typedef struct {
 #define DK_AUTO_COPY DK_CLEANUP(dk_copy_free) dk_copy
 
 /* A dk_record_visitor for a dk_copy. It leaves out answers that have expired. */
-dk_status dk_copy_add(void *copy, dk_bytes key, dk_bytes value, dk_error *error);
+dk_status dk_copy_add(void *context, dk_bytes key, dk_bytes value, dk_error *error);
 /* Puts it all on disk, as the store was after that commit. */
 dk_status dk_copy_finish(dk_copy *copy, uint64_t commit, dk_error *error);
 void dk_copy_free(dk_copy *copy);

@@ -2,11 +2,10 @@
 #include "keystore/maintenance/fence.h"
 #include "keystore/sequence/sequence.h"
 
-static void resume_counter(dk_mutation *mutation, dk_entry *entry, dk_recovery recovery,
-                           uint64_t skip) {
+static void resume_counter(dk_mutation *mutation, dk_entry *entry, bool reimported, uint64_t skip) {
   dk_counter_skip(&entry->counter.pending, skip);
   /* No import has told a sequence how far it had come. */
-  if (recovery == DK_REIMPORTED && entry->kind == &dk_sequence_kind) {
+  if (reimported && entry->kind == &dk_sequence_kind) {
     entry->counter.pending.frozen = true;
     dk_buffer_put_sized(mutation->answer, dk_bytes_of_string(entry->name));
   }
@@ -14,7 +13,7 @@ static void resume_counter(dk_mutation *mutation, dk_entry *entry, dk_recovery r
 }
 
 static dk_status apply(dk_mutation *mutation) {
-  const dk_recovery recovery = dk_read_byte(&mutation->payload);
+  const bool reimported = dk_read_byte(&mutation->payload) == DK_REIMPORTED;
   const uint64_t skip = dk_read_varint(&mutation->payload);
   dk_store_state state = dk_state_get(mutation->keystore);
   dk_read_string(&mutation->payload, state.identity.epoch.text, sizeof state.identity.epoch.text);
@@ -29,7 +28,7 @@ static dk_status apply(dk_mutation *mutation) {
   for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *); i++) {
     dk_entry *entry = DK_BUFFER_ITEMS(&entries, dk_entry *)[i];
     if (entry->kind->has_counter) {
-      resume_counter(mutation, entry, recovery, skip);
+      resume_counter(mutation, entry, reimported, skip);
     }
   }
   state.fenced = false;

@@ -324,6 +324,11 @@ void dk_batch_free(dk_batch *batch) {
   *batch = (dk_batch){};
 }
 
+/* -1 if it is not known. */
+static off_t log_size(const dk_db *db) {
+  return db->log >= 0 ? lseek(db->log, 0, SEEK_END) : -1;
+}
+
 static dk_status open_newest_log(dk_db *db, dk_error *error) {
   dk_descriptor_close(&db->log);
   DK_AUTO_BUFFER logs = {};
@@ -334,7 +339,7 @@ static dk_status open_newest_log(dk_db *db, dk_error *error) {
   const uint64_t newest = DK_BUFFER_ITEMS(&logs, uint64_t)[DK_BUFFER_COUNT(&logs, uint64_t) - 1];
   DK_AUTO_FREE char *path = dk_numbered_path(db->path, newest, DK_LOG_SUFFIX);
   db->log = open(path, O_RDONLY | O_CLOEXEC);
-  db->log_bytes = lseek(db->log, 0, SEEK_END);
+  db->log_bytes = log_size(db);
   return fsync(db->folder) == 0 ? DK_OK : dk_fail_errno(error, errno, "cannot sync %s", db->path);
 }
 
@@ -342,8 +347,8 @@ static dk_status open_newest_log(dk_db *db, dk_error *error) {
  * write that did not make the known log grow went to a new one. */
 static dk_status follow_log(dk_db *db, dk_error *error) {
   const off_t before = db->log_bytes;
-  db->log_bytes = lseek(db->log, 0, SEEK_END);
-  return db->log >= 0 && db->log_bytes > before ? DK_OK : open_newest_log(db, error);
+  db->log_bytes = log_size(db);
+  return db->log_bytes > before ? DK_OK : open_newest_log(db, error);
 }
 
 dk_status dk_db_write(dk_db *db, dk_batch *batch, bool sync, dk_error *error) {

@@ -2,6 +2,7 @@
 
 #include "keystore/answers.h"
 #include "keystore/history/ledger.h"
+#include "keystore/history/load_times.h"
 
 #include <inttypes.h>
 
@@ -219,6 +220,9 @@ static dk_status needs_steps(finishing *work, bool *needs) {
 static dk_status apply(finishing *work, size_t *applied) {
   dk_load *load = work->load;
   work->terms.is_broad = is_broad(load);
+  if (work->terms.is_broad) {
+    DK_TRY(dk_load_times_archive_if_needed(work->keystore, load->dimension->number, work->error));
+  }
   dk_request_id id;
   if (!dk_load_input_is_small(&load->input)) {
     DK_TRY(dk_load_submit_parts(work->keystore, load->dimension, &work->terms, &work->parts,

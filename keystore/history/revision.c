@@ -33,7 +33,8 @@ dk_status dk_revision_rehearse(dk_revision *revision, dk_keystore *keystore, dk_
     revision->members = (dk_pages){dimension->number, DK_SERIES_MEMBERS, arena};
     revision->observations = (dk_pages){dimension->number, DK_SERIES_OBSERVATIONS, arena};
     DK_TRY(dk_ledger_read(&revision->cursor, dimension->number, &revision->ledger, error));
-    DK_TRY(dk_load_times_read(&revision->times, &revision->cursor, dimension->number, error));
+    DK_TRY(
+        dk_load_times_read_recent(&revision->times, &revision->cursor, dimension->number, error));
   }
   revision->merger = (dk_merger){definition, &revision->times, ++revision->ledger.revision};
   return DK_OK;
@@ -120,6 +121,7 @@ dk_status dk_revision_merge(dk_revision *revision, dk_merge *merge, const dk_loa
   const size_t start = revision->bytes.size;
   const dk_status status =
       dk_merge_member(&revision->merger, merge, &revision->bytes, revision->error);
+  DK_TRY(dk_load_times_check(&revision->times, revision->error));
   DK_TRY(revision->merger.damaged ? dk_history_damaged(revision->cursor.db, revision->error)
                                   : status);
   const dk_bytes observed = dk_bytes_after(dk_buffer_bytes(&revision->bytes), start);
@@ -225,6 +227,7 @@ static void write_observations(dk_revision *revision, dk_mutation *mutation, dk_
 }
 
 dk_status dk_revision_write(dk_revision *revision, dk_mutation *mutation) {
+  DK_TRY(dk_load_times_check(&revision->times, revision->error));
   const size_t count = DK_BUFFER_COUNT(&revision->changes, change);
   if (count == 0) {
     return DK_OK;

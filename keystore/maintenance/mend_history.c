@@ -170,6 +170,12 @@ static dk_status rewrite_round(mending *work, dk_slot_round *round, const dk_byt
 
 dk_status dk_mend_history(dk_db *db, dk_entry *dimension, dk_findings *findings,
                           dk_id_set *left_out, dk_error *error) {
+  bool lost_times = false;
+  DK_TRY(dk_load_times_mend(db, dimension->number, &lost_times, error));
+  if (lost_times) {
+    dk_findings_add(findings, "dimension %s: the times of its older loads are lost",
+                    dimension->name);
+  }
   DK_CLEANUP(free_mending) mending work = {dimension, findings, left_out, dk_cursor_open(db)};
   /* That is far quicker than the seeks for each version that follow. */
   const dk_status status = dk_history_verify(&work.view, dimension, error);

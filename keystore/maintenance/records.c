@@ -4,13 +4,27 @@
 #include "keystore/store/head.h"
 
 constexpr size_t WRITE_BYTES = DK_MIB;
+/* Each drop steps over the records that earlier ones deleted, and LevelDB compacts those away only
+ * once they have left its write buffer. Compacting even an empty range empties that. */
+constexpr uint32_t DROPS_PER_FLUSH = 256;
 /* An answer is recalled for a day. The second is for a node that replays its group's log. */
 constexpr int64_t ANSWER_LIFE = DK_SECOND * 48 * 3600;
 
+/* A seek steps over every deleted record up to the next live one. So it goes on from where each
+ * seek ends, and steps over none of them again for the empty spaces in between. */
 static void seek_space_from(dk_cursor *cursor, uint32_t entry_number, unsigned first_space) {
-  for (unsigned space = first_space; space <= 'Z' && !cursor->valid; space++) {
+  for (unsigned space = first_space; space <= 'Z' && !cursor->valid;) {
     const dk_record_key prefix = dk_record_of((dk_space)space, entry_number);
-    dk_cursor_seek(cursor, dk_record_bytes(&prefix), prefix.size);
+    dk_cursor_seek(cursor, dk_record_bytes(&prefix), 0);
+    if (!cursor->valid) {
+      return;
+    }
+    if (dk_bytes_start_with(cursor->key, dk_record_bytes(&prefix))) {
+      dk_cursor_seek(cursor, dk_record_bytes(&prefix), prefix.size);
+      return;
+    }
+    space = DK_MAX(space + 1, cursor->key.data[0]);
+    cursor->valid = false;
   }
 }
 
@@ -31,6 +45,9 @@ void dk_owned_next(dk_cursor *cursor, uint32_t entry_number) {
 }
 
 void dk_owned_reclaim(dk_db *db, uint32_t entry_number) {
+  if (entry_number % DROPS_PER_FLUSH == 0) {
+    dk_db_reclaim(db, dk_bytes_of("", 0), dk_bytes_of("", 0));
+  }
   for (unsigned space = 'A'; space <= 'Z'; space++) {
     /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): unused spaces are empty */
     const dk_space each = (dk_space)space;

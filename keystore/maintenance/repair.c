@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 #include <libgen.h>
+#include <strings.h>
 
 typedef struct {
   dk_folder old;
@@ -85,14 +86,11 @@ static dk_status mend_state(const repairing *work, dk_cursor *view, dk_error *er
   return dk_db_write(view->db, &batch, false, error);
 }
 
-/* An entry whose drop was lost may share its name with the one that was made after it. */
-static bool is_name_taken(const dk_buffer *entries, const dk_entry *entry, size_t from) {
-  for (size_t i = from; i < DK_BUFFER_COUNT(entries, dk_entry *); i++) {
-    if (dk_name_equal(DK_BUFFER_ITEMS(entries, dk_entry *)[i]->name, entry->name)) {
-      return true;
-    }
-  }
-  return false;
+static int by_name_and_age(const void *a, const void *b) {
+  const dk_entry *first = *(dk_entry *const *)a;
+  const dk_entry *second = *(dk_entry *const *)b;
+  const int order = strcasecmp(first->name, second->name);
+  return order != 0 ? order : (first->number > second->number) - (first->number < second->number);
 }
 
 static dk_status mend_entries(const repairing *work, dk_cursor *view, dk_error *error) {
@@ -106,10 +104,16 @@ static dk_status mend_entries(const repairing *work, dk_cursor *view, dk_error *
     }
     *DK_BUFFER_PUSH(&entries, dk_entry *) = entry;
   }
+  dk_entry **all = DK_BUFFER_ITEMS(&entries, dk_entry *);
+  const size_t count = DK_BUFFER_COUNT(&entries, dk_entry *);
+  if (count > 1) {
+    qsort(all, count, sizeof *all, by_name_and_age);
+  }
   DK_AUTO_BATCH dropped = {};
-  for (size_t i = 0; i < DK_BUFFER_COUNT(&entries, dk_entry *); i++) {
-    dk_entry *entry = DK_BUFFER_ITEMS(&entries, dk_entry *)[i];
-    if (is_name_taken(&entries, entry, i + 1)) {
+  for (size_t i = 0; i < count; i++) {
+    dk_entry *entry = all[i];
+    /* An entry whose drop was lost may share its name with the one that was made after it. */
+    if (i + 1 < count && dk_name_equal(all[i + 1]->name, entry->name)) {
       const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
       dk_batch_delete(&dropped, dk_record_bytes(&key));
       dk_findings_add(work->findings, "an older %s, which had been dropped, is left out",

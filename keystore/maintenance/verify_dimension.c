@@ -106,20 +106,30 @@ static bool is_amended(const amended_keys *amended, dk_bytes key) {
   return id != DK_NO_ID;
 }
 
-/* Gives whether the index leaves older keys to the sorted rows. */
-static bool probe_index(dk_entry *dimension, const dk_bindings *block, int64_t *ids) {
+/* Returns false if the index is no longer loaded. If `*partial`, it leaves older keys to the sorted
+ * rows. */
+static bool probe_index(dk_entry *dimension, const dk_bindings *block, int64_t *ids,
+                        bool *partial) {
   dk_members *members = dk_members_of(dimension);
   DK_READ_LOCK(&members->lock);
+  if (members->index == nullptr) {
+    return false;
+  }
   dk_index_find(members->index, DK_BUFFER_ITEMS(&block->keys, dk_bytes), dk_bindings_count(block),
                 DK_VIEW_DURABLE, ids);
-  return members->partial;
+  *partial = members->partial;
+  return true;
 }
 
 static dk_status check_block(dk_keystore *keystore, dk_entry *dimension, const dk_bindings *block,
                              amended_keys *amended, dk_error *error) {
   DK_AUTO_FREE int64_t *ids = dk_allocate(dk_bindings_count(block), sizeof *ids);
+  bool partial = false;
+  if (!probe_index(dimension, block, ids, &partial)) {
+    return DK_OK;
+  }
   dk_watermark watermark = DK_NO_WATERMARK;
-  if (probe_index(dimension, block, ids)) {
+  if (partial) {
     DK_TRY(dk_rows_watermark(keystore, dimension, &watermark, error));
   }
   for (size_t i = 0; i < dk_bindings_count(block); i++) {
@@ -144,9 +154,10 @@ dk_status dk_verify_index(dk_keystore *keystore, dk_entry *dimension, dk_finding
   if (dk_members_of(dimension)->index == nullptr) {
     return DK_OK;
   }
+  DK_CLEANUP(free_amended)
+  amended_keys amended = {.commit = dk_committer_durable(keystore->committer)};
   DK_AUTO_CURSOR view = dk_cursor_open(keystore->db);
-  DK_CLEANUP(free_amended) amended_keys amended = {};
-  DK_TRY(dk_head_read(&view, &amended.commit, error));
+  DK_TRY(dk_head_read_from(&view, &amended.commit, error));
   DK_TRY(dk_committer_wait(keystore->committer, amended.commit, error)); /* for its hooks */
   DK_AUTO_BINDINGS block = {};
   dk_slot_cursor slots = {&view, dimension->number};

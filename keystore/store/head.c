@@ -31,6 +31,17 @@ dk_status dk_head_read(dk_cursor *cursor, uint64_t *commit, dk_error *error) {
   return heads == 1 ? DK_OK : dk_db_damaged(cursor->db, "some commits are missing", error);
 }
 
+dk_status dk_head_read_from(dk_cursor *cursor, uint64_t *commit, dk_error *error) {
+  const dk_record_key least = head_key(*commit);
+  dk_cursor_seek(cursor, dk_record_bytes(&least), 1);
+  if (!cursor->valid) {
+    DK_TRY(dk_cursor_check(cursor, error));
+    return dk_db_damaged(cursor->db, "some commits are missing", error);
+  }
+  *commit = (uint64_t)dk_record_position(cursor->key);
+  return DK_OK;
+}
+
 dk_status dk_head_open(dk_head *head, const dk_folder *folder, dk_db *db, dk_error *error) {
   *head = (dk_head){.db = db};
   DK_AUTO_CURSOR cursor = dk_cursor_open(db);
@@ -49,7 +60,18 @@ void dk_head_close(dk_head *head) {
   close(head->mark);
 }
 
+/* Each commit leaves a deleted head record until LevelDB compacts it away. A seek for an absent key
+ * goes on to the next live one, and without this record before them would step over them all. */
+static void put_backstop(dk_batch *batch) {
+  static const uint8_t key[] = {DK_SPACE_HEAD};
+  dk_batch_put(batch, dk_bytes_of(key, sizeof key), dk_bytes_of_string(""));
+}
+
 dk_status dk_head_write(dk_head *head, dk_batch *batch, uint64_t commit, dk_error *error) {
+  if (!head->has_written) {
+    put_backstop(batch);
+    head->has_written = true;
+  }
   const dk_record_key previous = head_key(head->commit);
   dk_batch_delete(batch, dk_record_bytes(&previous));
   dk_head_put(batch, commit);

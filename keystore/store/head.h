@@ -10,6 +10,7 @@ typedef struct {
   dk_db *db;
   int mark;        /* a descriptor */
   uint64_t commit; /* the last that was written */
+  bool has_written;
 } dk_head;
 
 /* Fails with DK_DAMAGED if a commit is missing. It renews the mark, so a copy must have been fenced
@@ -24,6 +25,8 @@ dk_status dk_head_write(dk_head *head, dk_batch *batch, uint64_t commit, dk_erro
 void dk_head_put(dk_batch *batch, uint64_t commit);
 /* The last commit that the cursor's view holds. */
 dk_status dk_head_read(dk_cursor *cursor, uint64_t *commit, dk_error *error);
+/* The same but quick, for a view that is known to hold `*commit`. It notices no lost commit. */
+dk_status dk_head_read_from(dk_cursor *cursor, uint64_t *commit, dk_error *error);
 
 /* For a repair: the last head record, and how many there are. */
 dk_status dk_head_find(dk_cursor *cursor, uint64_t *commit, size_t *heads, dk_error *error);

@@ -22,6 +22,10 @@ static void add_chunk(dk_arena *arena, size_t capacity) {
   arena->chunks = chunk;
 }
 
+void dk_arena_reserve(dk_arena *arena, size_t size) {
+  add_chunk(arena, size);
+}
+
 void *dk_arena_take(dk_arena *arena, size_t size) {
   const size_t padded = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (arena->chunks == nullptr || arena->chunks->capacity - arena->chunks->used < padded) {

@@ -18,6 +18,10 @@ void *dk_arena_allocate(dk_arena *arena, size_t count, size_t size)
     __attribute__((returns_nonnull));
 #define DK_ARENA_NEW(arena, type, count) ((type *)dk_arena_allocate(arena, count, sizeof(type)))
 
+/* Makes room for just `size` more bytes, as `used_bytes` counts them, where a usual chunk would
+ * waste too much. */
+void dk_arena_reserve(dk_arena *arena, size_t size);
+
 /* The copy is followed by a NUL, which its size leaves out. */
 dk_bytes dk_arena_copy(dk_arena *arena, dk_bytes bytes);
 char *dk_arena_copy_string(dk_arena *arena, const char *text);

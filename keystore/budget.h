@@ -1,5 +1,5 @@
-/* How the memory budget is shared out: half for indexes, a quarter for requests, an eighth for
- * sorting rows, and the rest for LevelDB and the program. */
+/* How the memory budget is shared out: half for indexes and the catalog, a quarter for requests, an
+ * eighth for sorting rows, and the rest for LevelDB and the program. */
 #pragma once
 
 #include "base/error.h"
@@ -12,7 +12,8 @@ constexpr size_t DK_MEMORY_MIN_BYTES = 32 * DK_MIB;
 
 typedef struct {
   size_t total_bytes;
-  atomic_size_t index_bytes; /* in use */
+  atomic_size_t index_bytes;   /* in use */
+  atomic_size_t catalog_bytes; /* in use */
   pthread_mutex_t mutex;
   pthread_cond_t released;
   size_t claimed_bytes;
@@ -20,10 +21,19 @@ typedef struct {
 
 void dk_budget_init(dk_budget *budget, size_t total_bytes);
 
+/* The catalog may take a quarter of the budget, out of the indexes' half. */
+constexpr size_t DK_BUDGET_PER_CATALOG_BYTE = 4;
+
+static inline size_t dk_budget_catalog_bytes(const dk_budget *budget) {
+  return budget->total_bytes / DK_BUDGET_PER_CATALOG_BYTE;
+}
+
 /* What the indexes would hold with `more_bytes` added, in hundredths of their share. */
 static inline size_t dk_budget_index_percent(dk_budget *budget, size_t more_bytes) {
+  const size_t catalog_bytes =
+      DK_MIN(atomic_load(&budget->catalog_bytes), dk_budget_catalog_bytes(budget));
   /* One index can address 32 GiB of keys. */
-  const size_t share = DK_MIN(budget->total_bytes / 2, 30720 * DK_MIB);
+  const size_t share = DK_MIN(budget->total_bytes / 2 - catalog_bytes, 30720 * DK_MIB);
   return (atomic_load(&budget->index_bytes) + more_bytes) / (share / 100);
 }
 

@@ -12,14 +12,16 @@ static const dk_kind *const kinds[] = {
 #undef DK_ENTRY
 };
 
+/* Beside an entry's arena and state: its places in the lists, and what malloc adds. */
+constexpr size_t ENTRY_OVERHEAD_BYTES = 64;
+
 struct dk_catalog {
-  pthread_rwlock_t lock; /* guards the next three, which hold dk_entry pointers */
+  dk_budget *budget;
+  pthread_rwlock_t lock; /* guards the buffers, which hold dk_entry pointers */
   dk_buffer by_name;
   dk_buffer by_number; /* NULL for a dropped one */
   dk_buffer removed;   /* with their states */
-  /* The next two belong to whoever has the turn. */
-  dk_buffer opened;
-  dk_arena arena;
+  dk_entry *unshown;   /* added by a mutation that has not committed, and may never */
 };
 
 const dk_kind *dk_kind_named(dk_bytes name) {
@@ -86,6 +88,17 @@ typedef struct {
   const void *definition;
 } entry_change;
 
+static size_t entry_bytes(const dk_entry *entry) {
+  return entry->arena.used_bytes + entry->kind->state_bytes + ENTRY_OVERHEAD_BYTES;
+}
+
+static void list_by_number(struct dk_catalog *catalog, dk_entry *entry) {
+  while (DK_BUFFER_COUNT(&catalog->by_number, dk_entry *) <= entry->number) {
+    *DK_BUFFER_PUSH(&catalog->by_number, dk_entry *) = nullptr;
+  }
+  DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[entry->number] = entry;
+}
+
 static void show_entry(const void *argument) {
   const entry_change *change = argument;
   struct dk_catalog *catalog = change->catalog;
@@ -96,10 +109,9 @@ static void show_entry(const void *argument) {
   dk_entry **place = DK_BUFFER_ITEMS(&catalog->by_name, dk_entry *) + position;
   memmove(place + 1, place, after);
   *place = change->entry;
-  while (DK_BUFFER_COUNT(&catalog->by_number, dk_entry *) <= change->entry->number) {
-    *DK_BUFFER_PUSH(&catalog->by_number, dk_entry *) = nullptr;
-  }
-  DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[change->entry->number] = change->entry;
+  list_by_number(catalog, change->entry);
+  catalog->unshown = nullptr;
+  catalog->budget->catalog_bytes += entry_bytes(change->entry);
 }
 
 static void hide_entry(const void *argument) {
@@ -112,6 +124,7 @@ static void hide_entry(const void *argument) {
   memmove(place, place + 1, catalog->by_name.size - position * sizeof(dk_entry *));
   DK_BUFFER_ITEMS(&catalog->by_number, dk_entry *)[change->entry->number] = nullptr;
   *DK_BUFFER_PUSH(&catalog->removed, dk_entry *) = change->entry;
+  catalog->budget->catalog_bytes -= entry_bytes(change->entry);
 }
 
 static void show_definition(const void *argument) {
@@ -150,29 +163,45 @@ dk_entry *dk_entry_decode(uint32_t number, dk_bytes record, dk_arena *arena) {
   return dk_reader_finished(&reader) ? entry : nullptr;
 }
 
-/* NULL if the record cannot be read. */
+/* NULL if the record cannot be read. A store may have many entries, so the record is decoded once
+ * just to learn how much memory to take. */
 static dk_entry *open_entry(dk_keystore *keystore, uint32_t number, dk_bytes record) {
-  struct dk_catalog *catalog = keystore->catalog;
-  dk_entry *entry = dk_entry_decode(number, record, &catalog->arena);
-  if (entry == nullptr) {
+  DK_AUTO_ARENA trial = {};
+  if (dk_entry_decode(number, record, &trial) == nullptr) {
     return nullptr;
   }
+  dk_arena arena = {};
+  dk_arena_reserve(&arena, trial.used_bytes);
+  dk_entry *entry = dk_entry_decode(number, record, &arena);
+  entry->arena = arena;
   pthread_mutex_init(&entry->counter.mutex, nullptr);
   entry->state = entry->kind->open == nullptr ? nullptr : entry->kind->open(keystore, entry);
-  *DK_BUFFER_PUSH(&catalog->opened, dk_entry *) = entry;
   return entry;
 }
 
+/* Takes NULL. */
 static void close_entry(dk_entry *entry) {
-  if (entry->state != nullptr && entry->kind->close != nullptr) {
+  if (entry == nullptr) {
+    return;
+  }
+  if (entry->kind->close != nullptr) {
     entry->kind->close(entry->state);
   }
-  entry->state = nullptr;
+  dk_arena arena = entry->arena;
+  dk_arena_free(&arena);
 }
 
-dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
-  keystore->catalog = dk_allocate(1, sizeof *keystore->catalog);
-  dk_rwlock_init(&keystore->catalog->lock);
+static size_t needed_mebibytes(size_t catalog_bytes) {
+  return catalog_bytes * DK_BUDGET_PER_CATALOG_BYTE / DK_MIB + 1;
+}
+
+/* Past its share, since attributes, and the other nodes of a group, add to a full catalog. */
+static bool is_too_large_to_open(dk_budget *budget) {
+  return budget->catalog_bytes > 2 * dk_budget_catalog_bytes(budget);
+}
+
+/* Once they are too many it keeps no more, and only measures them. */
+static dk_status read_entries(dk_keystore *keystore, dk_error *error) {
   const dk_record_key first = dk_record_of(DK_SPACE_ENTRY, 0);
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   DK_AUTO_CURSOR counters = dk_cursor_open(keystore->db);
@@ -184,13 +213,47 @@ dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
     if (entry == nullptr) {
       return dk_db_damaged(keystore->db, "the catalog cannot be read", error);
     }
+    keystore->budget.catalog_bytes += entry_bytes(entry);
+    if (is_too_large_to_open(&keystore->budget)) {
+      close_entry(entry);
+      continue;
+    }
+    *DK_BUFFER_PUSH(&keystore->catalog->by_name, dk_entry *) = entry;
+    list_by_number(keystore->catalog, entry);
     if (entry->kind->has_counter) {
       DK_TRY(dk_counter_read(&counters, number, &entry->counter.pending, error));
       entry->counter.durable = entry->counter.pending;
     }
-    show_entry(&(entry_change){keystore->catalog, entry});
   }
   return dk_cursor_check(&cursor, error);
+}
+
+static int compare_names(const void *a, const void *b) {
+  return strcasecmp((*(dk_entry *const *)a)->name, (*(dk_entry *const *)b)->name);
+}
+
+dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error) {
+  struct dk_catalog *catalog = keystore->catalog = dk_allocate(1, sizeof *catalog);
+  catalog->budget = &keystore->budget;
+  dk_rwlock_init(&catalog->lock);
+  DK_TRY(read_entries(keystore, error));
+  if (is_too_large_to_open(catalog->budget)) {
+    return dk_fail(error, DK_TOO_LARGE,
+                   "the store's dimensions, sequences and tables need --memory %zuM or more",
+                   needed_mebibytes(catalog->budget->catalog_bytes));
+  }
+  const size_t count = DK_BUFFER_COUNT(&catalog->by_name, dk_entry *);
+  if (count > 1) {
+    qsort(catalog->by_name.data, count, sizeof(dk_entry *), compare_names);
+  }
+  return DK_OK;
+}
+
+static void close_entries(dk_buffer *entries) {
+  for (size_t i = 0; i < DK_BUFFER_COUNT(entries, dk_entry *); i++) {
+    close_entry(DK_BUFFER_ITEMS(entries, dk_entry *)[i]);
+  }
+  dk_buffer_free(entries);
 }
 
 void dk_catalog_close(dk_keystore *keystore) {
@@ -198,16 +261,27 @@ void dk_catalog_close(dk_keystore *keystore) {
   if (catalog == nullptr) {
     return;
   }
-  for (size_t i = 0; i < DK_BUFFER_COUNT(&catalog->opened, dk_entry *); i++) {
-    close_entry(DK_BUFFER_ITEMS(&catalog->opened, dk_entry *)[i]);
-  }
-  dk_buffer_free(&catalog->by_name);
+  close_entries(&catalog->by_name);
+  close_entries(&catalog->removed);
+  close_entry(catalog->unshown);
   dk_buffer_free(&catalog->by_number);
-  dk_buffer_free(&catalog->removed);
-  dk_buffer_free(&catalog->opened);
-  dk_arena_free(&catalog->arena);
   free(catalog);
   keystore->catalog = nullptr;
+  keystore->budget.catalog_bytes = 0;
+}
+
+dk_status dk_catalog_check_room(dk_keystore *keystore, dk_error *error) {
+  const size_t bytes = keystore->budget.catalog_bytes;
+  if (bytes < dk_budget_catalog_bytes(&keystore->budget)) {
+    return DK_OK;
+  }
+  DK_READ_LOCK(&keystore->catalog->lock);
+  const size_t count = DK_MAX(DK_BUFFER_COUNT(&keystore->catalog->by_name, dk_entry *), 1);
+  return dk_fail(error, DK_TOO_LARGE,
+                 "%zu dimensions, sequences and tables fill their share of --memory %zuM: raise "
+                 "it by %zuM for each thousand more",
+                 count, keystore->budget.total_bytes / DK_MIB,
+                 needed_mebibytes(bytes / count * 1000));
 }
 
 dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan) {
@@ -224,6 +298,7 @@ dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan) {
   if (entry == nullptr) {
     return dk_fail(mutation->error, DK_DAMAGED, "the definition of %s cannot be read", plan->name);
   }
+  keystore->catalog->unshown = entry;
   dk_transaction *transaction = &mutation->transaction;
   const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
   dk_batch_put(&transaction->batch, dk_record_bytes(&key), dk_buffer_bytes(&record));
@@ -241,8 +316,13 @@ dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan) {
 void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes definition) {
   struct dk_catalog *catalog = mutation->keystore->catalog;
   dk_reader reader = dk_reader_of(definition);
+  DK_AUTO_ARENA trial = {};
+  dk_reader trial_reader = reader;
+  decode_definition(&trial, entry->kind, &trial_reader);
+  dk_arena_reserve(&entry->arena, trial.used_bytes);
+  catalog->budget->catalog_bytes += trial.used_bytes;
   const entry_change change = {catalog, entry,
-                               decode_definition(&catalog->arena, entry->kind, &reader)};
+                               decode_definition(&entry->arena, entry->kind, &reader)};
   DK_ASSERT(dk_reader_finished(&reader));
   DK_AUTO_BUFFER record = {};
   encode_entry(entry->kind, entry->name, &entry->id, definition, &record);
@@ -268,9 +348,7 @@ bool dk_catalog_has_removed(dk_keystore *keystore) {
 void dk_catalog_release_removed(dk_keystore *keystore, dk_buffer *numbers) {
   dk_buffer *removed = &keystore->catalog->removed;
   for (size_t i = 0; i < DK_BUFFER_COUNT(removed, dk_entry *); i++) {
-    dk_entry *entry = DK_BUFFER_ITEMS(removed, dk_entry *)[i];
-    close_entry(entry);
-    *DK_BUFFER_PUSH(numbers, uint32_t) = entry->number;
+    *DK_BUFFER_PUSH(numbers, uint32_t) = DK_BUFFER_ITEMS(removed, dk_entry *)[i]->number;
   }
-  removed->size = 0;
+  close_entries(removed);
 }

@@ -15,6 +15,7 @@ typedef struct dk_entry dk_entry;
 typedef struct {
   const char *name; /* stored */
   bool has_counter;
+  size_t state_bytes; /* about what `open` allocates */
   /* The rest may be NULL. This one builds a definition in `arena`, or fails the reader. */
   const void *(*decode)(dk_reader *reader, dk_arena *arena);
   /* Makes and frees the entry's `state`, without reading the store. */
@@ -33,8 +34,10 @@ struct dk_entry {
   _Atomic(const void *) definition; /* never changed, only replaced */
   dk_counter counter;
   void *state;
+  dk_arena arena; /* holds the entry and its definitions; belongs to whoever has the turn */
 };
 
+/* Refuses a catalog that is far too large for the budget. */
 dk_status dk_catalog_open(dk_keystore *keystore, dk_error *error);
 void dk_catalog_close(dk_keystore *keystore);
 
@@ -62,15 +65,19 @@ typedef struct {
 dk_status dk_catalog_create(dk_keystore *keystore, const dk_entry_plan *plan, dk_entry **entry,
                             dk_error *error);
 
+/* Refuses one more entry if the catalog has taken its share of the budget. Budgets differ from node
+ * to node, so this comes before a mutation is submitted. */
+dk_status dk_catalog_check_room(dk_keystore *keystore, dk_error *error);
+
 /* The next three are for mutations that run alone, and take effect on commit. */
 dk_status dk_catalog_add(dk_mutation *mutation, const dk_entry_plan *plan);
 void dk_catalog_redefine(dk_mutation *mutation, dk_entry *entry, dk_bytes definition);
 /* Deletes its counter too, and leaves its other records. */
 void dk_catalog_remove(dk_mutation *mutation, dk_entry *entry);
 
-/* Whether an entry that was removed still holds its state. */
+/* Whether an entry that was removed still takes memory. */
 bool dk_catalog_has_removed(dk_keystore *keystore);
-/* Frees those states, and appends each entry's number as a uint32_t. For the owner of the gate. */
+/* Frees those entries, and appends the number of each as a uint32_t. For the owner of the gate. */
 void dk_catalog_release_removed(dk_keystore *keystore, dk_buffer *numbers);
 
 /* Reads an entry's record into `arena`, without its counter or state. NULL if it is damaged. */

@@ -30,6 +30,7 @@ dk_status dk_catalog_create(dk_keystore *keystore, const dk_entry_plan *plan, dk
   DK_TRY(dk_name_copy(name, plan->name, plan->kind->name, error));
   DK_TRY(plan->kind->has_counter ? dk_counter_check_range(plan->start, plan->max_id, error)
                                  : DK_OK);
+  DK_TRY(dk_catalog_check_room(keystore, error));
   DK_AUTO_BUFFER payload = {};
   dk_buffer_put_sized(&payload, dk_bytes_of_string(plan->kind->name));
   dk_buffer_put_sized(&payload, dk_bytes_of_string(name));

@@ -1,6 +1,7 @@
 #include "keystore/upkeep.h"
 
 #include "base/log.h"
+#include "base/sort.h"
 #include "keystore/dimension/members.h"
 #include "keystore/dimension/rows.h"
 #include "keystore/maintenance/drop.h"
@@ -45,31 +46,65 @@ static void list_dimensions(dk_keystore *keystore, dk_buffer *dimensions) {
   dimensions->size = kept * sizeof *entries;
 }
 
-static int by_falling_memory(const void *a, const void *b) {
-  const size_t first = dk_members_bytes(*(dk_entry *const *)a);
-  const size_t second = dk_members_bytes(*(dk_entry *const *)b);
-  return (first < second) - (first > second);
+/* Empties the caches, and lists the dimensions that still hold memory, the largest first. */
+static void list_holders(dk_keystore *keystore, dk_buffer *holders) {
+  DK_AUTO_BUFFER listed = {};
+  list_dimensions(keystore, &listed);
+  dk_entry **dimensions = DK_BUFFER_ITEMS(&listed, dk_entry *);
+  DK_AUTO_BUFFER sizes = {};
+  for (size_t i = 0; i < DK_BUFFER_COUNT(&listed, dk_entry *); i++) {
+    dk_members_empty_cache(keystore, dimensions[i]);
+    const size_t bytes = dk_members_bytes(dimensions[i]);
+    if (bytes > 0) {
+      *DK_BUFFER_PUSH(&sizes, dk_sort_item) = (dk_sort_item){.key = bytes, .payload = i};
+    }
+  }
+  dk_sort_item *items = DK_BUFFER_ITEMS(&sizes, dk_sort_item);
+  const size_t count = DK_BUFFER_COUNT(&sizes, dk_sort_item);
+  dk_sort(items, count);
+  for (size_t i = count; i-- > 0;) {
+    *DK_BUFFER_PUSH(holders, dk_entry *) = dimensions[items[i].payload];
+  }
+}
+
+static bool is_short_of_memory(dk_keystore *keystore) {
+  return memory_percent(keystore) > SPILL_TO_PERCENT;
+}
+
+static dk_status spill_large(dk_keystore *keystore, dk_entry **holders, size_t count,
+                             dk_error *error) {
+  for (size_t i = 0; i < count && is_short_of_memory(keystore); i++) {
+    if (!dk_members_is_small(holders[i])) {
+      DK_TRY(dk_members_spill(keystore, holders[i], error));
+      dk_log(DK_LOG_INFO, "index_spilled", "dimension %s now reads older keys from disk",
+             holders[i]->name);
+    }
+  }
+  return DK_OK;
+}
+
+/* All in one turn, since each turn waits for a commit. */
+static dk_status unload_small(dk_keystore *keystore, dk_entry **holders, size_t count,
+                              dk_error *error) {
+  dk_transaction turn;
+  DK_TRY(dk_transaction_begin(keystore->committer, &turn, error));
+  const dk_status status = dk_transaction_settle(&turn, error);
+  for (size_t i = 0; i < count && status == DK_OK && is_short_of_memory(keystore); i++) {
+    if (dk_members_is_small(holders[i])) {
+      dk_members_unload(holders[i]);
+    }
+  }
+  dk_transaction_end(&turn, DK_END_DISCARD);
+  return status;
 }
 
 static dk_status free_memory(dk_keystore *keystore, dk_error *error) {
   DK_AUTO_BUFFER listed = {};
-  list_dimensions(keystore, &listed);
-  dk_entry **dimensions = DK_BUFFER_ITEMS(&listed, dk_entry *);
+  list_holders(keystore, &listed);
+  dk_entry **holders = DK_BUFFER_ITEMS(&listed, dk_entry *);
   const size_t count = DK_BUFFER_COUNT(&listed, dk_entry *);
-  for (size_t i = 0; i < count; i++) {
-    dk_members_empty_cache(keystore, dimensions[i]);
-  }
-  if (count > 1) {
-    qsort(dimensions, count, sizeof *dimensions, by_falling_memory);
-  }
-  for (size_t i = 0; i < count && memory_percent(keystore) > SPILL_TO_PERCENT; i++) {
-    if (dk_members_bytes(dimensions[i]) > 0) {
-      DK_TRY(dk_members_spill(keystore, dimensions[i], error));
-      dk_log(DK_LOG_INFO, "index_spilled", "dimension %s now reads older keys from disk",
-             dimensions[i]->name);
-    }
-  }
-  return DK_OK;
+  DK_TRY(spill_large(keystore, holders, count, error));
+  return is_short_of_memory(keystore) ? unload_small(keystore, holders, count, error) : DK_OK;
 }
 
 static bool is_idle(dk_keystore *keystore) {
@@ -77,19 +112,37 @@ static bool is_idle(dk_keystore *keystore) {
          dk_steady_micros() - keystore->last_mutation_micros > IDLE_AFTER;
 }
 
-static dk_status build_while_idle(struct dk_upkeep *upkeep, dk_error *error) {
-  dk_keystore *keystore = upkeep->keystore;
-  const uint64_t commit = dk_committer_durable(keystore->committer);
-  if (!keystore->build_when_idle || commit == upkeep->built_commit) {
-    return DK_OK;
-  }
+/* Building gives way to writers, and to freeing memory. */
+static bool may_build(dk_keystore *keystore) {
+  return is_idle(keystore) && memory_percent(keystore) < SPILL_FROM_PERCENT;
+}
+
+static void list_unbuilt(dk_keystore *keystore, dk_buffer *unbuilt) {
   DK_AUTO_BUFFER dimensions = {};
   list_dimensions(keystore, &dimensions);
   for (size_t i = 0; i < DK_BUFFER_COUNT(&dimensions, dk_entry *); i++) {
-    if (!is_idle(keystore)) {
+    dk_entry *dimension = DK_BUFFER_ITEMS(&dimensions, dk_entry *)[i];
+    if (!dk_rows_are_known_built(dimension)) {
+      *DK_BUFFER_PUSH(unbuilt, dk_entry *) = dimension;
+    }
+  }
+}
+
+static dk_status build_while_idle(struct dk_upkeep *upkeep, dk_error *error) {
+  dk_keystore *keystore = upkeep->keystore;
+  const uint64_t commit = dk_committer_durable(keystore->committer);
+  if (!keystore->build_when_idle || commit == upkeep->built_commit || !may_build(keystore)) {
+    return DK_OK;
+  }
+  DK_AUTO_BUFFER unbuilt = {};
+  list_unbuilt(keystore, &unbuilt);
+  const size_t count = DK_BUFFER_COUNT(&unbuilt, dk_entry *);
+  for (size_t first = 0, built = 0; first < count; first += built) {
+    if (!may_build(keystore)) {
       return DK_OK;
     }
-    DK_TRY(dk_rows_build(keystore, DK_BUFFER_ITEMS(&dimensions, dk_entry *)[i], error));
+    DK_TRY(dk_rows_build_some(keystore, DK_BUFFER_ITEMS(&unbuilt, dk_entry *) + first,
+                              count - first, &built, error));
   }
   if (!is_idle(keystore) || dk_tidy_tables(keystore)) {
     return DK_OK;
@@ -173,6 +226,12 @@ void dk_upkeep_stop(dk_keystore *keystore) {
 
 bool dk_upkeep_is_stopping(struct dk_upkeep *upkeep) {
   return upkeep->stopping;
+}
+
+void dk_upkeep_check_memory(struct dk_upkeep *upkeep) {
+  if (memory_percent(upkeep->keystore) >= SPILL_FROM_PERCENT) {
+    wake(upkeep);
+  }
 }
 
 dk_status dk_upkeep_throttle(struct dk_upkeep *upkeep, size_t payload_bytes, dk_error *error) {

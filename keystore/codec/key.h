@@ -11,7 +11,7 @@ constexpr size_t DK_KEY_MAX_BYTES = 16 * DK_KIB;
 
 typedef struct {
   size_t part_count;
-  dk_field parts[DK_KEY_MAX_PARTS];
+  const dk_field *parts;
   /* Spellings of NULL that are stored with the dimension. */
   size_t null_count;
   const char *const *nulls;

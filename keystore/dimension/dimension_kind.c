@@ -30,9 +30,11 @@ static const void *decode(dk_reader *reader, dk_arena *arena) {
     dk_reader_fail(reader);
     return nullptr;
   }
+  dk_field *parts = DK_ARENA_NEW(arena, dk_field, key->part_count);
   for (size_t i = 0; i < key->part_count; i++) {
-    dk_field_decode(&key->parts[i], reader);
+    dk_field_decode(&parts[i], reader);
   }
+  key->parts = parts;
   key->null_count = dk_read_count(reader);
   const char **nulls = DK_ARENA_NEW(arena, const char *, key->null_count);
   for (size_t i = 0; i < key->null_count; i++) {
@@ -46,6 +48,7 @@ static const void *decode(dk_reader *reader, dk_arena *arena) {
 const dk_kind dk_dimension_kind = {.name = "dimension",
                                    .has_counter = true,
                                    .decode = decode,
+                                   .state_bytes = DK_MEMBERS_EMPTY_BYTES,
                                    .open = dk_members_open,
                                    .close = dk_members_close,
                                    .verify = dk_history_verify};

@@ -19,7 +19,12 @@ constexpr size_t CHUNK_BYTES = DK_HUGE_PAGE;
 /* Just too small for a huge page, so that a small dimension stays small. */
 constexpr size_t FIRST_CHUNK_BYTES = CHUNK_BYTES - 64 * DK_KIB;
 constexpr size_t STRETCH_BYTES = 64 * DK_KIB;
-constexpr size_t SMALL_TABLE_BYTES = 64 * DK_KIB;
+/* Less than this comes from the heap: a store may have more indexes than a process has mappings. */
+constexpr size_t MAPPED_FROM_BYTES = 64 * DK_KIB;
+/* What malloc adds to an allocation. It matters for an index of a few keys. */
+constexpr size_t HEAP_OVERHEAD_BYTES = 16;
+/* The tables of an index of a few keys. */
+constexpr size_t TINY_CAPACITY = 5;
 /* Keys whose memory is fetched together. */
 constexpr int GROUP = 64;
 
@@ -54,6 +59,7 @@ struct dk_index {
   /* The writer's own. */
   size_t room[SHARDS];
   size_t chunk_count;
+  size_t first_chunk_bytes; /* it grows up to FIRST_CHUNK_BYTES */
   uint64_t position;
   uint64_t chunk_end;
   uint64_t stretch_end;
@@ -70,20 +76,32 @@ static size_t keys_that_fit(size_t capacity) {
   return capacity / 5 * 4;
 }
 
+static void *take_memory(size_t size) {
+  return size < MAPPED_FROM_BYTES ? dk_allocate(1, size) : dk_map_pages(size);
+}
+
+static void release_memory(void *memory, size_t size) {
+  if (size < MAPPED_FROM_BYTES) {
+    free(memory);
+  } else {
+    dk_unmap_pages(memory, size);
+  }
+}
+
 static table new_table(dk_index *index, size_t capacity) {
-  const size_t size = capacity * sizeof(slot);
-  add_bytes(index, size);
-  return (table){size < SMALL_TABLE_BYTES ? dk_allocate(1, size) : dk_map_pages(size), capacity};
+  add_bytes(index, capacity * sizeof(slot));
+  return (table){.slots = take_memory(capacity * sizeof(slot)), .capacity = capacity};
 }
 
 static void free_table(dk_index *index, table old) {
-  const size_t size = old.capacity * sizeof(slot);
-  add_bytes(index, -size);
-  if (size < SMALL_TABLE_BYTES) {
-    free(old.slots);
-  } else {
-    dk_unmap_pages(old.slots, size);
-  }
+  add_bytes(index, -(old.capacity * sizeof(slot)));
+  release_memory(old.slots, old.capacity * sizeof(slot));
+}
+
+/* Unequal, so that the shards do not all grow within one request. */
+static size_t capacity_for(size_t keys, size_t shard) {
+  const size_t least = keys / SHARDS * 13 / 10 + 32;
+  return least + least * shard / 32;
 }
 
 dk_index *dk_index_new(size_t expected_keys, atomic_size_t *account) {
@@ -91,17 +109,14 @@ dk_index *dk_index_new(size_t expected_keys, atomic_size_t *account) {
   dk_rwlock_init(&index->lock);
   dk_random_fill(&index->seed, sizeof index->seed);
   index->account = account;
+  add_bytes(index, sizeof *index + (1 + SHARDS) * HEAP_OVERHEAD_BYTES);
+  const bool is_tiny = expected_keys <= keys_that_fit(TINY_CAPACITY) * SHARDS / 2;
   for (size_t shard = 0; shard < SHARDS; shard++) {
-    /* Unequal, so that the shards do not all grow within one request. */
-    const size_t least = expected_keys / SHARDS * 13 / 10 + 32;
-    index->tables[shard] = new_table(index, least + least * shard / 32);
-    index->room[shard] = keys_that_fit(index->tables[shard].capacity);
+    const size_t capacity = is_tiny ? TINY_CAPACITY : capacity_for(expected_keys, shard);
+    index->tables[shard] = new_table(index, capacity);
+    index->room[shard] = keys_that_fit(capacity);
   }
   return index;
-}
-
-static size_t chunk_bytes(size_t chunk) {
-  return chunk == 0 ? FIRST_CHUNK_BYTES : CHUNK_BYTES;
 }
 
 void dk_index_free(dk_index *index) {
@@ -112,7 +127,8 @@ void dk_index_free(dk_index *index) {
     free_table(index, index->tables[shard]);
   }
   for (size_t chunk = 0; chunk < index->chunk_count; chunk++) {
-    dk_unmap_pages(index->chunks[chunk].memory, chunk_bytes(chunk));
+    release_memory(index->chunks[chunk].memory,
+                   chunk == 0 ? index->first_chunk_bytes : CHUNK_BYTES);
   }
   add_bytes(index, -atomic_load(&index->bytes));
   free(index->chunks);
@@ -290,7 +306,7 @@ static void grow(dk_index *index, size_t shard) {
   const table old = index->tables[shard];
   /* Fast while memory is cheap, then in steps that waste little. */
   const size_t step = old.capacity < DK_MIB ? old.capacity : old.capacity / 4;
-  const table larger = new_table(index, old.capacity + step);
+  const table larger = new_table(index, DK_MAX(old.capacity + step, capacity_for(0, shard)));
   for (size_t from = 0; from < old.capacity; from++) {
     const uint64_t content = atomic_load_explicit(&old.slots[from], memory_order_relaxed);
     if (content != 0) {
@@ -309,21 +325,53 @@ static void grow(dk_index *index, size_t shard) {
   free_table(index, old);
 }
 
-static void add_chunk(dk_index *index) {
+static void add_chunk(dk_index *index, size_t size) {
   const size_t chunk = index->chunk_count++;
   DK_ASSERT(index->chunk_count * CHUNK_BYTES <= POSITION_MASK);
-  uint8_t *memory = dk_map_pages(chunk_bytes(chunk));
+  uint8_t *memory = take_memory(size);
+  add_bytes(index, sizeof *index->chunks + 2 * HEAP_OVERHEAD_BYTES);
   index->position = chunk * CHUNK_BYTES + 1; /* so that no slot in use is 0 */
-  index->chunk_end = chunk * CHUNK_BYTES + chunk_bytes(chunk);
+  index->chunk_end = chunk * CHUNK_BYTES + size;
   DK_WRITE_LOCK(&index->lock);
   index->chunks = dk_reallocate(index->chunks, index->chunk_count * sizeof *index->chunks);
   index->chunks[chunk].memory = memory;
 }
 
+static void move_first_chunk(dk_index *index, size_t size) {
+  uint8_t *old = index->chunks[0].memory;
+  uint8_t *larger = memcpy(take_memory(size), old, index->position);
+  {
+    DK_WRITE_LOCK(&index->lock);
+    index->chunks[0].memory = larger;
+  }
+  release_memory(old, index->first_chunk_bytes);
+  index->chunk_end = size;
+}
+
+[[gnu::cold]] static void make_room(dk_index *index, size_t entry_bytes) {
+  if (index->first_chunk_bytes == FIRST_CHUNK_BYTES) {
+    add_chunk(index, CHUNK_BYTES);
+    return;
+  }
+  const size_t wanted = 2 * (index->position + entry_bytes);
+  const size_t size = wanted < MAPPED_FROM_BYTES ? wanted : FIRST_CHUNK_BYTES;
+  if (index->chunk_count == 0) {
+    add_chunk(index, size);
+  } else {
+    move_first_chunk(index, size);
+  }
+  index->first_chunk_bytes = size;
+}
+
+/* Mapped memory takes room only once it is written. */
+static size_t entries_bytes(const dk_index *index) {
+  return index->chunk_end < MAPPED_FROM_BYTES ? index->chunk_end : index->position;
+}
+
 /* Returns the new entry's position. `replaced` is that of the key's last entry, or 0. */
 static inline uint64_t append_entry(dk_index *index, dk_bytes key, int64_t id, uint64_t replaced) {
   if (index->position + entry_max_bytes(key) > index->chunk_end) {
-    add_chunk(index);
+    make_room(index, entry_max_bytes(key));
   }
   const uint64_t position = index->position;
   uint64_t *first_id = first_id_of(index, position);
@@ -371,7 +419,7 @@ static inline int64_t insert(dk_index *index, dk_bytes key, uint64_t hash, int64
 
 void dk_index_assign(dk_index *index, const dk_bytes *keys, size_t count, int64_t *last_id,
                      int64_t *ids) {
-  const uint64_t before = index->position;
+  const uint64_t before = entries_bytes(index);
   uint64_t hashes[GROUP];
   for (size_t i = 0; i < count; i++) {
     if (i % GROUP == 0) {
@@ -383,11 +431,11 @@ void dk_index_assign(dk_index *index, const dk_bytes *keys, size_t count, int64_
       *last_id = ids[i] == next ? next : *last_id;
     }
   }
-  add_bytes(index, index->position - before);
+  add_bytes(index, entries_bytes(index) - before);
 }
 
 void dk_index_put(dk_index *index, const dk_bytes *keys, const int64_t *ids, size_t count) {
-  const uint64_t before = index->position;
+  const uint64_t before = entries_bytes(index);
   uint64_t hashes[GROUP];
   for (size_t i = 0; i < count; i++) {
     if (i % GROUP == 0) {
@@ -395,7 +443,7 @@ void dk_index_put(dk_index *index, const dk_bytes *keys, const int64_t *ids, siz
     }
     insert(index, keys[i], hashes[i % GROUP], ids[i], false);
   }
-  add_bytes(index, index->position - before);
+  add_bytes(index, entries_bytes(index) - before);
 }
 
 uint64_t dk_index_position(const dk_index *index) {

@@ -4,10 +4,13 @@
 #include "keystore/dimension/index_load.h"
 #include "keystore/dimension/rows.h"
 #include "keystore/history/timelines.h"
+#include "keystore/upkeep.h"
 
 /* Of the indexes' share of memory: loading and caching stop here, short of where spilling starts.
  */
 constexpr int FILL_PERCENT = 75;
+/* An index of less is loaded whole even when memory is short. */
+constexpr size_t SMALL_INDEX_BYTES = 64 * DK_KIB;
 /* An index of fewer keys loads in a few hundredths of a second. */
 constexpr int LARGE_DIMENSION_KEYS = 1000000;
 /* Reading one row takes about as long as loading this many keys. */
@@ -31,28 +34,37 @@ void dk_members_close(void *state) {
   free(members);
 }
 
+/* `cache` is NULL for a whole index. */
+static void install(dk_members *members, dk_index *index, dk_index *cache) {
+  DK_AUTO_INDEX *old_index = nullptr;
+  DK_AUTO_INDEX *old_cache = nullptr;
+  DK_WRITE_LOCK(&members->lock); /* released before they are freed */
+  old_index = members->index;
+  old_cache = members->cache;
+  members->cache = cache;
+  members->partial = cache != nullptr;
+  members->row_reads = 0;
+  members->index = index;
+}
+
 static dk_status replace_index(dk_keystore *keystore, dk_entry *dimension, bool partial,
                                dk_error *error) {
-  dk_members *members = dk_members_of(dimension);
   dk_index *index = nullptr;
   DK_TRY(dk_index_load(keystore, dimension, partial, &index, error));
-  DK_AUTO_INDEX *old_index = members->index;
-  dk_index *old_cache = nullptr;
-  {
-    DK_WRITE_LOCK(&members->lock);
-    old_cache = members->cache;
-    members->cache = partial ? dk_index_new(0, &keystore->budget.index_bytes) : nullptr;
-    members->partial = partial;
-    members->row_reads = 0;
-    members->index = index;
-  }
-  dk_index_free(old_cache);
+  install(dk_members_of(dimension), index,
+          partial ? dk_index_new(0, &keystore->budget.index_bytes) : nullptr);
+  dk_upkeep_check_memory(keystore->upkeep);
   return DK_OK;
 }
 
+static size_t whole_index_bytes(const dk_counter_value *counter) {
+  return dk_index_estimate_bytes(counter->slots, counter->key_bytes);
+}
+
 static bool whole_index_fits(dk_keystore *keystore, const dk_counter_value *counter) {
-  const size_t size = dk_index_estimate_bytes(counter->slots, counter->key_bytes);
-  return size < 64 * DK_KIB || dk_budget_index_percent(&keystore->budget, size) < FILL_PERCENT;
+  const size_t size = whole_index_bytes(counter);
+  return size < SMALL_INDEX_BYTES ||
+         dk_budget_index_percent(&keystore->budget, size) < FILL_PERCENT;
 }
 
 dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
@@ -81,8 +93,12 @@ dk_status dk_members_load(dk_keystore *keystore, dk_entry *dimension, dk_error *
 static dk_status reload_in_turn(dk_keystore *keystore, dk_transaction *turn, dk_entry *dimension,
                                 bool partial, dk_error *error) {
   DK_TRY(dk_transaction_settle(turn, error));
-  const bool done_meanwhile = !partial && !dk_members_of(dimension)->partial;
-  return done_meanwhile ? DK_OK : replace_index(keystore, dimension, partial, error);
+  const dk_members *members = dk_members_of(dimension);
+  /* Meanwhile it may have been unloaded, or loaded whole by another. */
+  if (members->index == nullptr || (!partial && !members->partial)) {
+    return DK_OK;
+  }
+  return replace_index(keystore, dimension, partial, error);
 }
 
 /* Holds up writers, but not lookups. */
@@ -97,6 +113,19 @@ static dk_status reload(dk_keystore *keystore, dk_entry *dimension, bool partial
 dk_status dk_members_spill(dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
   DK_TRY(dk_rows_build(keystore, dimension, error));
   return reload(keystore, dimension, true, error);
+}
+
+bool dk_members_is_small(dk_entry *dimension) {
+  const dk_counter_value counter = dk_counter_get(dimension);
+  return DK_MIN(whole_index_bytes(&counter), dk_members_bytes(dimension)) < SMALL_INDEX_BYTES;
+}
+
+void dk_members_unload(dk_entry *dimension) {
+  dk_members *members = dk_members_of(dimension);
+  /* Without an index it may be loading, which needs no turn. */
+  if (members->index != nullptr) {
+    install(members, nullptr, nullptr);
+  }
 }
 
 void dk_members_empty_cache(dk_keystore *keystore, dk_entry *dimension) {
@@ -152,11 +181,11 @@ static dk_status find_below_watermark(dk_keystore *keystore, dk_entry *dimension
   return DK_OK;
 }
 
+/* For whoever has the lock. */
 static dk_status find_loaded(dk_keystore *keystore, dk_entry *dimension, const dk_bytes *keys,
                              size_t count, dk_view view, int64_t *ids, size_t *found,
                              dk_error *error) {
   dk_members *members = dk_members_of(dimension);
-  DK_READ_LOCK(&members->lock);
   *found = dk_index_find(members->index, keys, count, view, ids);
   if (*found == count) {
     return DK_OK;
@@ -196,11 +225,17 @@ static void adapt(dk_keystore *keystore, dk_entry *dimension) {
 dk_status dk_members_find(dk_keystore *keystore, dk_entry *dimension, const dk_bytes *keys,
                           size_t count, dk_view view, int64_t *ids, size_t *found,
                           dk_error *error) {
-  DK_TRY(dk_members_load(keystore, dimension, error));
-  if (view == DK_VIEW_DURABLE) {
-    adapt(keystore, dimension);
+  dk_members *members = dk_members_of(dimension);
+  for (;;) {
+    DK_TRY(dk_members_load(keystore, dimension, error));
+    if (view == DK_VIEW_DURABLE) {
+      adapt(keystore, dimension);
+    }
+    DK_READ_LOCK(&members->lock);
+    if (members->index != nullptr) { /* or it was unloaded just now */
+      return find_loaded(keystore, dimension, keys, count, view, ids, found, error);
+    }
   }
-  return find_loaded(keystore, dimension, keys, count, view, ids, found, error);
 }
 
 dk_status dk_members_find_unindexed(dk_keystore *keystore, dk_entry *dimension,
@@ -209,7 +244,7 @@ dk_status dk_members_find_unindexed(dk_keystore *keystore, dk_entry *dimension,
   DK_TRY(dk_members_load(keystore, dimension, error));
   if (dk_members_of(dimension)->partial) {
     size_t found = 0;
-    return find_loaded(keystore, dimension, keys, count, DK_VIEW_PENDING, ids, &found, error);
+    return dk_members_find(keystore, dimension, keys, count, DK_VIEW_PENDING, ids, &found, error);
   }
   for (size_t i = 0; i < count; i++) {
     ids[i] = DK_NO_ID;

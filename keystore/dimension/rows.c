@@ -1,6 +1,7 @@
 #include "keystore/dimension/rows.h"
 
 #include "base/log.h"
+#include "keystore/dimension/members.h"
 
 void dk_rows_open(dk_keystore *keystore) {
   keystore->rows = dk_allocate(1, sizeof *keystore->rows);
@@ -82,13 +83,23 @@ dk_status dk_rows_watermark(dk_keystore *keystore, const dk_entry *dimension,
   DK_AUTO_CURSOR main = dk_cursor_open(keystore->db);
   dk_counter_value counter;
   DK_TRY(dk_counter_read(&main, dimension->number, &counter, error));
-  return ours && dk_reader_finished(&reader) && watermark->revision <= counter.revision
-             ? DK_OK
-             : dk_db_damaged(db, "its rows are not those of this store", error);
+  if (!ours || !dk_reader_finished(&reader) || watermark->revision > counter.revision) {
+    return dk_db_damaged(db, "its rows are not those of this store", error);
+  }
+  dk_members_of(dimension)->built_revision = watermark->revision;
+  return DK_OK;
+}
+
+bool dk_rows_are_known_built(dk_entry *dimension) {
+  return dk_members_of(dimension)->built_revision >= dk_counter_get(dimension).revision;
 }
 
 dk_status dk_rows_backlog(dk_keystore *keystore, dk_entry *dimension, uint64_t *backlog,
                           dk_error *error) {
+  *backlog = 0;
+  if (dk_rows_are_known_built(dimension)) {
+    return DK_OK;
+  }
   const uint64_t revision = dk_counter_get(dimension).revision;
   dk_watermark watermark;
   DK_TRY(dk_rows_watermark(keystore, dimension, &watermark, error));

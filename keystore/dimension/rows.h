@@ -33,12 +33,19 @@ dk_status dk_rows_watermark(dk_keystore *keystore, const dk_entry *dimension,
                             dk_watermark *watermark, dk_error *error);
 void dk_rows_put_watermark(dk_batch *batch, const dk_entry *dimension,
                            const dk_watermark *watermark);
+/* Whether the watermark that was last read covers every slot. It reads nothing, so it is cheap to
+ * ask of all dimensions. */
+bool dk_rows_are_known_built(dk_entry *dimension);
 /* About how many slots have no rows yet. */
 dk_status dk_rows_backlog(dk_keystore *keystore, dk_entry *dimension, uint64_t *backlog,
                           dk_error *error);
 
 /* Brings the rows up to all that was on disk when it was called. */
 dk_status dk_rows_build(dk_keystore *keystore, dk_entry *dimension, dk_error *error);
+/* The same for the first `*built` of several, which is at least one: as many as take a moment. They
+ * share the syncs, which are most of the cost of a small dimension. */
+dk_status dk_rows_build_some(dk_keystore *keystore, dk_entry *const *dimensions, size_t count,
+                             size_t *built, dk_error *error);
 
 /* Builds the rows, and opens cursors on the main database and on the rows that show the dimension
  * at the same commit. The caller closes both, also after a failure. */

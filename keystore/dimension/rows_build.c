@@ -7,11 +7,12 @@
 #include "keystore/upkeep.h"
 
 constexpr size_t WRITE_BYTES = 256 * DK_KIB;
+/* A scan that needs rows waits as long for those of other dimensions. */
+constexpr int64_t SHARED_BUILD_MICROS = 200 * DK_MILLISECOND;
 
 typedef struct {
   dk_keystore *keystore;
   const dk_entry *dimension;
-  dk_db *db;
   dk_batch batch;
   dk_buffer key;
   dk_sorter sorter; /* of row keys, with their values */
@@ -23,22 +24,25 @@ static void free_run(run *rows) {
   dk_sorter_free(&rows->sorter);
 }
 
-static dk_status check_open(const run *rows, dk_error *error) {
-  return dk_upkeep_is_stopping(rows->keystore->upkeep)
+static dk_status check_open(dk_keystore *keystore, dk_error *error) {
+  return dk_upkeep_is_stopping(keystore->upkeep)
              ? dk_fail(error, DK_CANCELLED, "the store is closing")
              : DK_OK;
 }
 
-static dk_status write_batch(run *rows, bool sync, dk_error *error) {
-  DK_TRY(check_open(rows, error));
-  DK_TRY(dk_folder_check_room(&rows->keystore->folder, error));
-  const dk_status status = dk_db_write(rows->db, &rows->batch, sync, error);
-  rows->keystore->rows->failed = status != DK_OK;
+static dk_status write_batch(dk_keystore *keystore, dk_batch *batch, bool sync, dk_error *error) {
+  DK_TRY(check_open(keystore, error));
+  DK_TRY(dk_folder_check_room(&keystore->folder, error));
+  const dk_status status = dk_db_write(keystore->rows->db, batch, sync, error);
+  keystore->rows->failed = status != DK_OK;
   return status;
 }
 
 static dk_status write_if_full(run *rows, dk_error *error) {
-  return rows->batch.bytes < WRITE_BYTES ? DK_OK : write_batch(rows, false, error);
+  if (rows->batch.bytes < WRITE_BYTES) {
+    return DK_OK;
+  }
+  return write_batch(rows->keystore, &rows->batch, false, error);
 }
 
 static dk_bytes encode_id(int64_t id, uint8_t value[DK_VARINT_MAX_BYTES]) {
@@ -80,7 +84,7 @@ static dk_status read_slots(run *rows, dk_cursor *cursor, dk_watermark *watermar
   }
   for (; slots.valid; dk_slots_next(&slots)) {
     DK_TRY(dk_slot_binds(&slots.slot) ? add_row(rows, &slots.slot, error) : DK_OK);
-    DK_TRY(dk_slots_end_block(&slots) ? check_open(rows, error) : DK_OK);
+    DK_TRY(dk_slots_end_block(&slots) ? check_open(rows->keystore, error) : DK_OK);
     watermark->last_id = slots.slot.id;
   }
   watermark->revision = counter.revision;
@@ -97,32 +101,64 @@ static dk_status write_row(void *context, dk_bytes row_key, dk_bytes value, dk_e
   return write_if_full(rows, error);
 }
 
-static dk_status build_run(dk_keystore *keystore, const dk_entry *dimension, dk_cursor *cursor,
-                           dk_watermark *watermark, dk_error *error) {
+/* Writes the rows that `cursor` shows above `watermark`. The new watermark goes to `watermarks`. */
+static dk_status write_run(dk_keystore *keystore, const dk_entry *dimension, dk_cursor *cursor,
+                           dk_watermark watermark, dk_batch *watermarks, dk_error *error) {
   DK_CLEANUP(free_run) run rows = {keystore, dimension};
   rows.sorter = (dk_sorter){dk_budget_sort_bytes(&keystore->budget), {&keystore->folder}};
-  DK_TRY(dk_rows_database(keystore, &rows.db, error));
-  DK_TRY(dk_amendments_visit(cursor, dimension->number, &watermark->amendment, write_amendment,
+  dk_db *db = nullptr;
+  DK_TRY(dk_rows_database(keystore, &db, error)); /* which makes it */
+  DK_TRY(dk_amendments_visit(cursor, dimension->number, &watermark.amendment, write_amendment,
                              &rows, error));
-  DK_TRY(read_slots(&rows, cursor, watermark, error));
+  DK_TRY(read_slots(&rows, cursor, &watermark, error));
   DK_TRY(dk_sorter_walk(&rows.sorter, write_row, &rows, error));
-  DK_TRY(write_batch(&rows, false, error));
-  /* The watermark vouches only for rows in tables: LevelDB may not notice the loss of a log. */
-  dk_db_flush(rows.db);
-  dk_rows_put_watermark(&rows.batch, dimension, watermark);
-  return write_batch(&rows, true, error);
+  DK_TRY(write_batch(keystore, &rows.batch, false, error));
+  dk_rows_put_watermark(watermarks, dimension, &watermark);
+  return DK_OK;
 }
 
-dk_status dk_rows_build(dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
-  const uint64_t revision = dk_counter_get(dimension).revision;
-  DK_LOCK(&keystore->rows->building);
+static dk_status write_watermarks(dk_keystore *keystore, dk_batch *watermarks, dk_error *error) {
+  if (watermarks->bytes == 0) {
+    return DK_OK;
+  }
+  /* A watermark vouches only for rows in tables: LevelDB may not notice the loss of a log. */
+  dk_db_flush(keystore->rows->db);
+  return write_batch(keystore, watermarks, true, error);
+}
+
+static dk_status catch_up(dk_keystore *keystore, dk_entry *dimension, uint64_t revision,
+                          dk_batch *watermarks, dk_error *error) {
   dk_watermark watermark;
   DK_TRY(dk_rows_watermark(keystore, dimension, &watermark, error));
   if (watermark.revision >= revision) {
     return DK_OK;
   }
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
-  return build_run(keystore, dimension, &cursor, &watermark, error);
+  return write_run(keystore, dimension, &cursor, watermark, watermarks, error);
+}
+
+dk_status dk_rows_build(dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
+  const uint64_t revision = dk_counter_get(dimension).revision;
+  DK_LOCK(&keystore->rows->building);
+  DK_AUTO_BATCH watermarks = {};
+  DK_TRY(catch_up(keystore, dimension, revision, &watermarks, error));
+  return write_watermarks(keystore, &watermarks, error);
+}
+
+dk_status dk_rows_build_some(dk_keystore *keystore, dk_entry *const *dimensions, size_t count,
+                             size_t *built, dk_error *error) {
+  DK_LOCK(&keystore->rows->building);
+  DK_AUTO_BATCH watermarks = {};
+  const int64_t deadline = dk_steady_micros() + SHARED_BUILD_MICROS;
+  dk_status status = DK_OK;
+  *built = 0;
+  do {
+    dk_entry *dimension = dimensions[(*built)++];
+    status = catch_up(keystore, dimension, dk_counter_get(dimension).revision, &watermarks, error);
+  } while (status == DK_OK && *built < count && dk_steady_micros() < deadline);
+  /* Even after a failure, so that one damaged dimension does not hold back those before it. */
+  DK_TRY(write_watermarks(keystore, &watermarks, error));
+  return status;
 }
 
 dk_status dk_rows_open_views(dk_keystore *keystore, dk_entry *dimension, dk_cursor *main,
@@ -135,7 +171,9 @@ dk_status dk_rows_open_views(dk_keystore *keystore, dk_entry *dimension, dk_curs
   dk_watermark watermark;
   DK_TRY(dk_rows_watermark(keystore, dimension, &watermark, error));
   if (watermark.revision < counter.revision) {
-    DK_TRY(build_run(keystore, dimension, main, &watermark, error));
+    DK_AUTO_BATCH watermarks = {};
+    DK_TRY(write_run(keystore, dimension, main, watermark, &watermarks, error));
+    DK_TRY(write_watermarks(keystore, &watermarks, error));
   }
   dk_db *db = nullptr;
   DK_TRY(dk_rows_database(keystore, &db, error));

@@ -76,17 +76,20 @@ dk_status dk_call_find_dimension(dk_call *call, const char *name, const char *pi
   return DK_OK;
 }
 
-static dk_status key_from_wire(const Dimkey__V1__DimensionSpec *message, dk_key_schema *key,
-                               dk_error *error) {
+static dk_status key_from_wire(const Dimkey__V1__DimensionSpec *message, dk_arena *arena,
+                               dk_key_schema *key, dk_error *error) {
   if (message->n_key > DK_KEY_MAX_PARTS) {
     return dk_fail(error, DK_TOO_LARGE, "a key has at most %d parts", DK_KEY_MAX_PARTS);
   }
-  *key = (dk_key_schema){.part_count = DK_MAX(message->n_key, 1),
-                         .parts = {{.name = "key", .type = DK_TEXT}},
+  const size_t part_count = DK_MAX(message->n_key, 1);
+  dk_field *parts = DK_ARENA_NEW(arena, dk_field, part_count);
+  parts[0] = (dk_field){.name = "key", .type = DK_TEXT};
+  *key = (dk_key_schema){.part_count = part_count,
+                         .parts = parts,
                          .null_count = message->n_nulls,
                          .nulls = (const char *const *)message->nulls};
   for (size_t i = 0; i < message->n_key; i++) {
-    DK_TRY(dk_field_from_wire(message->key[i], "key part", &key->parts[i], error));
+    DK_TRY(dk_field_from_wire(message->key[i], "key part", &parts[i], error));
   }
   for (size_t i = 0; i < message->n_nulls; i++) {
     if (dk_text_check(dk_bytes_of_string(message->nulls[i]), error) != DK_OK) {
@@ -122,7 +125,7 @@ dk_status dk_spec_from_wire(const Dimkey__V1__DimensionSpec *message, dk_arena *
   spec->max_id = dk_id_or(message->max_id, INT64_MAX);
   spec->definition.start = dk_id_or(message->start, 1);
   spec->definition.unknown_id = dk_id_or(message->unknown_id, 0);
-  DK_TRY(key_from_wire(message, &spec->definition.key, error));
+  DK_TRY(key_from_wire(message, arena, &spec->definition.key, error));
   DK_TRY(dk_attributes_from_wire(message->attributes, message->n_attributes, arena,
                                  &spec->definition.attributes, error));
   return dk_dimension_check_spec(spec, error);

@@ -45,9 +45,9 @@ static const struct {
 };
 
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code, const char *type,
-                               dk_bytes body) {
+                               dk_bytes body, enum MHD_ResponseMemoryMode mode) {
   struct MHD_Response *response =
-      MHD_create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_MUST_COPY);
+      MHD_create_response_from_buffer(body.size, (void *)body.data, mode);
   MHD_add_response_header(response, "Content-Type", type);
   MHD_add_response_header(response, "Cache-Control", "no-store");
   MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
@@ -64,7 +64,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code,
 
 static enum MHD_Result say(struct MHD_Connection *connection, unsigned code, const char *sentence) {
   DK_AUTO_FREE char *line = dk_format("%s\n", sentence);
-  return respond(connection, code, PLAIN_TEXT, dk_bytes_of_string(line));
+  return respond(connection, code, PLAIN_TEXT, dk_bytes_of_string(line), MHD_RESPMEM_MUST_COPY);
 }
 
 /* A foreign page whose DNS name is pointed at loopback would otherwise read an open server. */
@@ -99,7 +99,11 @@ static enum MHD_Result give_metrics(dk_http *http, struct MHD_Connection *connec
   dk_error error;
   const dk_status status = dk_metrics_write(http->service, http->tls, &caller, &text, &error);
   if (status == DK_OK) {
-    return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4", dk_buffer_bytes(&text));
+    /* Handed over, since it can take tens of megabytes. */
+    const dk_bytes body = dk_buffer_bytes(&text);
+    text = (dk_buffer){};
+    return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4", body,
+                   MHD_RESPMEM_MUST_FREE);
   }
   if (status != DK_UNAUTHENTICATED) {
     return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE, error.message);
@@ -134,7 +138,8 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
   }
   for (size_t i = 0; i < DK_LENGTH(files); i++) {
     if (strcmp(path, files[i].path) == 0) {
-      return respond(connection, MHD_HTTP_OK, files[i].type, files[i].contents);
+      return respond(connection, MHD_HTTP_OK, files[i].type, files[i].contents,
+                     MHD_RESPMEM_PERSISTENT);
     }
   }
   return say(connection, MHD_HTTP_NOT_FOUND, "try /, /metrics, /healthz or /readyz");

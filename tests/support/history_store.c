@@ -3,13 +3,14 @@
 #include "keystore/dimension/import.h"
 #include "keystore/history/verify.h"
 
+static const dk_field key_part = {.name = "key", .type = DK_INT64};
 static const dk_field fields[] = {
     {"a", DK_INT64}, {"b", DK_INT64}, {"c", DK_INT64}, {"d", DK_INT64}};
 static const char *const names[] = {"a", "b", "c", "d"};
 
 static dk_dimension_spec spec_of(const dk_test_history *store) {
   dk_dimension_spec spec = {
-      store->name, {{1, {{"key", DK_INT64}}}, 1, .attributes.fields = fields}, INT64_MAX};
+      store->name, {{1, &key_part}, 1, .attributes.fields = fields}, INT64_MAX};
   for (size_t i = 0; i < DK_MODEL_ATTRIBUTES; i++) {
     dk_attributes_count_next(&spec.definition.attributes, store->kept >> i & 1);
   }

@@ -17,9 +17,10 @@ void dk_test_close(dk_keystore *keystore) {
 }
 
 dk_entry *dk_test_dimension(dk_keystore *keystore, const char *name) {
-  const dk_dimension_spec spec = {.name = name,
-                                  .definition = {.key = {1, {{"key", DK_TEXT}}}, .start = 1},
-                                  .max_id = INT64_MAX};
+  const dk_dimension_spec spec = {
+      .name = name,
+      .definition = {.key = {1, &(dk_field){"key", DK_TEXT}}, .start = 1},
+      .max_id = INT64_MAX};
   dk_entry *dimension = nullptr;
   EXPECT_OK(dk_dimension_create(keystore, &spec, true, &dimension, &dk_test_error));
   return dimension;

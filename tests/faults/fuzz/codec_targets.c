@@ -15,7 +15,7 @@ static dk_error error;
 
 /* A key's canonical form is its own canonical form. */
 static void check_keys(const dk_field *field, const dk_column *column, dk_arena *arena) {
-  const dk_key_schema schema = {1, {*field}};
+  const dk_key_schema schema = {.part_count = 1, .parts = field};
   const dk_text_options options = {};
   dk_bytes *keys = DK_ARENA_NEW(arena, dk_bytes, column->rows);
   DK_AUTO_BUFFER rejects = {};

@@ -14,11 +14,12 @@ static dk_arena arena;
 static dk_bytes keys[MAX_ROWS];
 
 static dk_key_schema schema_of(const char *first, const char *second) {
-  dk_key_schema schema = {.part_count = 1, .parts = {dk_test_field("a", first)}};
+  dk_field *parts = DK_ARENA_NEW(&arena, dk_field, 2);
+  parts[0] = dk_test_field("a", first);
   if (second != nullptr) {
-    schema.parts[schema.part_count++] = dk_test_field("b", second);
+    parts[1] = dk_test_field("b", second);
   }
-  return schema;
+  return (dk_key_schema){.part_count = second != nullptr ? 2 : 1, .parts = parts};
 }
 
 static dk_status make_keys(dk_key_schema schema, const dk_column *parts) {

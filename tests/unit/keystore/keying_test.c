@@ -87,7 +87,7 @@ static void a_refused_request_writes_nothing_and_stops_those_after_it(void) {
 static void the_largest_id_is_issued_and_no_more(void) {
   dk_keystore *keystore = dk_test_open(dk_test_folder(), 0);
   const dk_dimension_spec spec = {
-      "edge", {.key = {1, {{"key", DK_TEXT}}}, .start = INT64_MAX}, INT64_MAX};
+      "edge", {.key = {1, &(dk_field){"key", DK_TEXT}}, .start = INT64_MAX}, INT64_MAX};
   dk_entry *edge = nullptr;
   EXPECT_OK(dk_dimension_create(keystore, &spec, false, &edge, &dk_test_error));
   EXPECT_TEXT(dk_test_assign(keystore, edge, "z z"), "9223372036854775807 9223372036854775807");

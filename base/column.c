@@ -22,7 +22,7 @@ static const uint8_t *presence(dk_column_builder *builder) {
 }
 
 dk_column dk_column_builder_view(dk_column_builder *builder) {
-  static const uint32_t no_rows[] = {};
+  static const uint32_t no_rows[1] = {};
   DK_ASSERT(builder->data.size <= UINT32_MAX);
   dk_buffer_reserve(&builder->data, 0); /* so that `data` is never NULL */
   dk_column column = {.type = dk_column_type(builder->type),

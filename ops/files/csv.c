@@ -52,6 +52,9 @@ static dk_status start(dk_csv *file, const char *path, dk_error *error) {
       DK_OK) {
     return dk_error_wrap(error, "%s", dk_source_name(file->source));
   }
+  if (options->may_have_empty_text && layout->header.size > 0 && layout->header.data[0] != '"') {
+    file->options.has_empty_text = true;
+  }
   for (const char *each = " \t\r\n-\x1a\xef"; *each != '\0'; each++) {
     file->is_suspect[(uint8_t)*each] = true;
   }

@@ -17,7 +17,8 @@ typedef struct {
   bool rewindable;
   bool set_aside;      /* bad rows go to their block's `bad_rows` instead of failing the read */
   bool has_empty_text; /* only an unquoted field can be NULL */
-  size_t max_rows;     /* in a block; 0 for a good default */
+  bool may_have_empty_text; /* the same, unless the header shows that all text is quoted */
+  size_t max_rows;          /* in a block; 0 for a good default */
 } dk_csv_options;
 
 typedef struct dk_csv dk_csv;

@@ -324,3 +324,16 @@ def test_every_type_reads_back_in_duckdb(dimkey: Command, tmp_path: Path) -> Non
         database.execute(load, [str(tmp_path / "t.csv")])
         read = database.execute("SELECT COLUMNS(*)::VARCHAR FROM t").fetchall()
     assert read == [tuple(text for _, text in cases.values())]
+
+
+def test_empty_text_and_null_stay_apart_from_scan_to_load(dimkey: Command) -> None:
+    def notes(table: str, rows: str, *options: str) -> list[str | None]:
+        columns = ("--column", "id:int32", "--column", "note", "--row-key", "id")
+        dimkey("table", "create", table, *columns)
+        dimkey("table", "load", table, "-", *options, input=rows)
+        return [row["note"] for row in dimkey("table", "scan", table, "--format", "json").json()]
+
+    all_quoted = '"id","note"\n"1",""\n"2",\n"3"," "\n'
+    assert notes("told", all_quoted, "--empty-text") == ["", None, " "]
+    assert notes("copy", dimkey("table", "scan", "told").out) == ["", None, " "]
+    assert notes("quoted", all_quoted) == [None, None, None]

@@ -14,7 +14,7 @@ static const struct poptOption options[] = {
     DK_OPTION_LIST("ignore", &flags.ignored, "COL,...", "columns of the file to leave out"),
     DK_OPTION_FLAG("ignore-others", &flags.ignore_others, "leave out all that the table lacks"),
     DK_OPTION_FLAG("empty-text", &flags.empty_text,
-                   "read \"\" as empty text, as `table scan` writes it, rather than NULL"),
+                   "read \"\" as empty text, even in a file that quotes its header"),
     DK_OPTION_FLAG("dry-run", &flags.dry_run, "check the file, and write nothing"),
     DK_OPTION_JSON,
     DK_OPTIONS_FOR_INPUT,
@@ -148,7 +148,8 @@ static dk_status run(dk_invocation *invocation) {
   const dk_name_list *key = &job.table.info->key;
   const dk_csv_options reading = {.layout = {.wanted_count = key->count, .wanted = key->items},
                                   .rewindable = true,
-                                  .has_empty_text = flags.empty_text};
+                                  .has_empty_text = flags.empty_text,
+                                  .may_have_empty_text = true};
   DK_TRY(dk_command_open_input(invocation, invocation->arguments[1], reading, &job.file));
   DK_TRY(match_columns(invocation, &job));
   DK_AUTO_REJECTS rejects = {};

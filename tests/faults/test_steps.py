@@ -32,6 +32,12 @@ def observe(command):
     return command("export", "d").out
 
 
+def log_syncs(machine):
+    """The moments at which each step was on disk."""
+    syncs = (event for event in machine.events() if event.kind == "sync")
+    return [event.end for event in syncs if event.path.endswith(".log")]
+
+
 def observe_tree(tree, folder):
     return observe(Command("--data", write_tree(folder, tree) / "store"))
 
@@ -43,8 +49,7 @@ def test_power_loss_between_steps(tmp_path, start, name, seed, long, tally):
     assert machine.run(*SMALLEST_MEMORY, *COMMANDS[name], input=CHOSEN).code == 0
     before = observe_tree(start, tmp_path / "seen")
     after = observe_tree(read_tree(machine.root), tmp_path / "seen")
-    events = machine.events()
-    syncs = [event.end for event in events if event.kind == "sync" and event.path.endswith(".log")]
+    syncs = log_syncs(machine)
     assert len(syncs) >= 3, "it took too few steps to show anything"
     for moment, tree in machine.power_losses(sorted(syncs + machine.moments(100 if long else 3))):
         seen = observe_tree(tree, tmp_path / "seen")
@@ -69,3 +74,15 @@ def test_a_server_finishes_the_steps_after_a_write_error(tmp_path, start, name, 
                 tally("write errors between steps")
         except Refusal:
             assert machine.has_faulted()
+
+
+def test_repair_says_that_steps_were_cut_short(tmp_path, start):
+    machine = Machine(tmp_path / "machine", start)
+    assert machine.run(*SMALLEST_MEMORY, *COMMANDS["erase"], input=CHOSEN).code == 0
+    ((_, tree),) = machine.power_losses(log_syncs(machine)[:1])
+    damaged = Command("--data", write_tree(tmp_path / "image", tree) / "store")
+    assert "cut short: run it again" in damaged("repair", tmp_path / "new", code=None).out
+    salvaged = Command("--data", tmp_path / "new")
+    assert len(KEYS) // 2 < salvaged.counter("d")["members"] < len(KEYS)
+    salvaged(*COMMANDS["erase"], input=CHOSEN, code=None)
+    assert observe(salvaged) == observe(Command("--data", machine.data))

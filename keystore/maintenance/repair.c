@@ -113,20 +113,7 @@ static dk_status mend_entries(const repairing *work, dk_cursor *view, dk_error *
   DK_AUTO_BATCH dropped = {};
   for (size_t i = 0; i < count; i++) {
     dk_entry *entry = all[i];
-    /* It may be one that had ended, whose end was lost: going on could erase members made since. */
-static dk_status give_up_steps(const repairing *work, dk_cursor *view, dk_error *error) {
-  bool found = false;
-  DK_TRY(dk_steps_find(view, &found, error));
-  if (!found) {
-    return DK_OK;
-  }
-  dk_findings_add(work->findings, "a large load, rename or erasure was cut short: run it again");
-  DK_AUTO_BATCH batch = {};
-  dk_steps_forget(&batch);
-  return dk_db_write(view->db, &batch, false, error);
-}
-
-/* An entry whose drop was lost may share its name with the one that was made after it. */
+    /* An entry whose drop was lost may share its name with the one that was made after it. */
     if (i + 1 < count && dk_name_equal(all[i + 1]->name, entry->name)) {
       const dk_record_key key = dk_record_of(DK_SPACE_ENTRY, entry->number);
       dk_batch_delete(&dropped, dk_record_bytes(&key));
@@ -140,6 +127,19 @@ static dk_status give_up_steps(const repairing *work, dk_cursor *view, dk_error 
   }
   DK_TRY(dk_cursor_check(view, error));
   return dk_db_write(view->db, &dropped, false, error);
+}
+
+/* It may be one that had ended, whose end was lost: going on could erase members made since. */
+static dk_status give_up_steps(const repairing *work, dk_cursor *view, dk_error *error) {
+  bool found = false;
+  DK_TRY(dk_steps_find(view, &found, error));
+  if (!found) {
+    return DK_OK;
+  }
+  dk_findings_add(work->findings, "a large load, rename or erasure was cut short: run it again");
+  DK_AUTO_BATCH batch = {};
+  dk_steps_forget(&batch);
+  return dk_db_write(view->db, &batch, false, error);
 }
 
 static dk_status salvage(const repairing *work, const char *scratch, dk_db *db, dk_error *error) {

@@ -21,6 +21,12 @@ require_java() {
   fi
 }
 
+# ensure_java_17: prints the home of Debian's Java 17, for programs that cannot run on 25.
+ensure_java_17() {
+  ensure_packages openjdk-17-jre-headless >&2 || return
+  echo "/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)"
+}
+
 maven() {
   MAVEN_OPTS=$QUICK_JVM mvn --batch-mode --quiet --file "$java_project/pom.xml" -Ptests "$@" >&2
 }

@@ -7,14 +7,14 @@ source "$(dirname "${BASH_SOURCE[0]}")/venv.sh"
 ensure_spark() (
   set -euo pipefail
   declare -A releases=([3.5]=3.5.10 [4]=4.3.0)
-  local release=${releases[$1]} home download
+  local release=${releases[$1]} home download java_17
   home=${XDG_CACHE_HOME:-$HOME/.cache}/dimkey/spark-$release
   mkdir -p "$(dirname "$home")"
   exec 9>"$home.lock"
   flock 9
   require_java
   ensure_packages procps
-  [ "$1" != 3.5 ] || ensure_packages openjdk-17-jre-headless
+  [ "$1" != 3.5 ] || java_17=$(ensure_java_17)
   if [ ! -d "$home" ]; then
     ensure_venv /dev/null >&2
     download=$(mktemp -d "$home.XXXXXX")
@@ -27,8 +27,7 @@ ensure_spark() (
     touch "$download/deps/RELEASE"
     if [ "$1" = 3.5 ]; then
       mkdir -p "$download/deps/conf"
-      echo "JAVA_HOME=/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)" \
-        >"$download/deps/conf/spark-env.sh"
+      echo "JAVA_HOME=$java_17" >"$download/deps/conf/spark-env.sh"
     fi
     mv "$download/deps" "$home"
   fi

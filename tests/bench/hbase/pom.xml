@@ -16,10 +16,16 @@
       <artifactId>hbase-server</artifactId>
       <version>2.6.4-hadoop3</version>
     </dependency>
+    <!-- The server would bring version 1, which finds no logger of version 2 and says nothing. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>2.0.20</version>
+    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
-      <version>1.7.36</version>
+      <version>2.0.20</version>
     </dependency>
   </dependencies>
 

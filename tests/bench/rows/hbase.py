@@ -1,7 +1,7 @@
 """Standalone HBase, for the work of the table rows and for get-or-create. On each side four clients
 each have one batch of 1,000 in flight. Run them with `--peers hbase hbase`."""
 
-from functools import partial
+from functools import cache, partial
 
 from harness import (
     ROOT,
@@ -22,12 +22,19 @@ KEYS = 500_000
 """A tenth of the usual number, which would take HBase several minutes."""
 PROJECT = ROOT / "tests/bench/hbase"
 OPENED = ["java.lang", "java.lang.reflect", "java.nio", "jdk.internal.misc", "sun.nio.ch"]
-JAVA = ["java", "-XX:+UseParallelGC", *(f"--add-opens=java.base/{n}=ALL-UNNAMED" for n in OPENED)]
-JAVA += ["-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true"]
+FLAGS = ["-XX:+UseParallelGC", *(f"--add-opens=java.base/{n}=ALL-UNNAMED" for n in OPENED)]
+FLAGS += ["-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true"]
 JARS = f"{PROJECT}/target/dimkey-hbase-load.jar:{PROJECT}/target/lib/*"
 
 Rates = dict[str, dict[str, float]]
 """By work, then by side."""
+
+
+@cache
+def java() -> list[str]:
+    """The Hadoop inside HBase 2.6 does not start on Java 25."""
+    home = shell("source tests/lib/java.sh; ensure_java_17").strip()
+    return [f"{home}/bin/java", *FLAGS]
 
 
 class HBase(Server):
@@ -63,7 +70,7 @@ class HBase(Server):
 
     def command(self) -> list[str]:
         main = ["org.apache.hadoop.hbase.master.HMaster", "start"]
-        return [*JAVA, "-Xms8g", "-Xmx8g", "-cp", f"{self.folder}:{JARS}", *main]
+        return [*java(), "-Xms8g", "-Xmx8g", "-cp", f"{self.folder}:{JARS}", *main]
 
     def stop(self) -> None:
         self.process.kill()
@@ -74,7 +81,7 @@ def against_hbase(bench: Bench, work: str, rows: int, ours: dict[str, float]) ->
     with HBase(bench) as server:
         quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
         arguments = [work, server.port, bench.scaled(rows), READ_SECONDS]
-        lines = shell('"$@"', *JAVA, quiet, "-cp", JARS, "io.dimkey.bench.hbase.Load", *arguments)
+        lines = shell('"$@"', *java(), quiet, "-cp", JARS, "io.dimkey.bench.hbase.Load", *arguments)
     theirs = dict(line.split() for line in lines.splitlines())
     return {name: {"dimkey": rate, "hbase": float(theirs[name])} for name, rate in ours.items()}
 

@@ -96,12 +96,11 @@ final class KeyWork {
     for (int from = 0; from < claims.size(); from += CLAIMS_IN_CALL) {
       List<CheckAndMutate> part =
           claims.subList(from, Math.min(from + CLAIMS_IN_CALL, claims.size()));
-      calls.add(
-          () -> {
-            try (Table table = load.openTable()) {
-              return table.checkAndMutate(part);
-            }
-          });
+      calls.add(() -> {
+        try (Table table = load.openTable()) {
+          return table.checkAndMutate(part);
+        }
+      });
     }
     return Load.runAll(calls).stream().flatMap(List::stream).toList();
   }

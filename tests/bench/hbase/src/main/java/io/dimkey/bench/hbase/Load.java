@@ -97,15 +97,14 @@ public final class Load {
   void fill(String work, Batch batch) throws Exception {
     report(
         work,
-        rate(
-            (table, client) -> {
-              long done = 0;
-              for (long first = (long) client * BATCH; first < rows; first += CLIENTS * BATCH) {
-                long end = Math.min(first + BATCH, rows);
-                done += batch.run(table, LongStream.range(first, end).toArray());
-              }
-              return done;
-            }));
+        rate((table, client) -> {
+          long done = 0;
+          for (long first = (long) client * BATCH; first < rows; first += CLIENTS * BATCH) {
+            long end = Math.min(first + BATCH, rows);
+            done += batch.run(table, LongStream.range(first, end).toArray());
+          }
+          return done;
+        }));
     try (Admin admin = connection.getAdmin()) {
       admin.flush(name);
       admin.majorCompact(name);
@@ -152,12 +151,11 @@ public final class Load {
     List<Callable<Long>> clients = new ArrayList<>();
     for (int i = 0; i < CLIENTS; i++) {
       int number = i;
-      clients.add(
-          () -> {
-            try (Table table = openTable()) {
-              return client.run(table, number);
-            }
-          });
+      clients.add(() -> {
+        try (Table table = openTable()) {
+          return client.run(table, number);
+        }
+      });
     }
     long start = System.nanoTime();
     long done = runAll(clients).stream().mapToLong(Long::longValue).sum();

@@ -36,6 +36,13 @@ class SmallServerTest extends WithSpark {
   }
 
   @Test
+  void anEraseTakesMoreKeysThanOneRequestMay() {
+    client.createDimension("a", "id:int64");
+    assertEquals(
+        100_002, SparkMembers.erase(spark.range(100_002), client.options(), "a").getUnknown());
+  }
+
+  @Test
   void aConditionThatIsTooLargeToSendIsLeftToSpark() {
     spark.conf().set("spark.sql.catalog.small", DimkeyCatalog.class.getName());
     spark.conf().set("spark.sql.catalog.small.server", server.address());

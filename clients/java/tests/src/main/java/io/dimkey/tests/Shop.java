@@ -6,6 +6,7 @@ import io.dimkey.DimkeyClient;
 import io.dimkey.Frame;
 import io.dimkey.Keying;
 import io.dimkey.Loading;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 
@@ -17,7 +18,15 @@ public final class Shop {
   private Shop() {}
 
   /** The shop was small long ago, and is large from the store's now on. */
-  public static void create(DimkeyClient client) {
+  public static TestServer serve(Path data) {
+    TestServer server = TestServer.anHourAhead(data);
+    try (DimkeyClient client = server.connect()) {
+      create(client);
+    }
+    return server;
+  }
+
+  private static void create(DimkeyClient client) {
     load(client, "small", "2020-01-01");
     resize(client, "large");
     Keying latest = Keying.of("shop=code").member(true).attr("from:shop", "valid_from");

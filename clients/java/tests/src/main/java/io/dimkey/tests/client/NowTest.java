@@ -17,7 +17,6 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class NowTest extends WithServer {
@@ -25,12 +24,7 @@ class NowTest extends WithServer {
 
   @Override
   protected TestServer newServer(Path data) {
-    return TestServer.anHourAhead(data);
-  }
-
-  @BeforeEach
-  void createShop() {
-    Shop.create(client);
+    return Shop.serve(data);
   }
 
   @Test

@@ -5,19 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import io.dimkey.tests.Shop;
 import io.dimkey.tests.TestServer;
 import java.nio.file.Path;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class NowTest extends WithHadoop {
 
   @Override
   protected TestServer newServer(Path data) {
-    return TestServer.anHourAhead(data);
-  }
-
-  @BeforeEach
-  void createShop() {
-    Shop.create(client);
+    return Shop.serve(data);
   }
 
   @Test

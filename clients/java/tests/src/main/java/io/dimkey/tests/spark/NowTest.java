@@ -10,19 +10,13 @@ import java.nio.file.Path;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.streaming.Trigger;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class NowTest extends WithSpark {
 
   @Override
   protected TestServer newServer(Path data) {
-    return TestServer.anHourAhead(data);
-  }
-
-  @BeforeEach
-  void createShop() {
-    Shop.create(client);
+    return Shop.serve(data);
   }
 
   @Test

@@ -167,7 +167,10 @@ static dk_status find_below_watermark(dk_keystore *keystore, dk_entry *dimension
   DK_AUTO_BINDINGS read = {};
   uint64_t row_reads = 0;
   for (size_t i = 0; i < count; i++) {
-    if (ids[i] != DK_NO_ID || keys[i].data == nullptr || (ids[i] = cached[i]) != DK_NO_ID) {
+    if (ids[i] == DK_NO_ID) {
+      ids[i] = cached[i];
+    }
+    if (ids[i] != DK_NO_ID || keys[i].data == nullptr) {
       continue;
     }
     DK_TRY(dk_row_reader_find(&reader, keys[i], &ids[i], error));

@@ -37,11 +37,13 @@ static dk_status open_database(dk_keystore *keystore, dk_db **db, dk_error *erro
 
 dk_status dk_rows_database(dk_keystore *keystore, dk_db **db, dk_error *error) {
   struct dk_rows *rows = keystore->rows;
-  if ((*db = rows->db) != nullptr) {
+  *db = rows->db;
+  if (*db != nullptr) {
     return DK_OK;
   }
   DK_LOCK(&rows->opening);
-  if ((*db = rows->db) == nullptr) {
+  *db = rows->db;
+  if (*db == nullptr) {
     DK_TRY(open_database(keystore, db, error));
     rows->db = *db;
   }

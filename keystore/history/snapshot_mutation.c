@@ -72,11 +72,12 @@ static dk_status measure_step(dk_keystore *keystore, const dk_entry *dimension, 
                               int64_t first_id, size_t *short_count, dk_error *error) {
   DK_AUTO_CURSOR cursor = dk_cursor_open(keystore->db);
   DK_AUTO_LOAD_TIMES times = {};
-  DK_TRY(dk_load_times_read(&times, &cursor, dimension->number, error));
+  DK_TRY(dk_load_times_read_recent(&times, &cursor, dimension->number, error));
   dk_page_walk walk = {&cursor, dimension->number, DK_SERIES_OBSERVATIONS};
   DK_AUTO_BUFFER absent = {};
   DK_TRY(dk_page_walk_seek(&walk, first_id, error));
   DK_TRY(find_absent(&walk, &times, time, STEP_ABSENT, &absent, error));
+  DK_TRY(dk_load_times_check(&times, error));
   size_t count = DK_BUFFER_COUNT(&absent, int64_t);
   DK_TRY(dk_pages_fit(keystore, dimension, DK_BUFFER_ITEMS(&absent, int64_t),
                       dk_budget_step_bytes(&keystore->budget), &count, error));

@@ -76,7 +76,7 @@ static size_t table_file_bytes(const dk_db *db, const dk_db_options *options) {
   }
   free(entries);
   return count > MANY_FILES ? TABLE_FILE_BYTES
-                            : DK_MIN(8 * options->write_buffer_bytes, TABLE_FILE_BYTES);
+                            : DK_MIN(6 * options->write_buffer_bytes, TABLE_FILE_BYTES);
 }
 
 static leveldb_options_t *settings_of(const dk_db *db, const dk_db_options *options) {

@@ -132,7 +132,7 @@ static size_t cgroup_limit(void) {
     return limit;
   }
   for (char line[4096]; fgets(line, sizeof line, groups) != nullptr;) {
-    line[strcspn(line, "\n")] = '\0';
+    *strchrnul(line, '\n') = '\0';
     if (strstr(line, "::/") != nullptr || strstr(line, ":memory:/") != nullptr) {
       const size_t found = group_limit(strchr(line, '/'));
       limit = DK_MIN(limit, found);

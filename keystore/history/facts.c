@@ -76,7 +76,8 @@ static dk_status read_time(reading *work, size_t row, dk_error *error) {
   const dk_column *column = work->facts->time_column;
   int64_t *time = &work->facts->times[row];
   if (column->type == DK_TIMESTAMP && !dk_column_is_null(column, row) &&
-      dk_timestamp_in_range(*time = dk_column_integer(column, row))) {
+      dk_timestamp_in_range(dk_column_integer(column, row))) {
+    *time = dk_column_integer(column, row);
     return DK_OK;
   }
   DK_TRY(

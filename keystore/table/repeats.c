@@ -55,7 +55,7 @@ static dk_status grow(dk_repeats *repeats, dk_claim *claim, dk_error *error) {
 dk_status dk_repeats_note(dk_repeats *repeats, dk_bytes key, dk_bytes values, dk_claim *claim,
                           bool *differs, dk_error *error) {
   DK_TRY(repeats->count < repeats->capacity / 8 * 7 ? DK_OK : grow(repeats, claim, error));
-  if (dk_claim_is_refused(claim)) {
+  if (repeats->seen == nullptr) { /* the claim was refused */
     repeats->count++;
     *differs = false;
     return DK_OK;

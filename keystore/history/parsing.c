@@ -4,6 +4,8 @@
 #include "keystore/codec/text.h"
 #include "keystore/history/instant.h"
 
+#include <math.h>
+
 /* So that 9999-12-31 in any time zone is beyond it. */
 constexpr int64_t NEVER_FROM = (DK_LAST_DATE - 1) * DK_DAY;
 
@@ -143,7 +145,7 @@ dk_status dk_value_packer_read(dk_value_packer *packer, dk_parser *parser, size_
     }
     if (field->type == DK_FLOAT64 && value->present) {
       /* Values are compared by their bytes: so one zero, and one NaN. */
-      value->real = value->real != value->real ? __builtin_nan("") : value->real + 0.0;
+      value->real = isnan(value->real) ? __builtin_nan("") : value->real + 0.0;
     }
   }
   packer->packed.size = 0;

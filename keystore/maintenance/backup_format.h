@@ -28,7 +28,7 @@ typedef struct {
 dk_status dk_backup_begin(dk_backup_writer *writer, const dk_backup_header *header,
                           dk_error *error);
 /* A dk_record_visitor for a dk_backup_writer. */
-dk_status dk_backup_add(void *writer, dk_bytes key, dk_bytes value, dk_error *error);
+dk_status dk_backup_add(void *context, dk_bytes key, dk_bytes value, dk_error *error);
 dk_status dk_backup_end(dk_backup_writer *writer, dk_error *error);
 void dk_backup_writer_free(dk_backup_writer *writer);
 

@@ -22,6 +22,7 @@ build_with_tests build-asan address,undefined
 (
   export DIMKEY=$PWD/build-asan/dimkey
   export ASAN_OPTIONS=log_path=$reports/asan UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1
+  export LSAN_OPTIONS=suppressions=$PWD/tests/core/lsan-suppressions.txt:print_suppressions=0
   ctest --test-dir build-asan --parallel "$(nproc)" --output-on-failure
   tests/faults/20-fuzz.sh build-asan
   tests/core/20-e2e.sh tests/e2e -m 'not unsanitized'

@@ -16,7 +16,7 @@ def methods_of(service, names):
 SECRET = "payroll"
 NAMING_FIELDS = {"name", "dimension", "sequence", "table"}
 # These show only what the caller may read. Any other method, a new one too, must deny a stranger.
-FOR_ANY_GRANT = {"Catalog/GetStore", "Catalog/List", "Tables/ListTables"}
+FOR_ANY_GRANT = {"Catalog/GetStore", "Catalog/Now", "Catalog/List", "Tables/ListTables"}
 # The right that each of the others needs on a name that exists, or on the whole store.
 NEEDS = {
     "read": [

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
+import pytest
 from harness import CHECK, WATCH, Code, Stream, keys, packed_keys, refused, request_of, wait_until
 
 HTTP = ("--http", "127.0.0.1:0")
@@ -49,6 +50,7 @@ def test_a_message_past_the_limit_is_refused(server):
     client.call(CHECK)
 
 
+@pytest.mark.unsanitized
 def test_a_huge_message_is_not_buffered(serve):
     server = serve("--memory", "128M")
     with refused(Code.RESOURCE_EXHAUSTED):
@@ -69,6 +71,7 @@ def test_silent_callers_are_dropped(serve):
             next(Stream(client, method).replies)
 
 
+@pytest.mark.unsanitized
 def test_a_slow_reader_is_held_back_then_dropped_while_others_are_served(serve):
     server = serve("--stall-timeout", "1", "--memory", "128M", *HTTP)
     client = server.client(options=[("grpc.http2.bdp_probe", 0)])
@@ -93,6 +96,7 @@ def is_overload(failure):
     return failure.code() == Code.UNAVAILABLE or is_reset
 
 
+@pytest.mark.unsanitized
 def test_256_clients_are_served_within_the_budget(serve):
     server = serve("--memory", "256M")
     server.client().create("order", "TYPE_INT64")

@@ -27,7 +27,7 @@ void dk_test_history_open(dk_test_history *store);
 int64_t dk_test_time(const dk_test_history *store, int tick);
 
 /* These two may run in any thread. */
-dk_status dk_test_load(const dk_test_history *store, const dk_model_load *load, bool dry_run,
+dk_status dk_test_load(const dk_test_history *store, const dk_model_load *rows, bool dry_run,
                        dk_load_counts *counts);
 /* Looks up all facts, by key and then by time. */
 dk_status dk_test_key_facts(const dk_test_history *store, int64_t ids[DK_TEST_FACTS]);

@@ -30,7 +30,7 @@ void dk_test_serve(dk_test_served *server) {
   }
   close(ends[1]);
   FILE *output = fdopen(ends[0], "r");
-  EXPECT(fscanf(output, "listening on %63s", server->address) == 1);
+  EXPECT(output != nullptr && fscanf(output, "listening on %63s", server->address) == 1);
   (void)fclose(output);
 }
 

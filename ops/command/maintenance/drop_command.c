@@ -21,6 +21,7 @@ static dk_status ask_again(dk_invocation *invocation, const char *name, char **t
   if (fgets(line, sizeof line, stdin) == nullptr) {
     return dk_fail_usage(invocation, "a drop needs the name again: add --confirm %s", name);
   }
+  /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): strcspn stays within the string */
   line[strcspn(line, "\r\n")] = '\0';
   *typed = line;
   return DK_OK;

@@ -59,6 +59,7 @@ static dk_status read_cursor(dk_invocation *invocation, char **cursor) {
   if (line + strspn(*cursor + line, "\r\n") != size || (line == 0 && size > 2)) {
     return dk_fail(invocation->error, DK_INVALID, "%s is not a cursor file", flags.cursor_file);
   }
+  /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): strcspn stays within the string */
   (*cursor)[line] = '\0';
   return DK_OK;
 }

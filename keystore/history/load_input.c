@@ -131,15 +131,17 @@ bool dk_load_input_is_small(const dk_load_input *input) {
 dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
                              dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
   return dk_load_parts_of_rows(parts, dk_buffer_bytes(&input->rows), input->count, keystore,
-                               dimension, error);
+                               dimension, DK_VIEW_DURABLE, error);
 }
 
 dk_status dk_load_parts_of_rows(dk_load_parts *parts, dk_bytes rows, size_t count,
-                                dk_keystore *keystore, dk_entry *dimension, dk_error *error) {
+                                dk_keystore *keystore, dk_entry *dimension, dk_view view,
+                                dk_error *error) {
   *parts = (dk_load_parts){.rows = rows,
                            .step_bytes = dk_budget_step_bytes(&keystore->budget),
                            .keystore = keystore,
-                           .dimension = dimension};
+                           .dimension = dimension,
+                           .view = view};
   parts->starts = dk_arena_take(&parts->arena, (count + 1) * sizeof *parts->starts);
   DK_AUTO_FREE dk_bytes *keys = dk_allocate(count, sizeof *keys);
   dk_reader reader = dk_reader_of(rows);
@@ -150,8 +152,8 @@ dk_status dk_load_parts_of_rows(dk_load_parts *parts, dk_bytes rows, size_t coun
     keys[i] = row.key;
   }
   parts->starts[count] = rows.size;
-  return dk_groups_make(keystore, dimension, DK_VIEW_DURABLE, keys, count, &parts->arena,
-                        &parts->groups, error);
+  return dk_groups_make(keystore, dimension, view, keys, count, &parts->arena, &parts->groups,
+                        error);
 }
 
 static dk_bytes row_bytes(const dk_load_parts *parts, size_t place) {

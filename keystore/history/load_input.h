@@ -62,6 +62,7 @@ typedef struct {
   size_t step_bytes; /* of the stored members of one part */
   dk_keystore *keystore;
   const dk_entry *dimension;
+  dk_view view; /* of its keys; see dk_members_find */
   dk_groups groups;
   size_t *starts; /* of each row in the input, and of the end */
   dk_arena arena;
@@ -74,7 +75,8 @@ dk_status dk_load_parts_make(dk_load_parts *parts, const dk_load_input *input,
                              dk_keystore *keystore, dk_entry *dimension, dk_error *error);
 /* The same for `count` rows as load_row.h writes them, which it borrows. */
 dk_status dk_load_parts_of_rows(dk_load_parts *parts, dk_bytes rows, size_t count,
-                                dk_keystore *keystore, dk_entry *dimension, dk_error *error);
+                                dk_keystore *keystore, dk_entry *dimension, dk_view view,
+                                dk_error *error);
 /* Lowers `*end` if the stored members of the rows from `first` up to it pass `most_bytes`. */
 dk_status dk_load_parts_fit(const dk_load_parts *parts, size_t first, size_t most_bytes,
                             size_t *end, dk_error *error);

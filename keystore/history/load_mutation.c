@@ -179,7 +179,7 @@ static dk_status write_in_steps(dk_mutation *mutation, uint32_t number, const dk
   DK_TRY(dk_member_steps_open(&opened, mutation, number));
   DK_AUTO_LOAD_PARTS parts = {};
   DK_TRY(dk_load_parts_of_rows(&parts, rows, count, mutation->keystore, opened.dimension,
-                               mutation->error));
+                               DK_VIEW_PENDING, mutation->error));
   parts.step_bytes = mutation->step_bytes;
   progress done = {};
   if (mutation->progress.size > 0) {
@@ -256,7 +256,7 @@ dk_status dk_load_submit_parts(dk_keystore *keystore, const dk_entry *dimension,
   return DK_OK;
 }
 
-static dk_status rehearse(dk_keystore *keystore, dk_entry *dimension,
+static dk_status rehearse(dk_keystore *keystore, dk_entry *dimension, dk_view view,
                           const dk_dimension *definition, const dk_load_terms *terms, dk_bytes rows,
                           dk_load_counts *counts, dk_error *error) {
   DK_AUTO_ARENA arena = {};
@@ -265,7 +265,7 @@ static dk_status rehearse(dk_keystore *keystore, dk_entry *dimension,
   read_rows(&work, &reader);
   DK_ASSERT(!reader.failed);
   DK_TRY(dk_revision_rehearse(&work.revision, keystore, dimension, definition, &arena, error));
-  DK_TRY(merge_all(&work, keystore, DK_VIEW_DURABLE));
+  DK_TRY(merge_all(&work, keystore, view));
   add_counts(counts, &work.counts);
   return DK_OK;
 }
@@ -281,7 +281,8 @@ dk_status dk_load_rehearse_parts(dk_keystore *keystore, dk_entry *dimension,
       return dk_fail(error, DK_TOO_LARGE,
                      "the rows of one member are too many for one load: send them in several");
     }
-    DK_TRY(rehearse(keystore, dimension, definition, terms, dk_buffer_bytes(&rows), counts, error));
+    DK_TRY(rehearse(keystore, dimension, parts->view, definition, terms, dk_buffer_bytes(&rows),
+                    counts, error));
   }
   return DK_OK;
 }

@@ -132,3 +132,14 @@ def test_too_many_keys_to_erase_or_rename(store, tmp_path, words):
     keys.write_text("code,new\n" + f"{'1' * 16_000},2\n" * 4_000)
     assert "more than 16 MiB" in measure(tight, *words, code=1).err
     assert tight("reverse", "d", 1).column("code") == ["1"]
+
+
+def test_a_load_in_steps_of_a_dimension_that_is_read_from_disk(dimkey, tmp_path):
+    """Its rows are built and it has over a million keys, so its index is loaded only on demand."""
+    dimkey("create", "d", "--attr", "note")
+    keys = "k\n" + "".join(f"{number}\n" for number in range(1_050_000))
+    dimkey("assign", "-", "--key", "d=k", "-o", tmp_path / "out.csv", input=keys)
+    dimkey("table", "scan", "d", "--limit", 1)
+    rows = "k,note\n" + "".join(f"{number},{number:0200}\n" for number in range(30_000))
+    loaded = dimkey("--memory", "128M", "load", "d", "-", "--key", "k", "--json", input=rows)
+    assert loaded.json()["changed"] == 30_000

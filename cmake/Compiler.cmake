@@ -1,5 +1,4 @@
 set(DK_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
-option(DK_LTO "Optimise across files when linking" ON)
 option(DK_TESTS "Build the tests and the benchmark, and take warnings as errors" OFF)
 
 # Clang builds the libFuzzer targets.
@@ -15,6 +14,7 @@ endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+# Without LTO, which gains nothing measurable: what is hot is inline in headers already.
 set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
 set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -38,9 +38,4 @@ if(DK_SANITIZE)
   set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(-fsanitize=${DK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${DK_SANITIZE})
-endif()
-if(DK_LTO AND NOT DK_SANITIZE)
-  # Only what ships is optimised when it is linked. Tests link the same objects' plain code.
-  add_compile_options(-flto -ffat-lto-objects)
-  add_link_options($<IF:$<BOOL:$<TARGET_PROPERTY:DK_SHIPS>>,-flto=auto,-fno-lto>)
 endif()

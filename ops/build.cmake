@@ -1,6 +1,5 @@
 add_executable(dimkey ops/command/main.c)
 target_link_libraries(dimkey PRIVATE dk_ops)
-set_target_properties(dimkey PROPERTIES DK_SHIPS ON)
 
 find_library(XLSXWRITER xlsxwriter REQUIRED)
 find_library(MINIZIP minizip REQUIRED)

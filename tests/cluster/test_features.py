@@ -68,3 +68,26 @@ def test_a_grant_holds_on_every_node_and_so_does_its_revocation(group, tmp_path)
     assert "needs a token" in third.command(*assign, input="k\nelm\n", code=1).err
     caller(first, "ops")("access", "revoke", "etl")
     assert "revoked" in caller(third, "etl")(*assign, input="k\nelm\n", code=1).err
+
+
+def test_changes_that_are_written_in_steps_leave_the_nodes_alike(group):
+    nodes = [group.start(number, "--memory", "32M").command for number in range(3)]
+    keys = [f"{number:04000}" for number in range(1200)]
+    nodes[0]("assign", "-", "--key", "d=k", "--create", input="k\n" + "\n".join(keys))
+    renames = "".join(f"{key},n{number}\n" for number, key in enumerate(keys[::4]))
+    nodes[1]("rename", "d", "--file", "-", "--key", "k", "--new-key", "n", input="k,n\n" + renames)
+    nodes[2]("erase", "d", "--file", "-", "--key", "k", input="k\n" + "\n".join(keys[1::4]))
+
+    load = ("load", "wide", "-", "--key", "k", "--create", "--at")
+    for first in range(0, 90, 15):
+        rows = "".join(f"k{number},{number:0100000},x\n" for number in range(first, first + 15))
+        nodes[0](*load, "2026-01-01", input="k,a,b\n" + rows)
+    nodes[1](*load, "2026-02-01", input="k,b\n" + "".join(f"k{n},y\n" for n in range(90)))
+    nodes[2](*load, "2026-03-01", "--full", "--allow-shrink", input="k,b\nk0,z\n")
+
+    nodes.append(group.start(3).command)  # with another budget, from the start of the log
+    assert nodes[3].counter("d")["members"] == 900
+    for reading in "export d", "export wide --history":
+        assert len({node(*reading.split()).bytes for node in nodes}) == 1, reading
+    for node in nodes:
+        node("verify")

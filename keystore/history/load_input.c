@@ -195,8 +195,18 @@ static size_t put_groups(const dk_load_parts *parts, size_t first, size_t limit,
 dk_status dk_load_parts_fit(const dk_load_parts *parts, size_t first, size_t most_bytes,
                             size_t *end, dk_error *error) {
   const dk_groups *groups = &parts->groups;
+  const size_t known_end = DK_MIN(*end, groups->known_rows);
+  if (first >= known_end) {
+    return DK_OK;
+  }
+  const bool has_turn = parts->view == DK_VIEW_PENDING;
+  if (!has_turn &&
+      dk_pages_surely_fit(parts->keystore, parts->dimension, dk_groups_id(groups, first),
+                          dk_groups_id(groups, known_end - 1), most_bytes)) {
+    return DK_OK;
+  }
   DK_AUTO_BUFFER ids = {};
-  for (size_t place = first; place < DK_MIN(*end, groups->known_rows); place++) {
+  for (size_t place = first; place < known_end; place++) {
     *DK_BUFFER_PUSH(&ids, int64_t) = dk_groups_id(groups, place);
   }
   size_t count = DK_BUFFER_COUNT(&ids, int64_t);

@@ -4,6 +4,10 @@
 
 #include "keystore/table/cell.h"
 
+/* Snappy writes three bytes for 64 at best. */
+constexpr int MAX_COMPRESSION = 22;
+/* What LevelDB may hold in its write buffers, and so not count as on disk. */
+constexpr size_t UNFLUSHED_BYTES = 48 * DK_MIB;
 /* A page is cut into pieces of this size once it has grown to twice that. */
 constexpr size_t PAGE_BYTES = DK_KIB;
 constexpr size_t ROW_BYTES = 1 + sizeof(int64_t);
@@ -184,6 +188,25 @@ dk_status dk_pages_fit(dk_keystore *keystore, const dk_entry *dimension, const i
   }
   *count = weighed;
   return DK_OK;
+}
+
+static uint64_t disk_bytes(dk_db *db, uint32_t entry_number, dk_series series, int64_t first_id,
+                           int64_t last_id) {
+  uint8_t rows[2][ROW_BYTES];
+  const dk_cell first = cell_of(series, first_id, rows[0]);
+  const dk_cell last = cell_of(series, last_id, rows[1]);
+  DK_AUTO_BUFFER from = {};
+  DK_AUTO_BUFFER to = {};
+  return dk_db_size_between(db, dk_cell_key(entry_number, &first, DK_CELL_ROW, &from),
+                            dk_cell_key(entry_number, &last, DK_CELL_ROW, &to));
+}
+
+bool dk_pages_surely_fit(dk_keystore *keystore, const dk_entry *dimension, int64_t first_id,
+                         int64_t last_id, size_t most_bytes) {
+  const uint64_t stored =
+      disk_bytes(keystore->db, dimension->number, DK_SERIES_MEMBERS, first_id, last_id) +
+      disk_bytes(keystore->db, dimension->number, DK_SERIES_OBSERVATIONS, first_id, last_id);
+  return stored * MAX_COMPRESSION + UNFLUSHED_BYTES <= most_bytes;
 }
 
 typedef struct {

@@ -64,5 +64,10 @@ dk_status dk_page_walk_next(dk_page_walk *walk, dk_error *error);
 dk_status dk_pages_fit(dk_keystore *keystore, const dk_entry *dimension, const int64_t *ids,
                        size_t most_bytes, size_t *count, dk_error *error);
 
+/* Whether the pages of all ids from `first_id` to `last_id` surely take less, by the disk that they
+ * take. It reads none of them. Nodes of a group may differ in it, so it is not for `apply`. */
+bool dk_pages_surely_fit(dk_keystore *keystore, const dk_entry *dimension, int64_t first_id,
+                         int64_t last_id, size_t most_bytes);
+
 /* Fails with DK_DAMAGED. */
 dk_status dk_history_damaged(const dk_db *db, dk_error *error);

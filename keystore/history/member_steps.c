@@ -9,7 +9,8 @@ constexpr size_t MEMBER_BYTES = 256;
 /* Follows one list of records, and says how much of it a rising series of ids reaches. */
 typedef struct {
   dk_cursor cursor;
-  int64_t last_id; /* of the record that was last counted */
+  int64_t last_id;   /* of the record that was last counted */
+  dk_page_walk walk; /* for pages; it has no cursor before the first id */
 } record_meter;
 
 typedef struct {
@@ -42,13 +43,17 @@ static dk_status add_block(meter *sizes, int64_t id, size_t *bytes, dk_error *er
 static dk_status add_page(meter *sizes, dk_series series, int64_t id, size_t *bytes,
                           dk_bytes *entry, dk_error *error) {
   record_meter *pages = &sizes->pages[series];
-  dk_page_walk walk = {
-      .cursor = &pages->cursor, .entry_number = sizes->entry_number, .series = series};
-  DK_TRY(dk_page_walk_seek(&walk, id, error));
-  *entry = walk.valid && walk.entry.id == id ? walk.entry.bytes : (dk_bytes){};
-  if (walk.valid && walk.page_id != pages->last_id) {
-    pages->last_id = walk.page_id;
-    *bytes += walk.cursor->value.size;
+  dk_page_walk *walk = &pages->walk;
+  if (walk->cursor == nullptr) {
+    *walk = (dk_page_walk){
+        .cursor = &pages->cursor, .entry_number = sizes->entry_number, .series = series};
+    DK_TRY(dk_page_walk_seek(walk, id, error));
+  }
+  DK_TRY(dk_page_walk_skip_to(walk, id, error));
+  *entry = walk->valid && walk->entry.id == id ? walk->entry.bytes : (dk_bytes){};
+  if (walk->valid && walk->page_id != pages->last_id) {
+    pages->last_id = walk->page_id;
+    *bytes += walk->cursor->value.size;
   }
   return DK_OK;
 }

@@ -31,15 +31,18 @@ dk_status dk_client_pin_now(dk_client *client, const char **at, dk_arena *arena,
 
 dk_status dk_keys_pin_now(dk_client *client, const dk_keys **keys, size_t count, dk_arena *arena,
                           dk_error *error) {
-  dk_keys *pinned = DK_ARENA_NEW(arena, dk_keys, count);
+  dk_keys *pinned = nullptr;
   const char *now = "now";
   for (size_t i = 0; i < count; i++) {
-    pinned[i] = (*keys)[i];
-    if (says_now(pinned[i].at)) {
-      DK_TRY(dk_client_pin_now(client, &now, arena, error));
-      pinned[i].at = now;
+    if (!says_now((*keys)[i].at)) {
+      continue;
     }
+    if (pinned == nullptr) {
+      DK_TRY(dk_client_pin_now(client, &now, arena, error));
+      pinned = memcpy(DK_ARENA_NEW(arena, dk_keys, count), *keys, count * sizeof *pinned);
+      *keys = pinned;
+    }
+    pinned[i].at = now;
   }
-  *keys = pinned;
   return DK_OK;
 }

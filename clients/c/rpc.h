@@ -37,7 +37,7 @@ dk_status dk_client_read(dk_client *client, dk_rpc rpc, const void *request,
 
 /* If `*at` says `now`, replaces it by the store's time, in `arena`. */
 dk_status dk_client_pin_now(dk_client *client, const char **at, dk_arena *arena, dk_error *error);
-/* The same for a copy of `*keys`, which all get one time. */
+/* The same for `*keys`, which become a copy if any says `now`. All of those get one time. */
 dk_status dk_keys_pin_now(dk_client *client, const dk_keys **keys, size_t count, dk_arena *arena,
                           dk_error *error);
 

@@ -3,8 +3,6 @@
 #include "keystore/dimension/dimension.h"
 #include "keystore/history/ledger.h"
 
-#include <inttypes.h>
-
 /* It stays the same until the clock is set: CLOCK_BOOTTIME also runs while the machine sleeps. */
 static int64_t read_boot_micros(void) {
   return dk_wall_micros() - dk_clock_read(CLOCK_BOOTTIME);

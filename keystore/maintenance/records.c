@@ -49,7 +49,6 @@ void dk_owned_reclaim(dk_db *db, uint32_t entry_number) {
     dk_db_reclaim(db, dk_bytes_of("", 0), dk_bytes_of("", 0));
   }
   for (unsigned space = 'A'; space <= 'Z'; space++) {
-    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): unused spaces are empty */
     const dk_space each = (dk_space)space;
     const dk_record_key from = dk_record_of(each, entry_number);
     const dk_record_key to = dk_record_of(each, entry_number + 1);
